@@ -1,0 +1,97 @@
+// Command cluster-api-control-plane tells Cluster API that an externally managed control plane is ready.
+package main
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/names"
+)
+
+var (
+	apiVersionSetting = hook.Setting{
+		Name:    "HOOKSET_CONTROL_PLANE_API_VERSION",
+		Default: "infrastructure.cluster.x-k8s.io/v1alpha1",
+		Help:    "API version of the control plane objects",
+	}
+	kindSetting = hook.Setting{
+		Name:    "HOOKSET_CONTROL_PLANE_KIND",
+		Default: "DeckhouseControlPlane",
+		Help:    "their kind",
+	}
+	namespaceSetting = hook.Setting{
+		Name:    "HOOKSET_CONTROL_PLANE_NAMESPACE",
+		Default: "d8-cloud-instance-manager",
+		Help:    "their namespace",
+	}
+	contractSetting = hook.Setting{
+		Name:    "HOOKSET_CONTROL_PLANE_CONTRACT",
+		Default: "v1beta1",
+		Help:    "Cluster API's contract; v1beta2 also sets status.initialization.controlPlaneInitialized",
+	}
+)
+
+func main() {
+	hook.Main(hook.Hook{
+		Name:     "cluster-api-control-plane",
+		Summary:  "Marks Cluster API control plane objects as initialized, ready and externally managed.",
+		Settings: []hook.Setting{apiVersionSetting, kindSetting, namespaceSetting, contractSetting},
+		Setup:    setup,
+	})
+}
+
+func setup(settings hook.Settings) (hook.Job, error) {
+	apiVersion, apiVersionErr := hook.Parse(settings, apiVersionSetting, names.APIVersion)
+	kind, kindErr := hook.Parse(settings, kindSetting, names.Kind)
+	namespace, namespaceErr := hook.Parse(settings, namespaceSetting, names.Namespace)
+	flags, contractErr := hook.Parse(settings, contractSetting, contractFlags)
+	controlPlanes := hook.Watch{
+		Name: "control_plane", APIVersion: apiVersion, Kind: kind, Namespaces: []string{namespace}, Fields: flags,
+	}
+	patchStatus := controlPlanes.Permit("patch")
+	patchStatus.Subresource = "status"
+	return hook.Job{
+		Queue:   "/modules/node-manager/cluster-api",
+		Watches: []hook.Watch{controlPlanes},
+		Writes:  []hook.Permission{patchStatus},
+		Run: func(in *hook.Input, out *hook.Output) error {
+			for controlPlane := range in.Snapshot(controlPlanes) {
+				raiseFlags(out, controlPlane, flags)
+			}
+			return nil
+		},
+	}, cmp.Or(apiVersionErr, kindErr, namespaceErr, contractErr)
+}
+
+// raiseFlags cannot loop on a CRD that prunes a flag: that patch changes nothing, so no event follows.
+func raiseFlags(out *hook.Output, controlPlane hook.Object, flags hook.Fields) {
+	if !slices.ContainsFunc(flags, func(flag hook.Path) bool { return controlPlane.Get(flag).Type != gjson.True }) {
+		return
+	}
+	var changes []hook.Change
+	for _, flag := range flags {
+		changes = append(changes, hook.Set(flag, true))
+	}
+	out.MergePatch(controlPlane.Ref(), hook.Document(changes...),
+		hook.PatchOptions{Subresource: "status", IgnoreMissingObject: true})
+}
+
+func contractFlags(contract string) (hook.Fields, error) {
+	flags := hook.Fields{
+		hook.Field("status", "initialized"),
+		hook.Field("status", "ready"),
+		hook.Field("status", "externalManagedControlPlane"),
+	}
+	switch strings.ToLower(contract) {
+	case "v1beta1":
+		return flags, nil
+	case "v1beta2":
+		return append(flags, hook.Field("status", "initialization", "controlPlaneInitialized")), nil
+	}
+	return nil, errors.New("want v1beta1 or v1beta2")
+}

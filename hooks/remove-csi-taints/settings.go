@@ -1,0 +1,62 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/hookset/hookset/lib/hook"
+)
+
+var (
+	taintSetting = hook.Setting{
+		Name:    "HOOKSET_CSI_TAINT",
+		Default: "node.deckhouse.io/csi-not-bootstrapped",
+		Help:    "key of the taint to remove",
+	}
+	driversSetting = hook.Setting{
+		Name: "HOOKSET_CSI_DRIVERS",
+		Help: "drivers that the CSINode must list: empty for no demand, * for at least one, or comma-separated names for all of those",
+	}
+)
+
+func parseTaintKey(key string) (string, error) {
+	if len(validation.IsQualifiedName(key)) > 0 {
+		return "", errors.New("want a taint's key alone, such as example.com/not-ready")
+	}
+	return key, nil
+}
+
+// A driverRule says which drivers make a CSINode count. The zero rule takes any CSINode.
+type driverRule struct {
+	atLeastOne bool
+	names      []string
+}
+
+func parseDriverRule(text string) (driverRule, error) {
+	if text == "" || text == "*" {
+		return driverRule{atLeastOne: text == "*"}, nil
+	}
+	var rule driverRule
+	for name := range strings.SplitSeq(text, ",") {
+		name = strings.TrimSpace(name)
+		// Kubernetes checks a driver's name in lower case too.
+		if len(validation.IsDNS1123Subdomain(strings.ToLower(name))) > 0 {
+			return driverRule{}, fmt.Errorf("%q is not a driver's name; want * alone, or names with commas between", name)
+		}
+		rule.names = append(rule.names, name)
+	}
+	return rule, nil
+}
+
+func (r driverRule) metBy(registered []string) bool {
+	for _, name := range r.names {
+		if !slices.ContainsFunc(registered, func(have string) bool { return strings.EqualFold(have, name) }) {
+			return false
+		}
+	}
+	return len(registered) > 0 || !r.atLeastOne
+}

@@ -1,0 +1,94 @@
+package hook
+
+const resyncBinding = "resync"
+
+// bindingConfig is what --config prints. The conformance tests hold it to the operators' validators.
+type bindingConfig struct {
+	ConfigVersion   string              `json:"configVersion"`
+	Settings        *rateLimit          `json:"settings,omitempty"`
+	OnStartup       int                 `json:"onStartup,omitempty"`
+	BeforeHelm      int                 `json:"beforeHelm,omitempty"`
+	AfterHelm       int                 `json:"afterHelm,omitempty"`
+	AfterDeleteHelm int                 `json:"afterDeleteHelm,omitempty"`
+	Schedule        []scheduleBinding   `json:"schedule,omitempty"`
+	Kubernetes      []kubernetesBinding `json:"kubernetes,omitempty"`
+}
+
+type rateLimit struct {
+	ExecutionMinInterval string `json:"executionMinInterval"`
+	ExecutionBurst       int    `json:"executionBurst"`
+}
+
+type scheduleBinding struct {
+	Name    string `json:"name"`
+	Crontab string `json:"crontab"`
+	Queue   string `json:"queue,omitempty"`
+	Group   string `json:"group"`
+}
+
+type kubernetesBinding struct {
+	Name                         string                   `json:"name"`
+	APIVersion                   string                   `json:"apiVersion"`
+	Kind                         string                   `json:"kind"`
+	Namespace                    nameScope                `json:"namespace,omitzero"`
+	NameSelector                 nameSelector             `json:"nameSelector,omitzero"`
+	LabelSelector                expressionSet[LabelRule] `json:"labelSelector,omitzero"`
+	FieldSelector                expressionSet[FieldRule] `json:"fieldSelector,omitzero"`
+	JQFilter                     string                   `json:"jqFilter"`
+	KeepFullObjectsInMemory      bool                     `json:"keepFullObjectsInMemory"`
+	ExecuteHookOnSynchronization bool                     `json:"executeHookOnSynchronization"`
+	WaitForSynchronization       bool                     `json:"waitForSynchronization"`
+	Queue                        string                   `json:"queue,omitempty"`
+	Group                        string                   `json:"group"`
+}
+
+type nameScope struct {
+	NameSelector nameSelector `json:"nameSelector"`
+}
+
+type nameSelector struct {
+	MatchNames []string `json:"matchNames"`
+}
+
+type expressionSet[Rule LabelRule | FieldRule] struct {
+	MatchExpressions []Rule `json:"matchExpressions"`
+}
+
+// disabledConfig has no bindings. The operator refuses a config with nothing but a version.
+var disabledConfig = bindingConfig{ConfigVersion: "v1", Settings: &rateLimit{"1s", 1}}
+
+func newBindingConfig(name string, job Job, settings Settings) bindingConfig {
+	config := bindingConfig{
+		ConfigVersion: "v1",
+		OnStartup:     job.OnStartup,
+		Schedule:      []scheduleBinding{{resyncBinding, settings.Get(resyncSetting), job.Queue, name}},
+	}
+	if settings.addonOperator {
+		config.BeforeHelm, config.AfterHelm, config.AfterDeleteHelm = job.BeforeHelm, job.AfterHelm, job.AfterDeleteHelm
+	}
+	for _, watch := range job.Watches {
+		config.Kubernetes = append(config.Kubernetes, kubernetesBinding{
+			Name:                         watch.Name,
+			APIVersion:                   watch.APIVersion,
+			Kind:                         watch.Kind,
+			Namespace:                    nameScope{nameSelector{nilIfEmpty(watch.Namespaces)}},
+			NameSelector:                 nameSelector{nilIfEmpty(watch.Names)},
+			LabelSelector:                expressionSet[LabelRule]{nilIfEmpty(watch.LabelSelector)},
+			FieldSelector:                expressionSet[FieldRule]{nilIfEmpty(watch.FieldSelector)},
+			JQFilter:                     newProjection(watch.Fields).jqFilter(),
+			ExecuteHookOnSynchronization: !job.SkipSynchronization,
+			WaitForSynchronization:       !watch.SkipWait,
+			Queue:                        job.Queue,
+			Group:                        name,
+		})
+	}
+	return config
+}
+
+// nilIfEmpty lets omitzero drop a selector: the operator refuses empty lists.
+func nilIfEmpty[T any](list []T) []T {
+	if len(list) == 0 {
+		return nil
+	}
+	return list
+}

@@ -1,0 +1,82 @@
+package hook
+
+import (
+	"cmp"
+	"fmt"
+	"runtime/debug"
+	"strings"
+)
+
+// version is stamped by the linker in builds that have no module version, such as the image's.
+var version string
+
+// Version is the version of the running program: its stamp, or else its module's version.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return cmp.Or(version, info.Main.Version, "(devel)")
+	}
+	return cmp.Or(version, "(devel)")
+}
+
+// A Description is the JSON that --describe prints, under the current settings.
+type Description struct {
+	Name      string       `json:"name"`
+	Summary   string       `json:"summary"`
+	Version   string       `json:"version"`
+	Settings  []Setting    `json:"settings"`
+	Watches   []Watched    `json:"watches,omitempty"`
+	Writes    []Permission `json:"writes,omitempty"`
+	Values    [][]string   `json:"values,omitempty"`
+	Tolerates []string     `json:"tolerates,omitempty"`
+}
+
+// Watched describes one binding and the permission that the operator needs for it.
+type Watched struct {
+	Binding string `json:"binding"`
+	Permission
+	Fields [][]string `json:"fields,omitempty"`
+}
+
+func describe(h Hook, job Job) Description {
+	d := Description{
+		Name: h.Name, Summary: h.Summary, Version: Version(), Settings: h.settings(),
+		Writes: job.Writes, Values: job.Values.keys(), Tolerates: job.Tolerates,
+	}
+	for _, watch := range job.Watches {
+		d.Watches = append(d.Watches, Watched{watch.Name, watch.Permit("list", "watch"), watch.Fields.keys()})
+	}
+	return d
+}
+
+func (f Fields) keys() (keys [][]string) {
+	for _, field := range f {
+		keys = append(keys, field.keys)
+	}
+	return keys
+}
+
+func usage(h Hook) string {
+	return fmt.Sprintf(`Usage:
+  %[1]s --config     print the bindings, as the operator asks at its start
+  %[1]s              run once on the file in $BINDING_CONTEXT_PATH
+  %[1]s --describe   print settings, watches and writes as JSON
+  %[1]s --version
+  %[1]s --help
+`, h.Name)
+}
+
+func help(h Hook) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, `%s
+
+%s
+By hand, this prints the operations and applies none of them:
+  BINDING_CONTEXT_PATH=context.json %s
+
+Settings (environment variables):
+`, h.Summary, usage(h), h.Name)
+	for _, setting := range h.settings() {
+		fmt.Fprintf(&text, "  %s (default: %s)\n      %s\n", setting.Name, cmp.Or(setting.Default, "none"), setting.Help)
+	}
+	return text.String()
+}

@@ -1,0 +1,73 @@
+package hook
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unsafe"
+)
+
+// maxFileSize is over five times the context of 5,000 Nodes with full objects.
+const maxFileSize = 512 << 20
+
+var errTooLarge = fmt.Errorf("larger than the limit of %d MiB", maxFileSize>>20)
+
+func readText(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return "", err
+	}
+	if info.Size() > maxFileSize {
+		return "", errTooLarge
+	}
+	// A pipe has no size, so the limit is applied while reading too.
+	buffer := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	if _, err := buffer.ReadFrom(io.LimitReader(file, maxFileSize+1)); err != nil {
+		return "", err
+	}
+	if buffer.Len() > maxFileSize {
+		return "", errTooLarge
+	}
+	// Nothing writes to the buffer again, and a copy would double the hook's memory.
+	return strings.TrimPrefix(unsafe.String(unsafe.SliceData(buffer.Bytes()), buffer.Len()), "\ufeff"), nil
+}
+
+// outputs are the contents of the three files that the operator reads after a run.
+type outputs struct{ operations, valuesPatch, metrics []byte }
+
+// writeOutputs prints last, because what is printed cannot be taken back if a file fails.
+func (p process) writeOutputs(o outputs) error {
+	var printed []byte
+	for _, output := range []struct {
+		variable string
+		content  []byte
+	}{{operationsEnv, o.operations}, {valuesPatchEnv, o.valuesPatch}, {metricsEnv, o.metrics}} {
+		if path := p.getenv(output.variable); path != "" {
+			if err := os.WriteFile(path, output.content, 0o600); err != nil {
+				return fmt.Errorf("%s: %w", output.variable, err)
+			}
+		} else if output.variable != metricsEnv {
+			printed = append(printed, output.content...)
+		}
+	}
+	if len(printed) == 0 {
+		return nil
+	}
+	_, err := p.stdout.Write(printed)
+	return err
+}
+
+func (p process) clearOutputs() {
+	for _, variable := range []string{operationsEnv, valuesPatchEnv, metricsEnv} {
+		if path := p.getenv(variable); path != "" {
+			_ = os.Truncate(path, 0) // best effort: the exit status already tells the operator to ignore it
+		}
+	}
+}

@@ -1,0 +1,127 @@
+// Package hook speaks the hook protocol of shell-operator and addon-operator.
+//
+// A hook is a [Hook] value passed to [Main]. It declares the objects and fields that it watches,
+// reads their current state from an [Input], and asks for changes through an [Output]. The package
+// owns the environment, the files and the exit status. Nothing is written unless the whole run succeeds.
+package hook
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Hook is one executable.
+type Hook struct {
+	// Name is the executable's name: lower-case letters, digits and hyphens.
+	// It is also the bindings' group, and what HOOKSET_DISABLE lists.
+	Name string
+
+	// Summary says in one sentence what the hook does.
+	Summary string
+
+	// Resync is the default crontab of the safety-net schedule. Empty means every 10 minutes.
+	Resync string
+
+	// Settings are the hook's own environment variables.
+	Settings []Setting
+
+	// Setup turns settings into a Job. It runs for --config too, so an error stops the operator at
+	// start-up. It must have no side effects.
+	Setup func(Settings) (Job, error)
+}
+
+// A Job is what a hook does under given settings.
+type Job struct {
+	// Queue is the operator's queue for this hook. Empty means "main", where a failure blocks every hook.
+	Queue string
+
+	// Watches are the kubernetes bindings. A change in any of them gives a run with all their snapshots.
+	Watches []Watch
+
+	// SkipSynchronization leaves out the run on the first list. That run is in "main" whatever Queue
+	// says, so a hook that may be slow sets this, and first runs at an event or the next resync.
+	SkipSynchronization bool
+
+	// OnStartup, if positive, is the order of a run at the operator's start. That run has no snapshots.
+	OnStartup int
+
+	// BeforeHelm, AfterHelm and AfterDeleteHelm, if positive, are the orders of addon-operator's Helm
+	// bindings. They are left out under shell-operator, which would refuse to start.
+	BeforeHelm, AfterHelm, AfterDeleteHelm int
+
+	// Writes are the permissions that Run's operations need. Tools derive RBAC from them.
+	Writes []Permission
+
+	// Values are the paths that Run sets. Tools derive a module's values schema from them.
+	Values Fields
+
+	// Tolerates lists the keys of taints that this hook waits on. The operator's pod must tolerate
+	// them, or a new cluster could never start it.
+	Tolerates []string
+
+	// Run decides from the current state. It should ask for nothing when the state is already right.
+	// After an error the operator retries forever, and the Queue waits.
+	Run func(*Input, *Output) error
+}
+
+// A Permission is a set of API verbs on some objects. [Output.Update], JQPatch and CreateOrUpdate need
+// get and update; the other patches need patch; Delete needs get besides delete.
+type Permission struct {
+	APIVersion  string   `json:"apiVersion"`
+	Kind        string   `json:"kind"`
+	Subresource string   `json:"subresource,omitempty"`
+	Namespaces  []string `json:"namespaces,omitempty"` // none means all
+	Names       []string `json:"names,omitempty"`      // none means all
+	Verbs       []string `json:"verbs"`
+}
+
+func (h Hook) validate() error {
+	if h.Name == "" || strings.Trim(h.Name, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
+		return fmt.Errorf("hook name %q must be lower-case letters, digits and hyphens", h.Name)
+	}
+	if h.Setup == nil {
+		return errors.New("the hook has no Setup")
+	}
+	var names []string
+	for _, setting := range h.settings() {
+		if setting.Name == "" || slices.Contains(names, setting.Name) {
+			return fmt.Errorf("setting name %q is empty or declared twice", setting.Name)
+		}
+		names = append(names, setting.Name)
+	}
+	return nil
+}
+
+func (j Job) validate() error {
+	if j.Run == nil {
+		return errors.New("the job has no Run")
+	}
+	if min(j.OnStartup, j.BeforeHelm, j.AfterHelm, j.AfterDeleteHelm) < 0 {
+		return errors.New("a binding's order is negative")
+	}
+	names := []string{resyncBinding}
+	for _, watch := range j.Watches {
+		if slices.Contains(names, watch.Name) {
+			return fmt.Errorf("binding name %q is taken", watch.Name)
+		}
+		names = append(names, watch.Name)
+		if err := watch.validate(); err != nil {
+			return fmt.Errorf("binding %q: %w", watch.Name, err)
+		}
+	}
+	for _, write := range j.Writes {
+		if write.APIVersion == "" || write.Kind == "" || len(write.Verbs) == 0 {
+			return errors.New("a permission needs APIVersion, Kind and Verbs")
+		}
+	}
+	return j.Values.validate()
+}
+
+func (h Hook) settings() []Setting {
+	resync := resyncSetting
+	resync.Default = cmp.Or(h.Resync, resync.Default)
+	return append(slices.Clip(h.Settings), operatorSetting, disableSetting, dryRunSetting, resync)
+}

@@ -1,0 +1,60 @@
+package hook
+
+import (
+	"iter"
+	"log/slog"
+	"slices"
+
+	"github.com/tidwall/gjson"
+)
+
+// Input is the state that a run decides from.
+//
+// A method of Input, Object or Output that meets bad input or a misuse ends the run there, as
+// testing.T.Fatal ends a test. So call them only from the goroutine that runs Job.Run.
+type Input struct {
+	// Log writes JSON lines that the operator merges into its own log. Never give it Secret data.
+	Log *slog.Logger
+
+	context *contextFile
+	values  *values
+	dryRun  bool
+}
+
+// Snapshot returns the watched objects as they are now. If the context has no snapshot of the
+// binding, the run fails: an empty list would read as "all were deleted".
+func (in *Input) Snapshot(watch Watch) iter.Seq[Object] {
+	snapshot := in.context.snapshot(watch.Name)
+	if snapshot == nil {
+		abort("binding %q is read but not listed in Watches", watch.Name)
+	}
+	if !snapshot.present {
+		abort("the binding context has no snapshot of binding %q", watch.Name)
+	}
+	return func(yield func(Object) bool) {
+		for _, r := range snapshot.rows {
+			if !yield(Object{snapshot, r}) {
+				return
+			}
+		}
+	}
+}
+
+// TriggeredBy reports whether the named binding, such as "onStartup" or "afterDeleteHelm", caused
+// this run. The operator merges runs of watches and the schedule, so do not ask about those.
+func (in *Input) TriggeredBy(binding string) bool {
+	return slices.Contains(in.context.triggers, binding)
+}
+
+// HasValues reports whether values can be set, which they cannot under plain shell-operator.
+func (in *Input) HasValues() bool { return in.values.writable }
+
+// Value returns one of addon-operator's values, with this run's changes so far.
+func (in *Input) Value(path Path) gjson.Result {
+	check(path.validate())
+	return parseField(in.values.get(path.keys).Raw)
+}
+
+// DryRun reports whether HOOKSET_DRY_RUN is on. Output honours it without help; a hook asks only
+// if it has side effects of its own.
+func (in *Input) DryRun() bool { return in.dryRun }

@@ -1,0 +1,89 @@
+package hook
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/pretty"
+	"github.com/tidwall/sjson"
+
+	"github.com/hookset/hookset/lib/internal/jsonscan"
+)
+
+// encode turns a caller's value into compact JSON. Its errors leave the value out, as it may be secret.
+func encode(value any) string {
+	switch v := value.(type) {
+	case string:
+		return string(gjson.AppendJSONString(nil, v))
+	case gjson.Result:
+		value = json.RawMessage(appendCompact(nil, v.Raw))
+	}
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		abort("a value of type %T cannot be written as JSON", value)
+	}
+	if err := jsonscan.Check(string(encoded)); err != nil {
+		abort("a value of type %T cannot be written: %v", value, err)
+	}
+	return string(encoded)
+}
+
+func parseField(raw string) gjson.Result {
+	if raw == "null" {
+		return gjson.Result{}
+	}
+	return gjson.Parse(raw)
+}
+
+// member looks a key up as plain text, where gjson.Get would read it as a path.
+func member(object gjson.Result, key string) (found gjson.Result) {
+	if object.IsObject() {
+		object.ForEach(func(name, value gjson.Result) bool {
+			if name.Str == key {
+				found = value
+			}
+			return true
+		})
+	}
+	return found
+}
+
+// appendCompact writes null for an absent value.
+func appendCompact(dst []byte, raw string) []byte {
+	if raw == "" {
+		return append(dst, "null"...)
+	}
+	if raw[0] != '{' && raw[0] != '[' {
+		return append(dst, raw...)
+	}
+	start := len(dst)
+	dst = append(dst, raw...)
+	return dst[:start+len(pretty.UglyInPlace(dst[start:]))]
+}
+
+// appendComma separates a member or element from the one before it, if there is one.
+func appendComma(dst []byte) []byte {
+	if last := dst[len(dst)-1]; last == '{' || last == '[' {
+		return dst
+	}
+	return append(dst, ',')
+}
+
+// setRaw returns document with raw at keys, adding objects on the way.
+func setRaw(document string, keys []string, raw string) string {
+	document, err := sjson.SetRaw(document, sjsonPath(keys), raw)
+	if err != nil {
+		abort("cannot set %s", strings.Join(keys, "."))
+	}
+	return document
+}
+
+// sjsonPath makes every key literal; the colon stops a number from meaning a list index.
+func sjsonPath(keys []string) string {
+	escaped := make([]string, len(keys))
+	for i, key := range keys {
+		escaped[i] = ":" + gjson.Escape(key)
+	}
+	return strings.Join(escaped, ".")
+}

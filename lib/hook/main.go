@@ -1,0 +1,93 @@
+package hook
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+)
+
+// Main runs h as the process's command line asks, and exits: 0 on success, 1 with one line on
+// stderr on failure, and 2 for a command line that it does not know.
+func Main(h Hook) {
+	os.Exit(process{h, os.Getenv, os.Stdout, os.Stderr}.main(os.Args[1:]))
+}
+
+// process is a hook with everything that it may touch, so that tests can stand in for the system.
+type process struct {
+	hook           Hook
+	getenv         func(string) string
+	stdout, stderr io.Writer
+}
+
+func (p process) main(args []string) int {
+	var command func() error
+	switch argument := strings.Join(args, " "); {
+	case len(args) == 0:
+		command = p.run
+	case argument == "--config":
+		command = p.printConfig
+	case argument == "--describe":
+		command = p.printDescription
+	case argument == "--version":
+		command = func() error { return p.print(p.hook.Name + " " + Version() + "\n") }
+	case argument == "--help" || argument == "-h":
+		command = func() error { return p.print(help(p.hook)) }
+	default:
+		_, _ = fmt.Fprintf(p.stderr, "%s: unknown arguments %q\n%s", p.hook.Name, args, usage(p.hook))
+		return 2
+	}
+	if err := protect(command); err != nil {
+		_, _ = fmt.Fprintf(p.stderr, "%s: %s\n", p.hook.Name, oneLine(err.Error()))
+		return 1
+	}
+	return 0
+}
+
+// setup returns an empty Job for a disabled hook, whose own settings then do not matter.
+func (p process) setup() (Job, Settings, error) {
+	if err := p.hook.validate(); err != nil {
+		return Job{}, Settings{}, err
+	}
+	settings, err := readSettings(p.hook, p.getenv)
+	if err != nil || settings.disabled {
+		return Job{}, settings, err
+	}
+	job, err := p.hook.Setup(settings)
+	if err != nil {
+		return Job{}, settings, err
+	}
+	return job, settings, job.validate()
+}
+
+func (p process) printConfig() error {
+	job, settings, err := p.setup()
+	if err != nil {
+		return err
+	}
+	if settings.disabled {
+		return p.printJSON(disabledConfig)
+	}
+	return p.printJSON(newBindingConfig(p.hook.Name, job, settings))
+}
+
+func (p process) printDescription() error {
+	job, _, err := p.setup()
+	if err != nil {
+		return err
+	}
+	return p.printJSON(describe(p.hook, job))
+}
+
+func (p process) printJSON(value any) error {
+	encoder := json.NewEncoder(p.stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+func (p process) print(text string) error {
+	_, err := io.WriteString(p.stdout, text)
+	return err
+}

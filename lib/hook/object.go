@@ -1,0 +1,107 @@
+package hook
+
+import (
+	"iter"
+
+	"github.com/tidwall/gjson"
+)
+
+// An Object is one item of a snapshot. Reading a field that its Watch does not list fails the run.
+type Object struct {
+	snapshot *snapshot
+	row      row
+}
+
+// A Ref names an object for an operation. Namespace is empty for a cluster-scoped kind.
+type Ref struct{ APIVersion, Kind, Namespace, Name string }
+
+// String gives the kind and name, as in "Secret kube-system/token".
+func (r Ref) String() string {
+	if r.Namespace == "" {
+		return r.Kind + " " + r.Name
+	}
+	return r.Kind + " " + r.Namespace + "/" + r.Name
+}
+
+// Name returns metadata.name, which is never empty.
+func (o Object) Name() string { return gjson.Parse(o.raw(nameSlot)).Str }
+
+// UID returns metadata.uid. A hand-written context may have none.
+func (o Object) UID() string { return gjson.Parse(o.raw(uidSlot)).Str }
+
+// Ref returns the object's address.
+func (o Object) Ref() Ref {
+	watch := &o.snapshot.watch
+	ref := Ref{watch.APIVersion, watch.Kind, gjson.Parse(o.raw(namespaceSlot)).Str, o.Name()}
+	if ref.Namespace == "" && len(watch.Namespaces) == 1 {
+		ref.Namespace = watch.Namespaces[0]
+	}
+	return ref
+}
+
+// Get returns a field of any type. A null field does not exist.
+func (o Object) Get(field Path) gjson.Result {
+	slot := o.slot(field)
+	if len(field.each) > 0 {
+		return parseField(string(o.appendWatched(nil, slot)))
+	}
+	return parseField(o.raw(slot))
+}
+
+// Text returns a string field, or "" if it is absent. Any other type fails the run.
+func (o Object) Text(field Path) string { return gjson.Parse(o.typed(field, '"', "a string")).Str }
+
+// List returns the elements of a list field, or none if it is absent. Any other type fails the run.
+func (o Object) List(field Path) iter.Seq[gjson.Result] {
+	raw := o.typed(field, '[', "a list")
+	return func(yield func(gjson.Result) bool) { eachElement(raw, field, yield) }
+}
+
+func eachElement(list string, field Path, yield func(gjson.Result) bool) {
+	if list == "" {
+		return
+	}
+	gjson.Parse(list).ForEach(func(_, element gjson.Result) bool {
+		if len(field.each) > 0 && !element.IsObject() {
+			element = gjson.Parse("{}") // as the jq filter sees it
+		}
+		return yield(element)
+	})
+}
+
+func (o Object) typed(field Path, opener byte, want string) string {
+	raw := o.raw(o.slot(field))
+	if raw != "" && raw[0] != opener {
+		abort("wrong shape: %s of %s must be %s", field, o.Ref(), want)
+	}
+	return raw
+}
+
+func (o Object) slot(field Path) int {
+	slot := o.snapshot.slot(field)
+	if slot < 0 {
+		abort("field %q is read but not listed in the Fields of binding %q", field, o.snapshot.watch.Name)
+	}
+	return slot
+}
+
+func (o Object) raw(slot int) string { return o.snapshot.text[o.row[slot].start:o.row[slot].end] }
+
+// appendWatched writes, as compact JSON, what appendJQRead yields for the same field.
+func (o Object) appendWatched(dst []byte, slot int) []byte {
+	raw, field := o.raw(slot), o.snapshot.fields[slot]
+	if len(field.each) == 0 || raw == "" || raw[0] != '[' {
+		return appendCompact(dst, raw)
+	}
+	dst = append(dst, '[')
+	eachElement(raw, field, func(element gjson.Result) bool {
+		dst = append(appendComma(dst), '{')
+		for _, key := range field.each {
+			dst = append(gjson.AppendJSONString(appendComma(dst), key), ':')
+			dst = appendCompact(dst, member(element, key).Raw)
+		}
+		dst = append(dst, '}')
+		return true
+	})
+	return append(dst, ']')
+}

@@ -1,0 +1,162 @@
+package hook
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Output collects what a run asks for. The operator applies operations in order after the hook has
+// exited. One that fails does not stop the rest, but the run is retried and its queue waits.
+//
+// Only [Output.Update] checks that its object is still as the hook saw it. Prefer it.
+// Objects and patches are anything that encoding/json marshals to an object; see [Document].
+type Output struct {
+	operations []operation
+	values     *values
+	gauges     []gauge
+}
+
+// PatchOptions adjust the three plain patches. The operator ignores them on other operations.
+type PatchOptions struct {
+	// Subresource is patched in place of the object, as "status" is.
+	Subresource string
+	// IgnoreMissingObject makes a missing object no error.
+	IgnoreMissingObject bool
+	// IgnoreHookError is passed on, but a failed run of this package leaves no operations to apply.
+	IgnoreHookError bool
+}
+
+// A PatchStep is one step of an RFC 6902 patch. Path and From are JSON pointers.
+type PatchStep struct {
+	Op   string `json:"op"`
+	Path string `json:"path"`
+	From string `json:"from,omitempty"`
+	// Value is always written, because the operator demands one even for "remove".
+	Value any `json:"value"`
+}
+
+type operation struct {
+	name    string
+	ref     Ref
+	options PatchOptions
+
+	bodyKey, body string // the object or patch, as JSON
+
+	seen    Object // for Update, whose filter is written late
+	changes []Change
+}
+
+// Create creates an object, and fails if it exists.
+func (out *Output) Create(object any) { out.create("Create", object) }
+
+// CreateIfNotExists creates an object, and leaves an existing one alone.
+func (out *Output) CreateIfNotExists(object any) { out.create("CreateIfNotExists", object) }
+
+// CreateOrUpdate creates an object or replaces it whole, finalizers included.
+func (out *Output) CreateOrUpdate(object any) { out.create("CreateOrUpdate", object) }
+
+// Delete deletes an object and its dependents, and holds the queue for 1 to 20 seconds meanwhile.
+func (out *Output) Delete(ref Ref) { out.add(operation{name: "Delete", ref: ref}) }
+
+// DeleteInBackground deletes an object without waiting for it or its dependents.
+func (out *Output) DeleteInBackground(ref Ref) {
+	out.add(operation{name: "DeleteInBackground", ref: ref})
+}
+
+// DeleteNonCascading deletes an object and leaves its dependents.
+func (out *Output) DeleteNonCascading(ref Ref) {
+	out.add(operation{name: "DeleteNonCascading", ref: ref})
+}
+
+// MergePatch applies an RFC 7386 patch, which must not be empty.
+func (out *Output) MergePatch(ref Ref, patch any, options PatchOptions) {
+	body := encode(patch)
+	if body[0] != '{' || body == "{}" {
+		abort("the merge patch for %s must be an object that is not empty", ref)
+	}
+	out.add(operation{name: "MergePatch", ref: ref, options: options, bodyKey: "mergePatch", body: body})
+}
+
+// JSONPatch applies at least one step of an RFC 6902 patch.
+func (out *Output) JSONPatch(ref Ref, steps []PatchStep, options PatchOptions) {
+	if len(steps) == 0 {
+		abort("the JSON patch for %s has no steps", ref)
+	}
+	for _, step := range steps {
+		if step.Op == "" || !strings.HasPrefix(step.Path, "/") {
+			abort("a step of the JSON patch for %s needs an Op, and a Path that starts with a slash", ref)
+		}
+	}
+	out.add(operation{name: "JSONPatch", ref: ref, options: options, bodyKey: "jsonPatch", body: encode(steps)})
+}
+
+// JQPatch replaces an object by the result of a jq filter. If the filter fails, the operator logs
+// the whole object. The filter is passed on as it is, so keep outside text out of it.
+func (out *Output) JQPatch(ref Ref, filter string, options PatchOptions) {
+	if filter == "" {
+		abort("the jq patch for %s has no filter", ref)
+	}
+	out.add(operation{name: "JQPatch", ref: ref, options: options, bodyKey: "jqFilter", body: encode(filter)})
+}
+
+func (out *Output) create(name string, object any) {
+	body := encode(object)
+	parsed := gjson.Parse(body)
+	metadata := member(parsed, "metadata")
+	ref := Ref{
+		member(parsed, "apiVersion").Str, member(parsed, "kind").Str,
+		member(metadata, "namespace").Str, member(metadata, "name").Str,
+	}
+	if ref.Name == "" && name == "Create" {
+		ref.Name = member(metadata, "generateName").Str
+	}
+	out.add(operation{name: name, ref: ref, bodyKey: "object", body: body})
+}
+
+func (out *Output) add(op operation) {
+	if op.ref.APIVersion == "" || op.ref.Kind == "" || op.ref.Name == "" {
+		abort("operation %s needs an apiVersion, a kind and a name, but has %q", op.name, op.ref)
+	}
+	out.operations = append(out.operations, op)
+}
+
+// encodeOperations writes one JSON document a line.
+func encodeOperations(operations []operation) []byte {
+	var dst, filter []byte
+	text := func(key, value string) {
+		if value != "" {
+			dst = gjson.AppendJSONString(appendKey(dst, key), value)
+		}
+	}
+	flag := func(key string, on bool) {
+		if on {
+			dst = append(appendKey(dst, key), "true"...)
+		}
+	}
+	for _, op := range operations {
+		dst = append(dst, '{')
+		text("operation", op.name)
+		if op.bodyKey != "object" {
+			text("apiVersion", op.ref.APIVersion)
+			text("kind", op.ref.Kind)
+			text("namespace", op.ref.Namespace)
+			text("name", op.ref.Name)
+		}
+		text("subresource", op.options.Subresource)
+		flag("ignoreMissingObject", op.options.IgnoreMissingObject)
+		flag("ignoreHookError", op.options.IgnoreHookError)
+		if op.changes != nil {
+			filter = appendGuardedJQ(filter[:0], op.seen, op.changes)
+			text("jqFilter", string(filter))
+		} else if op.body != "" {
+			dst = append(appendKey(dst, op.bodyKey), op.body...)
+		}
+		dst = append(dst, "}\n"...)
+	}
+	return dst
+}
+
+func appendKey(dst []byte, key string) []byte {
+	return append(append(append(appendComma(dst), '"'), key...), `":`...)
+}

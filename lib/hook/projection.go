@@ -1,0 +1,125 @@
+package hook
+
+import (
+	"slices"
+
+	"github.com/tidwall/gjson"
+)
+
+// Every projection starts with these fields, in these slots.
+var identityFields = Fields{Field("metadata", "name"), Field("metadata", "namespace"), Field("metadata", "uid")}
+
+const (
+	nameSlot = iota
+	namespaceSlot
+	uidSlot
+)
+
+// A projection is a watch's fields as a tree. The operator's jq filter and the context reader both
+// follow it, so a filterResult and a full object give a hook the same view.
+type projection struct {
+	fields Fields // indexed by slot
+	root   branch
+}
+
+type branch struct {
+	key      string
+	slot     int // -1 unless a field ends here
+	children []*branch
+}
+
+func newProjection(fields Fields) *projection {
+	p := &projection{root: branch{slot: -1}}
+	for _, field := range slices.Concat(identityFields, fields) {
+		at := &p.root
+		for _, key := range field.keys {
+			if at.child(key) == nil {
+				at.children = append(at.children, &branch{key: key, slot: -1})
+			}
+			at = at.child(key)
+		}
+		if at.slot < 0 {
+			at.slot = len(p.fields)
+			p.fields = append(p.fields, field)
+		}
+	}
+	return p
+}
+
+func (b *branch) child(key string) *branch {
+	for _, child := range b.children {
+		if child.key == key {
+			return child
+		}
+	}
+	return nil
+}
+
+// slot returns -1 for a field that is not watched.
+func (p *projection) slot(field Path) int {
+	if slot := slices.Index(p.fields, field); slot >= 0 {
+		return slot
+	}
+	return slices.IndexFunc(p.fields, func(watched Path) bool { return watched.equal(field) })
+}
+
+// appendShape writes the tree as an object, in jq or JSON, with leaf writing each field's value.
+func (b *branch) appendShape(dst []byte, leaf func(dst []byte, slot int) []byte) []byte {
+	if b.slot >= 0 {
+		return leaf(dst, b.slot)
+	}
+	dst = append(dst, '{')
+	for i, child := range b.children {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = append(gjson.AppendJSONString(dst, child.key), ':')
+		dst = child.appendShape(dst, leaf)
+	}
+	return append(dst, '}')
+}
+
+// jqFilter keeps the object's shape and cannot fail: a failing filter blocks the operator's start.
+func (p *projection) jqFilter() string {
+	return string(p.root.appendShape(nil, func(dst []byte, slot int) []byte {
+		return appendJQRead(dst, p.fields[slot])
+	}))
+}
+
+// appendJQRead writes jq that yields the watched part of a field, or null.
+func appendJQRead(dst []byte, field Path) []byte {
+	dst = append(appendJQPath(append(dst, "(try "...), field.keys...), " catch null"...)
+	if len(field.each) > 0 {
+		dst = append(dst, `|if type=="array" then map({`...)
+		for i, key := range field.each {
+			if i > 0 {
+				dst = append(dst, ',')
+			}
+			dst = append(gjson.AppendJSONString(dst, key), ":(try "...)
+			dst = append(appendJQPath(dst, key), " catch null)"...)
+		}
+		dst = append(dst, "}) else . end"...)
+	}
+	return append(dst, ')')
+}
+
+// appendJQPath quotes every key that is not a plain word, so no key can be read as jq.
+func appendJQPath(dst []byte, keys ...string) []byte {
+	for _, key := range keys {
+		if dst = append(dst, '.'); isWord(key) {
+			dst = append(dst, key...)
+		} else {
+			dst = gjson.AppendJSONString(dst, key)
+		}
+	}
+	return dst
+}
+
+func isWord(key string) bool {
+	for _, c := range []byte(key) {
+		if (c|0x20)-'a' >= 26 {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,127 @@
+package hook
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+)
+
+// The operators name a run's files in these variables.
+const (
+	contextEnv     = "BINDING_CONTEXT_PATH"
+	valuesEnv      = "VALUES_PATH"
+	operationsEnv  = "KUBERNETES_PATCH_PATH"
+	valuesPatchEnv = "VALUES_JSON_PATCH_PATH"
+	metricsEnv     = "METRICS_PATH"
+)
+
+func (p process) run() error {
+	err := protect(p.decideAndWrite)
+	if err != nil {
+		p.clearOutputs()
+	}
+	return err
+}
+
+func (p process) decideAndWrite() error {
+	job, settings, err := p.setup()
+	if err != nil {
+		return err
+	}
+	log := p.logger()
+	if settings.disabled {
+		log.Info("disabled by " + disableSetting.Name)
+		return p.writeOutputs(outputs{})
+	}
+	in, err := p.readInput(job, settings)
+	if err != nil {
+		return err
+	}
+	in.Log = log
+	out := &Output{values: in.values}
+	if err := job.Run(in, out); err != nil {
+		return err
+	}
+	result := outputs{metrics: encodeGauges(p.hook.Name, out.gauges)}
+	if settings.dryRun {
+		logDryRun(log, out)
+		return p.writeOutputs(result)
+	}
+	result.operations, result.valuesPatch = encodeOperations(out.operations), encodeValueSteps(out.values.steps)
+	if err := p.writeOutputs(result); err != nil {
+		return err
+	}
+	logSummary(log, out)
+	return nil
+}
+
+// logger keeps stdout for the operations when they have no file.
+func (p process) logger() *slog.Logger {
+	if p.getenv(operationsEnv) == "" {
+		return slog.New(slog.NewJSONHandler(p.stderr, nil))
+	}
+	return slog.New(slog.NewJSONHandler(p.stdout, nil))
+}
+
+func (p process) readInput(job Job, settings Settings) (*Input, error) {
+	in := &Input{
+		dryRun: settings.dryRun,
+		values: &values{document: "{}", writable: settings.addonOperator || p.getenv(valuesPatchEnv) != ""},
+	}
+	path := p.getenv(contextEnv)
+	if path == "" {
+		return nil, errors.New(contextEnv + " is not set; see --help")
+	}
+	text, err := readText(path)
+	if err == nil {
+		in.context, err = readContext(text, job.Watches)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("binding context %s: %w", path, err)
+	}
+	if path = p.getenv(valuesEnv); path != "" {
+		if in.values.document, err = readText(path); err == nil {
+			err = checkValues(in.values.document)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("values %s: %w", path, err)
+		}
+	}
+	return in, nil
+}
+
+// logDryRun names objects and fields only, since their contents may be secret.
+func logDryRun(log *slog.Logger, out *Output) {
+	for _, op := range out.operations {
+		attributes := []any{"operation", op.name, "object", op.ref.String()}
+		if op.changes != nil {
+			fields := make([]string, len(op.changes))
+			for i, change := range op.changes {
+				fields[i] = change.field.String()
+			}
+			attributes = append(attributes, "fields", fields)
+		}
+		log.Info("dry run: would apply an operation", attributes...)
+	}
+	for _, step := range out.values.steps {
+		log.Info("dry run: would change a value", "op", step.op(), "path", step.pointer())
+	}
+}
+
+// logSummary writes one line for all operations: the operator garbles lines that fill its pipe.
+func logSummary(log *slog.Logger, out *Output) {
+	const listed = 10
+	if count := len(out.operations); count > 0 {
+		first := ""
+		for i, op := range out.operations[:min(count, listed)] {
+			if i > 0 {
+				first += ", "
+			}
+			first += op.name + " " + op.ref.String()
+		}
+		log.Info("requested operations", "count", count, "first", first)
+	}
+	for _, step := range out.values.steps {
+		log.Info("changed a value", "op", step.op(), "path", step.pointer())
+	}
+}

@@ -1,0 +1,128 @@
+package hook
+
+import (
+	"encoding/json"
+	"errors"
+	"reflect"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"github.com/hookset/hookset/lib/internal/jsonscan"
+)
+
+// values are addon-operator's values as this run has changed them so far.
+type values struct {
+	document string
+	writable bool
+	steps    []valueStep
+}
+
+type valueStep struct {
+	keys  []string
+	value string // JSON; empty removes
+}
+
+func checkValues(text string) error {
+	if err := jsonscan.Check(text); err != nil {
+		return err
+	}
+	if !gjson.Parse(text).IsObject() {
+		return errors.New("wrong shape: the file must be a JSON object")
+	}
+	return nil
+}
+
+func (v *values) get(keys []string) gjson.Result {
+	at := gjson.Parse(v.document)
+	for _, key := range keys {
+		at = member(at, key)
+	}
+	return at
+}
+
+// SetValue replaces one of addon-operator's values whole. Missing parents are added, siblings are
+// kept, and an equal value gives no patch. It fails the run unless [Input.HasValues].
+func (out *Output) SetValue(path Path, value any) {
+	v, raw := out.writableValues(path), encode(value)
+	if sameJSON(v.get(path.keys).Raw, raw) {
+		return
+	}
+	// Each parent is a step of its own: addon-operator replays all patches sorted by path, and a
+	// value nested in its parent's step could never be removed from that history.
+	for depth := 1; depth < len(path.keys); depth++ {
+		if parent := v.get(path.keys[:depth]); parent.Type == gjson.Null {
+			v.add(path.keys[:depth], "{}")
+		} else if !parent.IsObject() {
+			abort("cannot set value %s: %s is not an object", path, Field(path.keys[:depth]...))
+		}
+	}
+	v.add(path.keys, raw)
+}
+
+// RemoveValue removes one of addon-operator's values, if it exists.
+func (out *Output) RemoveValue(path Path) {
+	v := out.writableValues(path)
+	if !v.get(path.keys).Exists() {
+		return
+	}
+	document, err := sjson.Delete(v.document, sjsonPath(path.keys))
+	if err != nil {
+		abort("cannot remove value %s", path)
+	}
+	v.document, v.steps = document, append(v.steps, valueStep{keys: path.keys})
+}
+
+func (out *Output) writableValues(path Path) *values {
+	whole(path)
+	if !out.values.writable {
+		abort("cannot change value %s: VALUES_JSON_PATCH_PATH is not set, and only addon-operator has values", path)
+	}
+	return out.values
+}
+
+func (v *values) add(keys []string, raw string) {
+	v.document, v.steps = setRaw(v.document, keys, raw), append(v.steps, valueStep{keys, raw})
+}
+
+// sameJSON compares numbers as float64, which is all that survives in the operator.
+func sameJSON(a, b string) bool {
+	var left, right any
+	return json.Unmarshal([]byte(a), &left) == nil && json.Unmarshal([]byte(b), &right) == nil &&
+		reflect.DeepEqual(left, right)
+}
+
+func (s valueStep) op() string {
+	if s.value == "" {
+		return "remove"
+	}
+	return "add"
+}
+
+func (s valueStep) pointer() string {
+	var pointer strings.Builder
+	escaper := strings.NewReplacer("~", "~0", "/", "~1")
+	for _, key := range s.keys {
+		pointer.WriteString("/" + escaper.Replace(key))
+	}
+	return pointer.String()
+}
+
+// encodeValueSteps writes an RFC 6902 patch, or nothing if there are no steps.
+func encodeValueSteps(steps []valueStep) []byte {
+	if len(steps) == 0 {
+		return nil
+	}
+	dst := []byte{'['}
+	for _, step := range steps {
+		dst = append(appendComma(dst), '{')
+		dst = gjson.AppendJSONString(appendKey(dst, "op"), step.op())
+		dst = gjson.AppendJSONString(appendKey(dst, "path"), step.pointer())
+		if step.value != "" {
+			dst = append(appendKey(dst, "value"), step.value...)
+		}
+		dst = append(dst, '}')
+	}
+	return append(dst, "]\n"...)
+}

@@ -1,0 +1,83 @@
+package hook
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Watch is a kubernetes binding: some objects of one kind, and the fields that matter in them.
+type Watch struct {
+	// Name is the binding's name, unique in the hook.
+	Name string
+
+	// APIVersion and Kind must be served by the cluster, or the operator never finishes starting.
+	APIVersion, Kind string
+
+	// Namespaces and Names narrow the watch. None means all.
+	Namespaces, Names []string
+
+	// LabelSelector and FieldSelector narrow it further. Every rule must hold.
+	LabelSelector []LabelRule
+	FieldSelector []FieldRule
+
+	// Fields are all that the hook can read besides name, namespace and uid.
+	// A change anywhere else in an object causes no run.
+	Fields Fields
+
+	// SkipWait lets addon-operator go on to Helm before this binding's first run has ended.
+	SkipWait bool
+}
+
+// A LabelRule is one requirement of a label selector.
+type LabelRule struct {
+	Key string `json:"key"`
+	// Operator is In or NotIn, with Values, or Exists or DoesNotExist, without.
+	Operator string   `json:"operator"`
+	Values   []string `json:"values,omitempty"`
+}
+
+// A FieldRule is one requirement of a field selector, which the API server must support for the kind.
+type FieldRule struct {
+	Field string `json:"field"`
+	// Operator is Equals or NotEquals.
+	Operator string `json:"operator"`
+	Value    string `json:"value"`
+}
+
+// Permit returns the permission to use verbs on the watched objects.
+func (w Watch) Permit(verbs ...string) Permission {
+	return Permission{APIVersion: w.APIVersion, Kind: w.Kind, Namespaces: w.Namespaces, Names: w.Names, Verbs: verbs}
+}
+
+func (w Watch) validate() error {
+	if w.Name == "" || w.Kind == "" || w.APIVersion == "" {
+		return errors.New("it needs a Name, an APIVersion and a Kind")
+	}
+	if parts := strings.Split(w.APIVersion, "/"); len(parts) > 2 || slices.Contains(parts, "") {
+		return fmt.Errorf("%q is not an API version", w.APIVersion)
+	}
+	if slices.Contains(w.Namespaces, "") || slices.Contains(w.Names, "") {
+		return errors.New("an empty name or namespace would select everything")
+	}
+	for _, rule := range w.LabelSelector {
+		takesValues := rule.Operator == "In" || rule.Operator == "NotIn"
+		known := takesValues || rule.Operator == "Exists" || rule.Operator == "DoesNotExist"
+		if rule.Key == "" || !known || takesValues != (len(rule.Values) > 0) {
+			return fmt.Errorf("label rule on %q must be In or NotIn with values, or Exists or DoesNotExist without", rule.Key)
+		}
+	}
+	for _, rule := range w.FieldSelector {
+		if rule.Field == "" || (rule.Operator != "Equals" && rule.Operator != "NotEquals") {
+			return fmt.Errorf("field rule on %q must be Equals or NotEquals", rule.Field)
+		}
+		if rule.Field == "metadata.name" && len(w.Names) > 0 {
+			return errors.New("the operator refuses Names together with a field rule on metadata.name")
+		}
+	}
+	if err := w.Fields.validate(); err != nil {
+		return err
+	}
+	return w.Fields.checkOverlap()
+}
