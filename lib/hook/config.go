@@ -75,7 +75,7 @@ func newBindingConfig(name string, job Job, settings Settings) bindingConfig {
 			NameSelector:                 nameSelector{nilIfEmpty(watch.Names)},
 			LabelSelector:                expressionSet[LabelRule]{nilIfEmpty(watch.LabelSelector)},
 			FieldSelector:                expressionSet[FieldRule]{nilIfEmpty(watch.FieldSelector)},
-			JQFilter:                     newProjection(watch.Fields).jqFilter(),
+			JQFilter:                     newProjection(watch).jqFilter(),
 			ExecuteHookOnSynchronization: !job.SkipSynchronization,
 			WaitForSynchronization:       !watch.SkipWait,
 			Queue:                        job.Queue,

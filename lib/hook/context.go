@@ -21,7 +21,7 @@ type contextFile struct {
 func readContext(text string, watches []Watch) (*contextFile, error) {
 	file := &contextFile{text: text}
 	for _, watch := range watches {
-		file.snapshots = append(file.snapshots, &snapshot{watch: watch, projection: newProjection(watch.Fields), text: text})
+		file.snapshots = append(file.snapshots, &snapshot{watch: watch, projection: newProjection(watch), text: text})
 	}
 	s := jsonscan.At(text, 0)
 	if expect(s, '[', "the file must be an array of contexts") {

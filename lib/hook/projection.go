@@ -28,9 +28,9 @@ type branch struct {
 	children []*branch
 }
 
-func newProjection(fields Fields) *projection {
+func newProjection(watch Watch) *projection {
 	p := &projection{root: branch{slot: -1}}
-	for _, field := range slices.Concat(identityFields, fields) {
+	for _, field := range slices.Concat(identityFields, watch.Fields) {
 		at := &p.root
 		for _, key := range field.keys {
 			if at.child(key) == nil {

@@ -1,0 +1,118 @@
+package hook
+
+import (
+	"encoding/json"
+	"errors"
+	"math"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+)
+
+func TestCommandLine(t *testing.T) {
+	call := func(args ...string) outcome { return trial{job: resizeAll, args: args}.run(t) }
+	equal(t, call("--version").ok(t).stdout, "sample "+Version()+"\n")
+	for _, want := range []string{"Tends widgets.", "HOOKSET_RESYNC (default: */10 * * * *)", "BINDING_CONTEXT_PATH="} {
+		equal(t, strings.Contains(call("--help").ok(t).stdout, want), true)
+	}
+	var description Description
+	must(t, json.Unmarshal([]byte(call("--describe").ok(t).stdout), &description))
+	equal(t, description.Watches[0].Kind+" "+strings.Join(description.Watches[0].Verbs, ","), "Widget list,watch")
+	for _, args := range [][]string{{"config"}, {"hook", "list"}, {"--config", "x"}, {""}} {
+		unknown := call(args...)
+		equal(t, unknown.exit, 2)
+		equal(t, unknown.stdout, "")
+		equal(t, strings.Contains(unknown.stderr, "Usage:"), true)
+	}
+}
+
+func TestByHandOperationsGoToStdoutAndLogsToStderr(t *testing.T) {
+	got := trial{job: resizeAll, context: oneWidget, env: map[string]string{operationsEnv: "", metricsEnv: ""}}.run(t).ok(t)
+	equal(t, got.stdout, trial{job: resizeAll, context: oneWidget}.run(t).operations)
+	equal(t, gjson.Get(got.stderr, "msg").Str, "requested operations")
+	trial{job: resizeAll, env: map[string]string{contextEnv: ""}}.run(t).failedWith(t, "BINDING_CONTEXT_PATH is not set")
+}
+
+func TestBadSettingFailsConfigAndRun(t *testing.T) {
+	for _, setting := range []string{
+		"HOOKSET_OPERATOR=helm", "HOOKSET_DRY_RUN=maybe", "HOOKSET_RESYNC=hourly", "HOOKSET_RESYNC=*/0 * * * *", "HOOKSET_RESYNC=61 * * * *",
+	} {
+		name, value, _ := strings.Cut(setting, "=")
+		for _, args := range [][]string{nil, {"--config"}} {
+			got := trial{job: resizeAll, context: oneWidget, env: map[string]string{name: value}, args: args}.run(t)
+			got.failedWith(t, "bad setting "+name)
+			equal(t, got.stdout, "")
+		}
+	}
+}
+
+func TestDryRunAndDisable(t *testing.T) {
+	job := widgetJob(func(in *Input, out *Output) {
+		for widget := range in.Snapshot(widgets) {
+			out.Update(widget, Set(size, "hunter2"))
+		}
+		out.SetValue(Field("module", "key"), "hunter2")
+	})
+	for name, value := range map[string]string{"HOOKSET_DRY_RUN": " True\r", "HOOKSET_DISABLE": "other, Sample"} {
+		got := trial{job: job, context: oneWidget, values: "{}", env: map[string]string{name: value}}.run(t).ok(t)
+		equal(t, got.operations+got.valuesPatch, "")
+		equal(t, strings.Contains(got.stdout, "hunter2"), false)
+		equal(t, strings.Contains(got.stdout, "Widget a"), name == "HOOKSET_DRY_RUN")
+	}
+}
+
+func TestFailedRunLeavesNoOutput(t *testing.T) {
+	ref := Ref{"v1", "Node", "", "a"}
+	for cause, fail := range map[string]func(*Input, *Output) error{
+		"two lines":               func(*Input, *Output) error { return errors.New("two\nlines") },
+		"panic at main_test.go":   func(*Input, *Output) error { panic("boom") },
+		"not listed in Watches":   func(in *Input, _ *Output) error { in.Snapshot(Watch{Name: "x"}); return nil },
+		"needs an apiVersion":     func(_ *Input, out *Output) error { out.Delete(Ref{Name: "a"}); return nil },
+		"not empty":               func(_ *Input, out *Output) error { out.MergePatch(ref, Document(), PatchOptions{}); return nil },
+		"has no steps":            func(_ *Input, out *Output) error { out.JSONPatch(ref, nil, PatchOptions{}); return nil },
+		"cannot be written":       func(_ *Input, out *Output) error { out.Create(func() {}); return nil },
+		"would lose data":         func(*Input, *Output) error { Set(parts, nil); return nil },
+		"not a finite number":     func(_ *Input, out *Output) error { out.Gauge("g", math.NaN(), nil); return nil },
+		"must be letters, digits": func(_ *Input, out *Output) error { out.Gauge("a-b", 1, nil); return nil },
+	} {
+		job := Job{Watches: []Watch{widgets}, Run: func(in *Input, out *Output) error {
+			out.Delete(ref)
+			out.SetValue(Field("module", "key"), 1)
+			return fail(in, out)
+		}}
+		trial{job: job, context: oneWidget, values: "{}"}.run(t).failedWith(t, cause)
+	}
+}
+
+func TestFullDiskLeavesNoOutput(t *testing.T) {
+	if _, err := os.Stat("/dev/full"); err != nil {
+		t.Skip("this system has no /dev/full")
+	}
+	job := widgetJob(func(_ *Input, out *Output) {
+		out.Delete(Ref{"v1", "Node", "", "a"})
+		out.SetValue(Field("module", "key"), 1)
+	})
+	for _, variable := range []string{operationsEnv, valuesPatchEnv, metricsEnv} {
+		trial{job: job, context: oneWidget, values: "{}", env: map[string]string{variable: "/dev/full"}}.run(t).failedWith(t, "no space left")
+	}
+}
+
+func TestInvalidJobFailsConfig(t *testing.T) {
+	for cause, spoil := range map[string]func(*Watch){
+		"is taken":          func(w *Watch) { w.Name = "resync" },
+		"needs a Name":      func(w *Watch) { w.Kind = "" },
+		"not an API":        func(w *Watch) { w.APIVersion = "a/b/c" },
+		"select everything": func(w *Watch) { w.Namespaces = []string{""} },
+		"label rule":        func(w *Watch) { w.LabelSelector = []LabelRule{{Key: "a", Operator: "In"}} },
+		"field rule":        func(w *Watch) { w.FieldSelector = []FieldRule{{Field: "a", Operator: "~"}} },
+		"has no keys":       func(w *Watch) { w.Fields = Fields{Field()} },
+		"must not overlap":  func(w *Watch) { w.Fields = Fields{parts, Field("spec")} },
+	} {
+		job, watch := resizeAll, widgets
+		spoil(&watch)
+		job.Watches = []Watch{watch}
+		trial{job: job, args: []string{"--config"}}.run(t).failedWith(t, cause)
+	}
+}

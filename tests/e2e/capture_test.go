@@ -1,0 +1,85 @@
+package e2e
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/hookset/hookset/tests/internal/operator"
+	"github.com/hookset/hookset/tests/internal/programs"
+	"github.com/hookset/hookset/tests/internal/testcluster"
+)
+
+var capture = flag.Bool("capture", false, "rewrite tests/recorded from the real operators")
+
+// differsEachTime matches uids, times and resource versions.
+var differsEachTime = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\dT[\d:]+Z|"resourceVersion": "\d+"`)
+
+// keep saves the first run whose context holds marker, or checks that the saved one is still true.
+func keep(t *testing.T, op *operator.Operator, hook, name, marker string) {
+	t.Helper()
+	var run string
+	testcluster.Eventually(t, "a context with "+marker, func() bool {
+		for _, run = range op.Runs(hook) {
+			if strings.Contains(programs.ReadFile(t, filepath.Join(run, "context.json")), marker) {
+				return true
+			}
+		}
+		return false
+	})
+	files, err := os.ReadDir(run)
+	programs.Must(t, err)
+	for _, file := range files {
+		fresh := programs.ReadFile(t, filepath.Join(run, file.Name()))
+		if file.Name() == "context.json" && gjson.Get(fresh, "#").Int() != 1 {
+			t.Fatalf("the operator merged several runs into %s", fresh)
+		}
+		saved := programs.Root("tests", "recorded", hook, name, file.Name())
+		if *capture {
+			programs.Must(t, os.MkdirAll(filepath.Dir(saved), 0o755))
+			programs.Must(t, os.WriteFile(saved, []byte(fresh), 0o644))
+		} else if differsEachTime.ReplaceAllString(programs.ReadFile(t, saved), "") != differsEachTime.ReplaceAllString(fresh, "") {
+			t.Errorf("%s is out of date; see docs/testing.md. The operator gave:\n%s", saved, fresh)
+		}
+	}
+}
+
+func TestCaptureGroups(t *testing.T) {
+	c := start(t)
+	populate(c)
+	op := operator.Shell(t, c, programs.NodeManagerHooks, eventsOnly).Start()
+	for _, name := range programs.NodeManagerHooks {
+		keep(t, op, name, "group", `"Group"`)
+	}
+}
+
+func TestCaptureHelm(t *testing.T) {
+	c := start(t)
+	populate(c)
+	op := operator.Addon(t, c, []string{discoverCloud}, eventsOnly).Start()
+	keep(t, op, discoverCloud, "addon-group", `"Group"`)
+	keep(t, op, discoverCloud, "addon-before-helm", `"beforeHelm"`)
+}
+
+// The library also reads the contexts of bindings that have no group and no filter.
+func TestCaptureFullObjects(t *testing.T) {
+	c := start(t)
+	c.Create(node("first"), `spec: {providerID: "aws:///i-1"}`)
+	c.Create(node("second"), "{}")
+	op := operator.Shell(t, c, []string{setProviderID})
+	op.OverrideConfig(setProviderID, `{"configVersion": "v1", "kubernetes": [
+		{"name": "nodes", "apiVersion": "v1", "kind": "Node", "executeHookOnEvent": ["Added", "Deleted"]}]}`)
+	op.Start()
+	keep(t, op, setProviderID, "synchronization", `"Synchronization"`)
+	c.Create(node("third"), `metadata: {labels: {node.deckhouse.io/type: CloudEphemeral}}`)
+	op.AwaitRuns(setProviderID, 2)
+	c.Delete(node("third"))
+	keep(t, op, setProviderID, "event-deleted", `"Deleted"`)
+	c.Create(node("fourth"), "{}")
+	keep(t, op, setProviderID, "event-added", `"fourth"`)
+}

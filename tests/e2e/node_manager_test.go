@@ -1,0 +1,230 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/hookset/hookset/tests/internal/operator"
+	"github.com/hookset/hookset/tests/internal/programs"
+	"github.com/hookset/hookset/tests/internal/testcluster"
+)
+
+const readyStatus = `{"externalManagedControlPlane":true,"initialized":true,"ready":true}`
+
+func TestFourHooksConvergeAndThenRest(t *testing.T) {
+	c := start(t)
+	populate(c)
+	op := operator.Shell(t, c, programs.NodeManagerHooks, everySecond).Start()
+
+	c.Await(node("metal"), providerID, "static://")
+	c.Await(node("metal"), "spec.taints",
+		`[{"effect":"NoExecute","key":"dedicated","value":"db"},{"effect":"NoSchedule","key":"`+notReadyKey+`"}]`)
+	c.Await(controlPlane, "status", readyStatus)
+	c.Await(valuesSecret, `data.values\.yaml`, valuesOf(cloudValue))
+	op.AwaitMetric(`hookset_csi_nodes_waiting{hook="remove-csi-taints"} 1`)
+
+	op.NextOperations(setProviderID) // lets the operator see its own last writes
+	requests := len(c.Requests())
+	for _, name := range programs.NodeManagerHooks {
+		if operations := op.NextOperations(name); operations != "" {
+			t.Errorf("%s still asks for %s", name, operations)
+		}
+	}
+	if later := c.Requests()[requests:]; len(later) > 0 {
+		t.Errorf("requests after convergence: %v", later)
+	}
+	c.Expect(node("ephemeral"), providerID, "")
+	c.Expect(node("ephemeral"), taintKeys, list(csiKey, notReadyKey))
+	c.Expect(node("joining"), providerID, "")
+	c.Expect(node("cloud"), providerID, "openstack:///42")
+	op.ExpectNoErrors()
+	expectNoneIn(t, "the operator's log", op.Log(), cloudPassword)
+}
+
+func TestDryRunWritesNothing(t *testing.T) {
+	c := start(t)
+	populate(c)
+	op := operator.Shell(t, c, programs.NodeManagerHooks, everySecond, "HOOKSET_DRY_RUN=true").Start()
+	for _, name := range programs.NodeManagerHooks {
+		op.NextOperations(name)
+	}
+	if writes := c.Writes(); len(writes) > 0 {
+		t.Errorf("a dry run wrote %v", writes)
+	}
+	for _, object := range []string{"Node metal", controlPlane.String(), valuesSecret.String()} {
+		if !strings.Contains(op.Log(), object) {
+			t.Errorf("the log does not name %s", object)
+		}
+	}
+	expectNoneIn(t, "the operator's log", op.Log(), cloudPassword)
+}
+
+func TestDisabledHookNeedsNoCRD(t *testing.T) {
+	c := start(t)
+	c.Create(node("metal"), "{}")
+	op := operator.Shell(t, c, []string{controlPlanes, setProviderID}, "HOOKSET_DISABLE="+controlPlanes).Start()
+	c.Await(node("metal"), providerID, "static://")
+	op.ExpectNoErrors()
+}
+
+func TestProviderIDIsNeverWrittenFromAStaleView(t *testing.T) {
+	c := start(t)
+	op := operator.Shell(t, c, []string{setProviderID}, eventsOnly).Start()
+	op.AwaitRuns(setProviderID, 1)
+	race := func(name string, between func()) {
+		op.Race(setProviderID, func() { c.Create(node(name), "{}") }, between)
+	}
+
+	race("gets-id", func() { c.Patch(node("gets-id"), `spec: {providerID: "aws:///i-1"}`) })
+	c.Expect(node("gets-id"), providerID, "aws:///i-1")
+
+	race("deleted", func() { c.Delete(node("deleted")) })
+	c.Expect(node("deleted"), "kind", "")
+
+	race("relabelled", func() {
+		c.Patch(node("relabelled"), `metadata: {labels: {node.deckhouse.io/type: CloudEphemeral}}`)
+	})
+	c.Expect(node("relabelled"), providerID, "")
+
+	race("replaced", func() {
+		c.Delete(node("replaced"))
+		c.Create(node("replaced"), `spec: {taints: [{key: node.cloudprovider.kubernetes.io/uninitialized, effect: NoSchedule}]}`)
+	})
+	c.Expect(node("replaced"), providerID, "")
+	if writes := c.Writes(); len(writes) > 0 {
+		t.Errorf("stale decisions led to %v", writes)
+	}
+
+	// The stale write is dropped for its uid alone, and the new Node's own run sets the ID.
+	race("twin", func() {
+		c.Delete(node("twin"))
+		c.Create(node("twin"), "{}")
+	})
+	c.Await(node("twin"), providerID, "static://")
+	op.ExpectNoErrors()
+}
+
+func TestCSITaintInAnyOrderOfEvents(t *testing.T) {
+	c := start(t)
+	op := operator.Shell(t, c, []string{removeCSITaints}, eventsOnly).Start()
+	op.AwaitRuns(removeCSITaints, 1)
+	tainted := `spec: {taints: [` + csiTaint + `]}`
+
+	c.Create(csiNode("late"), `spec: {drivers: []}`)
+	op.AwaitRuns(removeCSITaints, 2)
+	c.Create(node("late"), tainted)
+	c.Await(node("late"), taintKeys, list(notReadyKey))
+	op.AwaitLog("HOOKSET_CSI_DRIVERS")
+
+	c.Patch(node("late"), `spec: {taints: [{key: first, effect: NoSchedule}, `+csiTaint+`, {key: `+csiKey+`, effect: NoExecute}]}`)
+	c.Await(node("late"), taintKeys, list("first"))
+
+	uid := c.Create(node("early"), tainted)
+	op.AwaitMetric(`hookset_csi_nodes_waiting{hook="remove-csi-taints"} 1`)
+	op.Race(removeCSITaints,
+		func() { c.Create(csiNode("early"), ownedCSINode("early", uid)) },
+		func() {
+			c.Patch(node("early"), `spec: {taints: [{key: foreign, value: x, effect: NoSchedule}, `+csiTaint+`]}`)
+		})
+	c.Await(node("early"), "spec.taints", `[{"effect":"NoSchedule","key":"foreign","value":"x"}]`)
+	op.AwaitMetric(`hookset_csi_nodes_waiting{hook="remove-csi-taints"} 0`)
+
+	// The replacement looks the same but for its uid, and the CSINode still belongs to the old Node.
+	op.Race(removeCSITaints,
+		func() {
+			c.Patch(node("early"), `spec: {taints: [`+csiTaint+`, {key: `+notReadyKey+`, effect: NoSchedule}]}`)
+		},
+		func() {
+			c.Delete(node("early"))
+			c.Create(node("early"), tainted)
+		})
+	op.AwaitMetric(`hookset_csi_nodes_waiting{hook="remove-csi-taints"} 1`)
+	c.Expect(node("early"), taintKeys, list(csiKey, notReadyKey))
+	op.ExpectNoErrors()
+}
+
+func TestControlPlaneStatusIsRepairedAndPruningCausesNoLoop(t *testing.T) {
+	c := start(t)
+	c.DefineKind(controlPlane, `{type: object, properties: {spec: {type: object}, status: {type: object, properties: {
+    initialized: {type: boolean}, ready: {type: boolean}, externalManagedControlPlane: {type: boolean}, version: {type: string}}}}}`)
+	c.Create(testcluster.Namespace(controlPlane.Namespace), "{}")
+	c.Create(controlPlane, "spec: {}")
+	op := operator.Shell(t, c, []string{controlPlanes}, eventsOnly, "HOOKSET_CONTROL_PLANE_CONTRACT=v1beta2").Start()
+	c.Await(controlPlane, "status", readyStatus)
+	op.AwaitRuns(controlPlanes, 2)
+
+	c.Patch(controlPlane, `status: {ready: false, initialized: null, version: v1.34.3}`, "status")
+	c.Await(controlPlane, "status", strings.TrimSuffix(readyStatus, "}")+`,"version":"v1.34.3"}`)
+
+	// The CRD prunes the v1beta2 field, so the hook has a patch to hold in every run.
+	op.Race(controlPlanes,
+		func() { c.Patch(controlPlane, `status: {ready: false}`, "status") },
+		func() { c.Delete(controlPlane) })
+	// One run at the start, and at most one for each of the five changes to the object.
+	if runs := len(op.Runs(controlPlanes)); runs > 6 {
+		t.Errorf("%d runs: the hook loops", runs)
+	}
+	op.ExpectNoErrors()
+}
+
+func TestValuesSecretFollowsItsSource(t *testing.T) {
+	c := start(t)
+	const values = `data.values\.yaml`
+	op := operator.Shell(t, c, []string{discoverCloud}, eventsOnly).Start()
+	op.AwaitRuns(discoverCloud, 1)
+
+	c.Create(cloudSecret, cloudData)
+	c.Await(valuesSecret, values, valuesOf(cloudValue))
+
+	c.Patch(cloudSecret, `{data: {openstack: null, zones: null}, stringData: {type: aws}}`)
+	changed := valuesOf(`{"type":"aws"}`)
+	c.Await(valuesSecret, values, changed)
+
+	c.Patch(valuesSecret, `{metadata: {annotations: {note: mine}}, stringData: {values.yaml: broken, extra: x}}`)
+	c.Await(valuesSecret, "data", `{"values.yaml":"`+changed+`"}`)
+	c.Expect(valuesSecret, "metadata.annotations.note", "mine")
+
+	c.Patch(valuesSecret, `{immutable: true, stringData: {values.yaml: frozen}}`)
+	c.Await(valuesSecret, values, changed)
+
+	c.Delete(valuesSecret)
+	c.Await(valuesSecret, values, changed)
+
+	c.Delete(cloudSecret)
+	c.AwaitGone(valuesSecret)
+
+	// Someone else takes the name after the hook has decided to create it.
+	op.Race(discoverCloud,
+		func() { c.Create(cloudSecret, cloudData) },
+		func() { c.Create(valuesSecret, `stringData: {values.yaml: theirs}`) })
+	op.AwaitMetric(`hookset_cloud_provider_values_blocked{hook="discover-cloud-provider"} 1`)
+	c.Delete(cloudSecret)
+	op.AwaitMetric(`hookset_cloud_provider_values_blocked{hook="discover-cloud-provider"} 0`)
+	c.Expect(valuesSecret, values, base64Of("theirs"))
+	op.ExpectNoErrors()
+	expectNoneIn(t, "the operator's log", op.Log(), cloudPassword)
+}
+
+func TestAddonOperatorRendersTheValue(t *testing.T) {
+	c := start(t)
+	populate(c)
+	op := operator.Addon(t, c, []string{discoverCloud, removeCSITaints}, eventsOnly).Start()
+	c.Await(operator.Rendered, "data.provider", base64Of(cloudValue))
+	c.Await(node("metal"), taintKeys, list("dedicated", notReadyKey))
+
+	c.Patch(cloudSecret, `{data: {openstack: null, zones: null}, stringData: {type: aws}}`)
+	c.Await(operator.Rendered, "data.provider", base64Of(`{"type":"aws"}`))
+
+	c.Delete(cloudSecret)
+	c.Await(operator.Rendered, "data.provider", base64Of(`"none"`))
+
+	c.Create(cloudSecret, "{}")
+	c.Await(operator.Rendered, "data.provider", base64Of(`{}`))
+
+	c.Expect(valuesSecret, "kind", "")
+	op.ExpectNoErrors()
+	if strings.Contains(op.Log(), "batch hook") {
+		t.Error("addon-operator took a hook for a batch hook")
+	}
+	expectNoneIn(t, "the operator's log", op.Log(), cloudPassword)
+}

@@ -1,0 +1,140 @@
+// Package operator runs the real shell-operator and addon-operator against a test cluster.
+package operator
+
+import (
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/hookset/hookset/tests/internal/programs"
+	"github.com/hookset/hookset/tests/internal/testcluster"
+)
+
+// An Operator is one operator process with its hooks. It listens on loopback only.
+type Operator struct {
+	t       testing.TB
+	dir     string
+	program string
+	env     []string
+	port    string
+	cmd     *exec.Cmd
+}
+
+// Shell prepares shell-operator with the named hooks. Settings are NAME=VALUE.
+func Shell(t testing.TB, cluster *testcluster.Cluster, hooks []string, settings ...string) *Operator {
+	t.Helper()
+	o := newOperator(t, "shell-operator")
+	o.useKubeconfig(cluster.Kubeconfig("operator", "system:masters"))
+	o.env = append(o.env, "OBJECT_PATCHER_KUBE_CLIENT_QPS=100", "OBJECT_PATCHER_KUBE_CLIENT_BURST=200")
+	o.env = append(append(o.env, settings...),
+		"SHELL_OPERATOR_HOOKS_DIR="+o.path("hooks"), "SHELL_OPERATOR_TMP_DIR="+o.path("tmp"),
+		"SHELL_OPERATOR_LISTEN_ADDRESS=127.0.0.1", "SHELL_OPERATOR_LISTEN_PORT="+o.port)
+	for _, name := range hooks {
+		o.tap(name, programs.Hook(t, name), o.path("hooks", name))
+	}
+	return o
+}
+
+func newOperator(t testing.TB, program string) *Operator {
+	// Not t.TempDir, whose long name can exceed what a socket's path may be.
+	dir, err := os.MkdirTemp("", "operator")
+	programs.Must(t, err)
+	o := &Operator{t: t, dir: dir, program: program, port: FreePort(t)}
+	o.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "LOG_TYPE=json", "DEBUG_UNIX_SOCKET=" + o.path("debug.sock")}
+	t.Cleanup(func() {
+		o.Kill()
+		if log, _ := os.ReadFile(o.path("log")); t.Failed() {
+			t.Logf("end of the operator's log:\n%s", log[max(0, len(log)-8000):])
+		}
+		_ = os.RemoveAll(dir)
+	})
+	return o
+}
+
+func (o *Operator) useKubeconfig(kubeconfig string) {
+	path := programs.WriteFile(o.t, o.path("kubeconfig"), kubeconfig)
+	o.env = append(o.env, "KUBE_CONFIG="+path, "KUBECONFIG="+path)
+}
+
+func (o *Operator) path(elements ...string) string {
+	return filepath.Join(append([]string{o.dir}, elements...)...)
+}
+
+// Start starts the process, also after Kill, and does not wait for it.
+func (o *Operator) Start() *Operator {
+	o.t.Helper()
+	log, err := os.OpenFile(o.path("log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	programs.Must(o.t, err)
+	defer func() { _ = log.Close() }()
+	o.cmd = exec.Command(filepath.Join(os.Getenv(testcluster.OperatorsEnv), o.program), "start")
+	o.cmd.Dir, o.cmd.Env, o.cmd.Stdout, o.cmd.Stderr = o.dir, o.env, log, log
+	o.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	programs.Must(o.t, o.cmd.Start())
+	return o
+}
+
+// Kill ends the process and its running hooks at once, as losing the pod would.
+func (o *Operator) Kill() {
+	if o.cmd != nil && o.cmd.Process != nil {
+		_ = syscall.Kill(-o.cmd.Process.Pid, syscall.SIGKILL)
+		_ = o.cmd.Wait()
+		o.cmd = nil
+	}
+}
+
+// Log returns everything that the operator and its hooks have logged.
+func (o *Operator) Log() string { return programs.ReadFile(o.t, o.path("log")) }
+
+// AwaitLog waits until the log holds text.
+func (o *Operator) AwaitLog(text string) {
+	o.t.Helper()
+	testcluster.Eventually(o.t, "the log to say "+text, func() bool { return strings.Contains(o.Log(), text) })
+}
+
+// ExpectNoErrors fails the test for each error in the log.
+func (o *Operator) ExpectNoErrors() {
+	o.t.Helper()
+	for line := range strings.Lines(o.Log()) {
+		if level := gjson.Get(line, "level").Str; level == "error" || level == "fatal" {
+			o.t.Errorf("the operator logged an error: %s", line)
+		}
+	}
+}
+
+// Fetch returns the body of a page that the operator serves with status 200, or else "".
+func (o *Operator) Fetch(path string) string {
+	response, err := http.Get("http://127.0.0.1:" + o.port + path)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, _ := io.ReadAll(response.Body)
+	if response.StatusCode != http.StatusOK {
+		return ""
+	}
+	return string(body)
+}
+
+// AwaitMetric waits until the hooks' metrics hold a line.
+func (o *Operator) AwaitMetric(line string) {
+	o.t.Helper()
+	testcluster.Eventually(o.t, "metric "+line, func() bool { return strings.Contains(o.Fetch("/metrics/hooks"), line+"\n") })
+}
+
+// FreePort returns a loopback port that nothing listens on.
+func FreePort(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	programs.Must(t, err)
+	defer func() { _ = listener.Close() }()
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+}

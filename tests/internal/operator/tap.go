@@ -1,0 +1,81 @@
+package operator
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hookset/hookset/tests/internal/programs"
+	"github.com/hookset/hookset/tests/internal/testcluster"
+)
+
+// tapScript stands between the operator and a real hook. It keeps each run's files, and can hold a
+// run after the hook has decided and before the operator writes.
+const tapScript = `#!/bin/sh
+hook=%q tap=%q
+if [ "$1" = --config ] && [ -e "$tap/config" ]; then exec cat "$tap/config"; fi
+if [ $# -gt 0 ]; then exec "$hook" "$@"; fi
+"$hook" || exit
+run="$tap/runs/$(ls "$tap/runs" | wc -l | tr -d ' ')"
+mkdir -p "$tap/next"
+ln -f "$BINDING_CONTEXT_PATH" "$tap/next/context.json"
+ln -f "$KUBERNETES_PATCH_PATH" "$tap/next/operations.json"
+if [ -n "$VALUES_PATH" ]; then
+	ln -f "$VALUES_PATH" "$tap/next/values.json"
+	ln -f "$VALUES_JSON_PATCH_PATH" "$tap/next/values-patch.json"
+fi
+mv "$tap/next" "$run"
+while [ -s "$KUBERNETES_PATCH_PATH" ] && [ -e "$tap/hold" ]; do touch "$tap/held"; sleep 0.05; done
+`
+
+func (o *Operator) tap(name, binary, installAt string) {
+	programs.Must(o.t, os.MkdirAll(o.path("taps", name, "runs"), 0o755))
+	programs.WriteFile(o.t, installAt, fmt.Sprintf(tapScript, binary, o.path("taps", name)))
+}
+
+// OverrideConfig gives the operator other bindings for a hook. Call it before Start.
+func (o *Operator) OverrideConfig(hook, config string) {
+	programs.WriteFile(o.t, o.path("taps", hook, "config"), config)
+}
+
+// Race calls before, waits until the hook has decided to write, calls between, and then lets the
+// operator apply that stale decision. It returns when a later run has ended.
+func (o *Operator) Race(hook string, before, between func()) {
+	o.t.Helper()
+	hold, held := programs.WriteFile(o.t, o.path("taps", hook, "hold"), ""), o.path("taps", hook, "held")
+	_ = os.Remove(held)
+	before()
+	testcluster.Eventually(o.t, hook+" to decide on a write", func() bool { _, err := os.Stat(held); return err == nil })
+	between()
+	runs := len(o.Runs(hook))
+	programs.Must(o.t, os.Remove(hold))
+	o.AwaitRuns(hook, runs+1)
+}
+
+// Runs returns the folders of a hook's successful runs, oldest first. Each holds context.json and
+// operations.json, and under addon-operator values.json and values-patch.json.
+func (o *Operator) Runs(hook string) []string {
+	entries, err := os.ReadDir(o.path("taps", hook, "runs"))
+	programs.Must(o.t, err)
+	runs := make([]string, len(entries))
+	for i := range runs {
+		runs[i] = o.path("taps", hook, "runs", fmt.Sprint(i))
+	}
+	return runs
+}
+
+// AwaitRuns waits until a hook has had at least count runs.
+func (o *Operator) AwaitRuns(hook string, count int) {
+	o.t.Helper()
+	testcluster.Eventually(o.t, fmt.Sprintf("run %d of %s", count, hook), func() bool { return len(o.Runs(hook)) >= count })
+}
+
+// NextOperations waits for a run that starts after this call, and returns what it asked for.
+// The hook needs a short HOOKSET_RESYNC.
+func (o *Operator) NextOperations(hook string) string {
+	o.t.Helper()
+	next := len(o.Runs(hook)) + 1 // one run may be under way
+	o.AwaitRuns(hook, next+1)
+	return strings.TrimSpace(programs.ReadFile(o.t, filepath.Join(o.Runs(hook)[next], "operations.json")))
+}

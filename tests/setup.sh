@@ -1,0 +1,36 @@
+# Sourced by the scripts beside it. Gets a real API server and builds the two operators.
+# shellcheck shell=bash
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+# One setting for every build, so that they share Go's cache, and hooks are static as in the image.
+export CGO_ENABLED=0
+cache="${XDG_CACHE_HOME:-$HOME/.cache}/hookset"
+mkdir -p "$cache"
+
+# conda_install FOLDER PACKAGE...
+conda_install() {
+	local prefix="$cache/$1"
+	shift
+	if [[ ! -e "$prefix/.complete" ]]; then
+		echo "Installing $* into $prefix" >&2
+		rm -rf "$prefix"
+		micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
+		touch "$prefix/.complete"
+	fi
+}
+
+if [[ -z "${KUBEBUILDER_ASSETS:-}" ]]; then
+	if command -v micromamba >/dev/null; then
+		conda_install kube-1.34.3 kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd
+		KUBEBUILDER_ASSETS="$cache/kube-1.34.3/bin"
+	else
+		KUBEBUILDER_ASSETS=$(go run sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3 \
+			use 1.34.x --bin-dir "$cache/envtest" --print path)
+	fi
+fi
+export KUBEBUILDER_ASSETS
+
+echo "Building shell-operator and addon-operator (about 4 minutes the first time)" >&2
+export HOOKSET_TEST_OPERATORS="$cache/operators"
+go build -o "$HOOKSET_TEST_OPERATORS/" tool
