@@ -66,16 +66,3 @@ func depth(value any) int {
 	}
 	return deepest + 1
 }
-
-// yamlSafe escapes the characters that a JSON string may hold but a YAML file may not.
-func yamlSafe(document []byte) []byte {
-	var safe []byte
-	for _, r := range string(document) {
-		if (r >= 0x7f && r <= 0x9f) || r == 0xfeff || r == 0xfffe || r == 0xffff {
-			safe = fmt.Appendf(safe, `\u%04x`, r)
-		} else {
-			safe = append(safe, string(r)...)
-		}
-	}
-	return safe
-}

@@ -94,7 +94,7 @@ func (d discovery) run(in *hook.Input, out *hook.Output) error {
 		out.SetValue(d.path, provider)
 		return nil
 	}
-	return d.target.keep(in, out, yamlSafe(hook.Document(hook.Set(d.path, provider))))
+	return d.target.keep(in, out, hook.Document(hook.Set(d.path, provider)))
 }
 
 func watchSecret(binding string, secret names.Object, fields ...hook.Path) hook.Watch {

@@ -2,6 +2,7 @@ package hook
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -86,4 +87,17 @@ func sjsonPath(keys []string) string {
 		escaped[i] = ":" + gjson.Escape(key)
 	}
 	return strings.Join(escaped, ".")
+}
+
+// yamlSafe escapes the characters that a JSON string may hold but YAML refuses or folds.
+func yamlSafe(document string) string {
+	var safe strings.Builder
+	for _, r := range document {
+		if (r >= 0x7f && r <= 0x9f) || r == 0xfeff || r == 0xfffe || r == 0xffff {
+			_, _ = fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
 }

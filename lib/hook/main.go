@@ -80,11 +80,16 @@ func (p process) printDescription() error {
 	return p.printJSON(describe(p.hook, job))
 }
 
+// printJSON keeps to what YAML allows too, since the operator reads a config as YAML.
 func (p process) printJSON(value any) error {
-	encoder := json.NewEncoder(p.stdout)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	return p.print(yamlSafe(text.String()))
 }
 
 func (p process) print(text string) error {

@@ -36,7 +36,7 @@ func whole(field Path) Path {
 }
 
 // Document builds a JSON object from changes, for Create or MergePatch. Remove writes a null,
-// which deletes the field in a merge patch.
+// which deletes the field in a merge patch. The result reads the same as YAML.
 func Document(changes ...Change) json.RawMessage {
 	document := "{}"
 	for _, change := range changes {
@@ -45,7 +45,7 @@ func Document(changes ...Change) json.RawMessage {
 		}
 		document = setRaw(document, change.field.keys, string(appendCompact(nil, change.value)))
 	}
-	return json.RawMessage(document)
+	return json.RawMessage(yamlSafe(document))
 }
 
 // Update changes an object only if its uid and watched fields are still as the hook saw them.
