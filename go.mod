@@ -6,6 +6,7 @@ require (
 	github.com/deckhouse/deckhouse/pkg/log v0.1.0
 	github.com/flant/addon-operator v1.17.9
 	github.com/flant/shell-operator v1.12.3
+	github.com/go-logr/logr v1.4.3
 	github.com/tidwall/gjson v1.21.0
 	github.com/tidwall/pretty v1.3.0
 	github.com/tidwall/sjson v1.2.11
@@ -81,7 +82,6 @@ require (
 	github.com/go-chi/chi/v5 v5.2.2 // indirect
 	github.com/go-errors/errors v1.5.1 // indirect
 	github.com/go-gorp/gorp/v3 v3.1.0 // indirect
-	github.com/go-logr/logr v1.4.3 // indirect
 	github.com/go-logr/stdr v1.2.2 // indirect
 	github.com/go-openapi/analysis v0.24.0 // indirect
 	github.com/go-openapi/errors v0.22.3 // indirect

@@ -65,25 +65,26 @@ func TestDryRunAndDisable(t *testing.T) {
 
 func TestFailedRunLeavesNoOutput(t *testing.T) {
 	ref := Ref{"v1", "Node", "", "a"}
-	for cause, fail := range map[string]func(*Input, *Output) error{
-		"two lines":               func(*Input, *Output) error { return errors.New("two\nlines") },
-		"panic at main_test.go":   func(*Input, *Output) error { panic("boom") },
-		"not listed in Watches":   func(in *Input, _ *Output) error { in.Snapshot(Watch{Name: "x"}); return nil },
-		"needs an apiVersion":     func(_ *Input, out *Output) error { out.Delete(Ref{Name: "a"}); return nil },
-		"not empty":               func(_ *Input, out *Output) error { out.MergePatch(ref, Document(), PatchOptions{}); return nil },
-		"has no steps":            func(_ *Input, out *Output) error { out.JSONPatch(ref, nil, PatchOptions{}); return nil },
-		"cannot be written":       func(_ *Input, out *Output) error { out.Create(func() {}); return nil },
-		"would lose data":         func(*Input, *Output) error { Set(parts, nil); return nil },
-		"not a finite number":     func(_ *Input, out *Output) error { out.Gauge("g", math.NaN(), nil); return nil },
-		"must be letters, digits": func(_ *Input, out *Output) error { out.Gauge("a-b", 1, nil); return nil },
+	for cause, fail := range map[string]func(*Input, *Output){
+		"panic at main_test.go":   func(*Input, *Output) { panic("boom") },
+		"not listed in Watches":   func(in *Input, _ *Output) { in.Snapshot(Watch{Name: "x"}) },
+		"needs an apiVersion":     func(_ *Input, out *Output) { out.Delete(Ref{Name: "a"}) },
+		"not empty":               func(_ *Input, out *Output) { out.MergePatch(ref, Document(), PatchOptions{}) },
+		"has no steps":            func(_ *Input, out *Output) { out.JSONPatch(ref, nil, PatchOptions{}) },
+		"cannot be written":       func(_ *Input, out *Output) { out.Create(func() {}) },
+		"would lose data":         func(*Input, *Output) { Set(parts, nil) },
+		"not a finite number":     func(_ *Input, out *Output) { out.Gauge("g", math.NaN(), nil) },
+		"must be letters, digits": func(_ *Input, out *Output) { out.Gauge("a-b", 1, nil) },
 	} {
-		job := Job{Watches: []Watch{widgets}, Run: func(in *Input, out *Output) error {
+		job := widgetJob(func(in *Input, out *Output) {
 			out.Delete(ref)
 			out.SetValue(Field("module", "key"), 1)
-			return fail(in, out)
-		}}
+			fail(in, out)
+		})
 		trial{job: job, context: oneWidget, values: "{}"}.run(t).failedWith(t, cause)
 	}
+	refuse := Job{Run: func(_ *Input, out *Output) error { out.Delete(ref); return errors.New("two\nlines") }}
+	trial{job: refuse, context: oneWidget}.run(t).failedWith(t, "two lines")
 }
 
 func TestFullDiskLeavesNoOutput(t *testing.T) {

@@ -92,7 +92,7 @@ func populate(c *testcluster.Cluster) {
 	c.Create(controlPlane, "spec: {}")
 }
 
-func expectNoneIn(t *testing.T, where, text string, secrets ...string) {
+func expectNoneIn(t *testing.T, text string, secrets ...string) {
 	t.Helper()
 	for _, secret := range secrets {
 		// Base64 spells a text in three ways, depending on where in a longer one it starts.
@@ -103,7 +103,7 @@ func expectNoneIn(t *testing.T, where, text string, secrets ...string) {
 		}
 		for _, form := range forms {
 			if strings.Contains(text, form) {
-				t.Errorf("%s holds the secret %q, as %q", where, secret, form)
+				t.Errorf("the secret %q has leaked, as %q", secret, form)
 			}
 		}
 	}

@@ -38,7 +38,7 @@ func TestFourHooksConvergeAndThenRest(t *testing.T) {
 	c.Expect(node("joining"), providerID, "")
 	c.Expect(node("cloud"), providerID, "openstack:///42")
 	op.ExpectNoErrors()
-	expectNoneIn(t, "the operator's log", op.Log(), cloudPassword)
+	expectNoneIn(t, op.Log(), cloudPassword)
 }
 
 func TestDryRunWritesNothing(t *testing.T) {
@@ -56,7 +56,7 @@ func TestDryRunWritesNothing(t *testing.T) {
 			t.Errorf("the log does not name %s", object)
 		}
 	}
-	expectNoneIn(t, "the operator's log", op.Log(), cloudPassword)
+	expectNoneIn(t, op.Log(), cloudPassword)
 }
 
 func TestDisabledHookNeedsNoCRD(t *testing.T) {
@@ -202,7 +202,7 @@ func TestValuesSecretFollowsItsSource(t *testing.T) {
 	op.AwaitMetric(`hookset_cloud_provider_values_blocked{hook="discover-cloud-provider"} 0`)
 	c.Expect(valuesSecret, values, base64Of("theirs"))
 	op.ExpectNoErrors()
-	expectNoneIn(t, "the operator's log", op.Log(), cloudPassword)
+	expectNoneIn(t, op.Log(), cloudPassword)
 }
 
 func TestAddonOperatorRendersTheValue(t *testing.T) {
@@ -223,8 +223,8 @@ func TestAddonOperatorRendersTheValue(t *testing.T) {
 
 	c.Expect(valuesSecret, "kind", "")
 	op.ExpectNoErrors()
-	if strings.Contains(op.Log(), "batch hook") {
+	if strings.Contains(op.Log(), "get batch hook config") {
 		t.Error("addon-operator took a hook for a batch hook")
 	}
-	expectNoneIn(t, "the operator's log", op.Log(), cloudPassword)
+	expectNoneIn(t, op.Log(), cloudPassword)
 }

@@ -8,10 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/tidwall/gjson"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/hookset/hookset/tests/internal/programs"
 )
@@ -48,6 +50,7 @@ func Start(t testing.TB) *Cluster {
 	if os.Getenv(OperatorsEnv) == "" {
 		t.Skip(SkipNotice)
 	}
+	log.SetLogger(logr.Discard())
 	dir := t.TempDir()
 	c := &Cluster{t: t, auditLog: filepath.Join(dir, "audit.log")}
 	existing := false // whatever USE_EXISTING_CLUSTER says: these tests delete Nodes

@@ -1,0 +1,37 @@
+// Command label-nodes copies each Node's zone to a label of your choice.
+package main
+
+import "github.com/hookset/hookset/lib/hook"
+
+var (
+	labelSetting = hook.Setting{Name: "ZONE_LABEL", Default: "example.com/zone", Help: "the label to keep"}
+
+	zone = hook.Field("metadata", "labels", "topology.kubernetes.io/zone")
+)
+
+func main() {
+	hook.Main(hook.Hook{
+		Name:     "label-nodes",
+		Summary:  "Copies each Node's zone to another label.",
+		Settings: []hook.Setting{labelSetting},
+		Setup:    setup,
+	})
+}
+
+func setup(settings hook.Settings) (hook.Job, error) {
+	label := hook.Field("metadata", "labels", settings.Get(labelSetting))
+	nodes := hook.Watch{Name: "nodes", APIVersion: "v1", Kind: "Node", Fields: hook.Fields{zone, label}}
+	return hook.Job{
+		Queue:   "label-nodes",
+		Watches: []hook.Watch{nodes},
+		Writes:  []hook.Permission{nodes.Permit("get", "update")},
+		Run: func(in *hook.Input, out *hook.Output) error {
+			for node := range in.Snapshot(nodes) {
+				if want := node.Text(zone); want != "" && node.Text(label) != want {
+					out.Update(node, hook.Set(label, want))
+				}
+			}
+			return nil
+		},
+	}, nil
+}

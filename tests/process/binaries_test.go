@@ -1,0 +1,38 @@
+package process
+
+import (
+	"debug/buildinfo"
+	"debug/elf"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/hookset/hookset/tests/internal/programs"
+)
+
+func TestNodeManagerHooksAreSmallAndStatic(t *testing.T) {
+	for _, hook := range programs.NodeManagerHooks {
+		binary := programs.Hook(t, hook)
+		info, err := os.Stat(binary)
+		must(t, err)
+		if info.Size() > 3_500_000 {
+			t.Errorf("%s has %d bytes", hook, info.Size())
+		}
+		build, err := buildinfo.ReadFile(binary)
+		must(t, err)
+		for _, module := range build.Deps {
+			if module.Path == "k8s.io/client-go" || module.Path == "k8s.io/api" || strings.HasPrefix(module.Path, "github.com/flant/") {
+				t.Errorf("%s links %s", hook, module.Path)
+			}
+		}
+		if runtime.GOOS == "linux" {
+			file, err := elf.Open(binary)
+			must(t, err)
+			if file.Section(".interp") != nil {
+				t.Errorf("%s needs a dynamic loader", hook)
+			}
+			must(t, file.Close())
+		}
+	}
+}

@@ -1,0 +1,67 @@
+package process
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/tests/internal/programs"
+)
+
+var updateDocs = flag.Bool("update-docs", false, "rewrite the generated parts of the manual")
+
+// expectInManual checks the text between <!-- name --> and <!-- end --> on a page.
+func expectInManual(t *testing.T, page, name, want string) {
+	t.Helper()
+	path, opener, closer := programs.Root(page), "<!-- "+name+" -->\n", "<!-- end -->"
+	before, rest, _ := strings.Cut(programs.ReadFile(t, path), opener)
+	got, after, found := strings.Cut(rest, closer)
+	switch {
+	case !found:
+		t.Errorf("%s has no part %q", page, name)
+	case *updateDocs:
+		must(t, os.WriteFile(path, []byte(before+opener+want+closer+after), 0o644))
+	case got != want:
+		t.Errorf("part %q of %s is out of date; see docs/testing.md. It should read:\n%s", name, page, want)
+	}
+}
+
+func TestSettingsTables(t *testing.T) {
+	rows := func(name string) (own, common string) {
+		var description hook.Description
+		must(t, json.Unmarshal([]byte(programs.Exec(t, nil, programs.Hook(t, name), "--describe").OK(t)), &description))
+		const header = "| Variable | Default | Meaning |\n|---|---|---|\n"
+		own, common = header, header
+		table := &own
+		for _, setting := range description.Settings {
+			if setting.Name == "HOOKSET_OPERATOR" {
+				table = &common
+			}
+			fallback := "none"
+			if setting.Default != "" {
+				fallback = "`" + setting.Default + "`"
+			}
+			*table += fmt.Sprintf("| `%s` | %s | %s |\n", setting.Name, fallback, setting.Help)
+		}
+		return own, common
+	}
+	for _, name := range programs.NodeManagerHooks {
+		own, common := rows(name)
+		expectInManual(t, "docs/hooks.md", name, own)
+		expectInManual(t, "docs/hooks.md", "common", common)
+	}
+}
+
+func TestExampleHook(t *testing.T) {
+	const example = "docs/example/label-nodes"
+	expectInManual(t, "docs/writing-hooks.md", "main.go", "```go\n"+programs.ReadFile(t, programs.Root(example, "main.go"))+"```\n")
+	s := parseSnapshots(t, `nodes: [{metadata: {name: a, labels: {topology.kubernetes.io/zone: west}}}, {metadata: {name: b}}]`)
+	_, context := s.contexts(t, programs.Build(t, example), nil)
+	got := programs.Run{Context: context}.Do(t, programs.Build(t, example))
+	equal(t, summary(got.Operations), "JQPatch a")
+	equal(t, patched(t, s["nodes"][0], got.Operations).Get(`metadata.labels.example\.com/zone`).Str, "west")
+}
