@@ -4,6 +4,7 @@ import (
 	"iter"
 	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/tidwall/gjson"
 )
@@ -19,6 +20,8 @@ type Input struct {
 	context *contextFile
 	values  *values
 	dryRun  bool
+	sandbox string
+	now     time.Time
 }
 
 // Snapshot returns the watched objects as they are now. If the context has no snapshot of the
@@ -58,3 +61,11 @@ func (in *Input) Value(path Path) gjson.Result {
 // DryRun reports whether HOOKSET_DRY_RUN is on. Output honours it without help; a hook asks only
 // if it has side effects of its own.
 func (in *Input) DryRun() bool { return in.dryRun }
+
+// Sandbox returns a folder when hookctl or hooktest runs the hook, and otherwise "". In a sandbox
+// a hook must not use the network. Other clusters are then files in the folder: NAME.json holds a
+// v1 List, which the hook may rewrite, and a missing file is an empty cluster.
+func (in *Input) Sandbox() string { return in.sandbox }
+
+// Now is the time at which the run began. A replay gives the recorded time.
+func (in *Input) Now() time.Time { return in.now }

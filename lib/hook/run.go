@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 )
 
 // The operators name a run's files in these variables.
@@ -13,6 +14,12 @@ const (
 	operationsEnv  = "KUBERNETES_PATCH_PATH"
 	valuesPatchEnv = "VALUES_JSON_PATCH_PATH"
 	metricsEnv     = "METRICS_PATH"
+)
+
+// hookctl and hooktest set these.
+const (
+	sandboxEnv = "HOOKSET_SANDBOX"
+	nowEnv     = "HOOKSET_NOW"
 )
 
 func (p process) run() error {
@@ -65,8 +72,11 @@ func (p process) logger() *slog.Logger {
 
 func (p process) readInput(job Job, settings Settings) (*Input, error) {
 	in := &Input{
-		dryRun: settings.dryRun,
+		dryRun: settings.dryRun, sandbox: p.getenv(sandboxEnv), now: time.Now(),
 		values: &values{document: "{}", writable: settings.addonOperator || p.getenv(valuesPatchEnv) != ""},
+	}
+	if fixed := p.getenv(nowEnv); fixed != "" && in.now.UnmarshalText([]byte(fixed)) != nil {
+		return nil, errors.New(nowEnv + " is not an RFC 3339 time")
 	}
 	path := p.getenv(contextEnv)
 	if path == "" {

@@ -54,6 +54,8 @@ func TestSettingsTables(t *testing.T) {
 		expectInManual(t, "docs/hooks.md", name, own)
 		expectInManual(t, "docs/hooks.md", "common", common)
 	}
+	own, _ := rows("seed-sync")
+	expectInManual(t, "docs/seed-sync.md", "seed-sync", own)
 }
 
 func TestExampleHook(t *testing.T) {

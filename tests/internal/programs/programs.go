@@ -16,6 +16,9 @@ import (
 // NodeManagerHooks are the hooks that must stay small.
 var NodeManagerHooks = []string{"cluster-api-control-plane", "discover-cloud-provider", "remove-csi-taints", "set-provider-id"}
 
+// AllHooks are the shipped hooks.
+var AllHooks = append([]string{"seed-sync"}, NodeManagerHooks...)
+
 var (
 	binDir string
 	builds sync.Map

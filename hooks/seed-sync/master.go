@@ -1,0 +1,154 @@
+package main
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/hookset/hookset/lib/hook"
+)
+
+var (
+	labels      = hook.Field("metadata", "labels")
+	annotations = hook.Field("metadata", "annotations")
+	orphan      = hook.Field("metadata", "annotations", orphanAnnotation)
+	finalizers  = hook.Field("metadata", "finalizers")
+	deletion    = hook.Field("metadata", "deletionTimestamp")
+	spec        = hook.Field("spec")
+	reference   = hook.Field("spec", "kubeconfig")
+	initialized = hook.Field("status", "conditions", "ClusterInitialized", "status")
+	data        = hook.Field("data")
+	secretType  = hook.Field("type")
+)
+
+type watches struct{ seeds, configurations, secrets hook.Watch }
+
+func newWatches(namespace string) watches {
+	watch := func(k kind, fields ...hook.Path) hook.Watch {
+		return hook.Watch{
+			Name: k.resource, APIVersion: k.apiVersion, Kind: k.name, Namespaces: []string{namespace},
+			Fields: append(fields, labels, annotations),
+		}
+	}
+	w := watches{
+		seeds:          watch(seedKind, spec, reference, orphan, finalizers, deletion, initialized),
+		configurations: watch(configurationKind, spec),
+		secrets:        watch(secretKind, data, secretType),
+	}
+	w.secrets.FieldSelector = []hook.FieldRule{{Field: "type", Operator: "NotEquals", Value: "helm.sh/release.v1"}}
+	return w
+}
+
+// master is the master cluster's state. Nothing changes it once it is read.
+type master struct {
+	seeds          []*seed
+	configurations []object
+	uids           map[types.UID]bool
+}
+
+type seed struct {
+	watched hook.Object
+	source  object
+
+	finalizers                     []string
+	terminating, orphaned, waiting bool
+
+	secret     object
+	kubeconfig []byte
+	problem    error // why there is no kubeconfig
+}
+
+func readMaster(in *hook.Input, w watches) *master {
+	m := &master{uids: map[types.UID]bool{}}
+	var secrets []object
+	for watched := range in.Snapshot(w.secrets) {
+		secret := m.read(watched, secretKind, data)
+		if copied := watched.Text(secretType); copied != "" {
+			secret.Object["type"] = copied
+		}
+		secrets = append(secrets, secret)
+	}
+	for watched := range in.Snapshot(w.configurations) {
+		m.configurations = append(m.configurations, m.read(watched, configurationKind, spec))
+	}
+	for watched := range in.Snapshot(w.seeds) {
+		condition := watched.Get(initialized)
+		s := &seed{
+			watched: watched, source: m.read(watched, seedKind, spec),
+			terminating: watched.Get(deletion).Exists(),
+			orphaned:    strings.EqualFold(watched.Get(orphan).String(), "true"),
+			waiting:     condition.Exists() && condition.Str != "True",
+		}
+		for finalizer := range watched.List(finalizers) {
+			s.finalizers = append(s.finalizers, finalizer.Str)
+		}
+		s.problem = s.findKubeconfig(secrets)
+		m.seeds = append(m.seeds, s)
+	}
+	return m
+}
+
+// read keeps the parts of an object that are copied, and its uid.
+func (m *master) read(watched hook.Object, k kind, content hook.Path) object {
+	o := k.new(watched.Ref().Namespace, watched.Name())
+	if uid := types.UID(watched.UID()); uid != "" {
+		o.SetUID(uid)
+		m.uids[uid] = true
+	}
+	for _, field := range (hook.Fields{labels, annotations, content}) {
+		// This decoder gives whole numbers as int64, as a seed's client does, so that the two compare.
+		var value any
+		if json.Unmarshal([]byte(watched.Get(field).Raw), &value) == nil {
+			_ = unstructured.SetNestedField(o.Object, value, strings.Split(field.String(), ".")...) // metadata is an object
+		}
+	}
+	return o
+}
+
+func (s *seed) findKubeconfig(secrets []object) error {
+	ref, namespace := s.watched.Get(reference), s.source.GetNamespace()
+	name, key := ref.Get("name").Str, cmp.Or(ref.Get("fieldPath").Str, "kubeconfig")
+	if name == "" {
+		return errors.New("spec.kubeconfig.name is empty")
+	}
+	if other := cmp.Or(ref.Get("namespace").Str, namespace); other != namespace {
+		return fmt.Errorf("the kubeconfig Secret %s/%s is outside the watched namespace %s", other, name, namespace)
+	}
+	if s.secret = named(secrets, name); s.secret == nil {
+		return fmt.Errorf("the kubeconfig Secret %s/%s does not exist", namespace, name)
+	}
+	encoded, found, _ := unstructured.NestedString(s.secret.Object, "data", key)
+	if !found {
+		return fmt.Errorf("the kubeconfig Secret %s/%s has no key %q", namespace, name, key)
+	}
+	var err error
+	if s.kubeconfig, err = base64.StdEncoding.DecodeString(encoded); err != nil {
+		return fmt.Errorf("key %q of the kubeconfig Secret %s/%s is not base64", key, namespace, name)
+	}
+	return nil
+}
+
+// configuration is nil unless the master has exactly one.
+func (m *master) configuration() object {
+	if len(m.configurations) != 1 {
+		return nil
+	}
+	return m.configurations[0]
+}
+
+// stillUses reports whether a Seed that is staying names the same server as leaving does.
+func (m *master) stillUses(leaving *seed) bool {
+	server := serverOf(leaving.kubeconfig)
+	for _, other := range m.seeds {
+		if !other.terminating && server != "" && serverOf(other.kubeconfig) == server {
+			return true
+		}
+	}
+	return false
+}

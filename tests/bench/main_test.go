@@ -1,0 +1,31 @@
+// Package bench holds the benchmarks behind docs/performance.md. They need Linux.
+package bench
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/hookset/hookset/tests/internal/programs"
+)
+
+var must = programs.Must
+
+func TestMain(m *testing.M) { programs.Main(m) }
+
+// A cost is what one whole process took.
+type cost struct {
+	time      time.Duration
+	megabytes float64
+}
+
+func measure(b *testing.B, env []string, command ...string) cost {
+	b.Helper()
+	var nanoseconds, kibibytes int64
+	_, err := fmt.Sscan(programs.Exec(b, env, programs.Build(b, "tests/bench/measure"), command...).OK(b), &nanoseconds, &kibibytes)
+	must(b, err)
+	return cost{time.Duration(nanoseconds), float64(kibibytes) * 1024 / 1e6}
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
