@@ -41,6 +41,7 @@ func newWatches(namespace string) watches {
 		configurations: watch(configurationKind, spec),
 		secrets:        watch(secretKind, data, secretType),
 	}
+	w.seeds.Public = hook.Fields{reference, orphan}
 	w.secrets.FieldSelector = []hook.FieldRule{{Field: "type", Operator: "NotEquals", Value: "helm.sh/release.v1"}}
 	return w
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/hookset/hookset/lib/hook"
 )
 
 // A sandboxCluster is a seed's cluster as one file, for runs that must not use the network.
@@ -22,7 +25,8 @@ type sandboxCluster struct {
 
 func sandboxConnector(dir string) func(*seed) (cluster, error) {
 	return func(s *seed) (cluster, error) {
-		if _, err := parseKubeconfig(s.kubeconfig); err != nil {
+		// A recording's kubeconfig is a placeholder, and counts as usable.
+		if _, err := parseKubeconfig(s.kubeconfig); err != nil && !bytes.HasPrefix(s.kubeconfig, []byte(hook.Redacted)) {
 			return nil, err
 		}
 		c := &sandboxCluster{path: filepath.Join(dir, url.PathEscape(s.source.GetName())+".json")}

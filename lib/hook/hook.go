@@ -58,6 +58,9 @@ type Job struct {
 	// Values are the paths that Run sets. Tools derive a module's values schema from them.
 	Values Fields
 
+	// PublicValues are the values that a recording may keep. It replaces all others, as credentials.
+	PublicValues Fields
+
 	// Tolerates lists the keys of taints that this hook waits on. The operator's pod must tolerate
 	// them, or a new cluster could never start it.
 	Tolerates []string
@@ -117,11 +120,11 @@ func (j Job) validate() error {
 			return errors.New("a permission needs APIVersion, Kind and Verbs")
 		}
 	}
-	return j.Values.validate()
+	return slices.Concat(j.Values, j.PublicValues).validate()
 }
 
 func (h Hook) settings() []Setting {
 	resync := resyncSetting
 	resync.Default = cmp.Or(h.Resync, resync.Default)
-	return append(slices.Clip(h.Settings), operatorSetting, disableSetting, dryRunSetting, resync)
+	return append(slices.Clip(h.Settings), operatorSetting, disableSetting, dryRunSetting, resync, recordSetting)
 }

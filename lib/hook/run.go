@@ -22,43 +22,49 @@ const (
 	nowEnv     = "HOOKSET_NOW"
 )
 
+// An attempt is as much of a run as has happened.
+type attempt struct {
+	job      Job
+	settings Settings
+	in       *Input
+	out      *Output
+}
+
 func (p process) run() error {
-	err := protect(p.decideAndWrite)
+	a := attempt{in: &Input{Log: p.logger(), sandbox: p.getenv(sandboxEnv), now: time.Now(), values: &values{document: "{}"}}}
+	a.out = &Output{values: a.in.values}
+	err := protect(func() error { return p.decideAndWrite(&a) })
 	if err != nil {
 		p.clearOutputs()
 	}
+	p.record(a, err)
 	return err
 }
 
-func (p process) decideAndWrite() error {
-	job, settings, err := p.setup()
-	if err != nil {
+func (p process) decideAndWrite(a *attempt) (err error) {
+	if a.job, a.settings, err = p.setup(); err != nil {
 		return err
 	}
-	log := p.logger()
-	if settings.disabled {
-		log.Info("disabled by " + disableSetting.Name)
+	if a.settings.disabled {
+		a.in.Log.Info("disabled by " + disableSetting.Name)
 		return p.writeOutputs(outputs{})
 	}
-	in, err := p.readInput(job, settings)
-	if err != nil {
+	if err := p.readInput(a); err != nil {
 		return err
 	}
-	in.Log = log
-	out := &Output{values: in.values}
-	if err := job.Run(in, out); err != nil {
+	if err := a.job.Run(a.in, a.out); err != nil {
 		return err
 	}
-	result := outputs{metrics: encodeGauges(p.hook.Name, out.gauges)}
-	if settings.dryRun {
-		logDryRun(log, out)
+	result := outputs{metrics: encodeGauges(p.hook.Name, a.out.gauges)}
+	if a.settings.dryRun {
+		logDryRun(a.in.Log, a.out)
 		return p.writeOutputs(result)
 	}
-	result.operations, result.valuesPatch = encodeOperations(out.operations), encodeValueSteps(out.values.steps)
+	result.operations, result.valuesPatch = encodeOperations(a.out.operations), encodeValueSteps(a.out.values.steps)
 	if err := p.writeOutputs(result); err != nil {
 		return err
 	}
-	logSummary(log, out)
+	logSummary(a.in.Log, a.out)
 	return nil
 }
 
@@ -70,34 +76,33 @@ func (p process) logger() *slog.Logger {
 	return slog.New(slog.NewJSONHandler(p.stdout, nil))
 }
 
-func (p process) readInput(job Job, settings Settings) (*Input, error) {
-	in := &Input{
-		dryRun: settings.dryRun, sandbox: p.getenv(sandboxEnv), now: time.Now(),
-		values: &values{document: "{}", writable: settings.addonOperator || p.getenv(valuesPatchEnv) != ""},
-	}
+func (p process) readInput(a *attempt) error {
+	in := a.in
+	in.dryRun, in.values.writable = a.settings.dryRun, a.settings.addonOperator || p.getenv(valuesPatchEnv) != ""
 	if fixed := p.getenv(nowEnv); fixed != "" && in.now.UnmarshalText([]byte(fixed)) != nil {
-		return nil, errors.New(nowEnv + " is not an RFC 3339 time")
+		return errors.New(nowEnv + " is not an RFC 3339 time")
 	}
 	path := p.getenv(contextEnv)
 	if path == "" {
-		return nil, errors.New(contextEnv + " is not set; see --help")
+		return errors.New(contextEnv + " is not set; see --help")
 	}
 	text, err := readText(path)
 	if err == nil {
-		in.context, err = readContext(text, job.Watches)
+		in.context, err = readContext(text, a.job.Watches)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("binding context %s: %w", path, err)
+		return fmt.Errorf("binding context %s: %w", path, err)
 	}
 	if path = p.getenv(valuesEnv); path != "" {
-		if in.values.document, err = readText(path); err == nil {
-			err = checkValues(in.values.document)
+		if text, err = readText(path); err == nil {
+			err = checkValues(text)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("values %s: %w", path, err)
+			return fmt.Errorf("values %s: %w", path, err)
 		}
+		in.values.initial, in.values.document = text, text
 	}
-	return in, nil
+	return nil
 }
 
 // logDryRun names objects and fields only, since their contents may be secret.

@@ -33,6 +33,7 @@ var (
 	disableSetting  = Setting{"HOOKSET_DISABLE", "", "comma-separated hooks that get no bindings and do nothing"}
 	dryRunSetting   = Setting{"HOOKSET_DRY_RUN", "false", "log what would change, and change nothing anywhere"}
 	resyncSetting   = Setting{"HOOKSET_RESYNC", "*/10 * * * *", "crontab of the safety-net run"}
+	recordSetting   = Setting{"HOOKSET_RECORD_DIR", "", "save each run there, with credentials replaced, for hookctl replay"}
 )
 
 // Get returns a setting's value without surrounding white space, or its default if that leaves nothing.

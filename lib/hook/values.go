@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -14,8 +15,10 @@ import (
 
 // values are addon-operator's values as this run has changed them so far.
 type values struct {
+	initial  string // empty without a values file
 	document string
 	writable bool
+	touched  [][]string
 	steps    []valueStep
 }
 
@@ -34,12 +37,38 @@ func checkValues(text string) error {
 	return nil
 }
 
-func (v *values) get(keys []string) gjson.Result {
-	at := gjson.Parse(v.document)
+func lookup(document string, keys []string) gjson.Result {
+	at := gjson.Parse(document)
 	for _, key := range keys {
 		at = member(at, key)
 	}
 	return at
+}
+
+func (v *values) get(keys []string) gjson.Result {
+	if !slices.ContainsFunc(v.touched, func(earlier []string) bool { return slices.Equal(earlier, keys) }) {
+		v.touched = append(v.touched, keys)
+	}
+	return lookup(v.document, keys)
+}
+
+// used returns the part of the initial values that the run's result can depend on.
+func (v *values) used() string {
+	used := "{}"
+	for _, keys := range v.touched {
+		for depth := 1; depth <= len(keys); depth++ {
+			found := lookup(v.initial, keys[:depth])
+			if !found.Exists() {
+				break
+			}
+			if depth == len(keys) || !found.IsObject() {
+				used = setRaw(used, keys[:depth], found.Raw)
+			} else if !lookup(used, keys[:depth]).Exists() {
+				used = setRaw(used, keys[:depth], "{}")
+			}
+		}
+	}
+	return used
 }
 
 // SetValue replaces one of addon-operator's values whole. Missing parents are added, siblings are
@@ -52,7 +81,7 @@ func (out *Output) SetValue(path Path, value any) {
 	// Each parent is a step of its own: addon-operator replays all patches sorted by path, and a
 	// value nested in its parent's step could never be removed from that history.
 	for depth := 1; depth < len(path.keys); depth++ {
-		if parent := v.get(path.keys[:depth]); parent.Type == gjson.Null {
+		if parent := lookup(v.document, path.keys[:depth]); parent.Type == gjson.Null {
 			v.add(path.keys[:depth], "{}")
 		} else if !parent.IsObject() {
 			abort("cannot set value %s: %s is not an object", path, Field(path.keys[:depth]...))
@@ -109,6 +138,15 @@ func (s valueStep) pointer() string {
 	return pointer.String()
 }
 
+func (s valueStep) appendJSON(dst []byte) []byte {
+	dst = gjson.AppendJSONString(appendKey(append(dst, '{'), "op"), s.op())
+	dst = gjson.AppendJSONString(appendKey(dst, "path"), s.pointer())
+	if s.value != "" {
+		dst = append(appendKey(dst, "value"), s.value...)
+	}
+	return append(dst, '}')
+}
+
 // encodeValueSteps writes an RFC 6902 patch, or nothing if there are no steps.
 func encodeValueSteps(steps []valueStep) []byte {
 	if len(steps) == 0 {
@@ -116,13 +154,7 @@ func encodeValueSteps(steps []valueStep) []byte {
 	}
 	dst := []byte{'['}
 	for _, step := range steps {
-		dst = append(appendComma(dst), '{')
-		dst = gjson.AppendJSONString(appendKey(dst, "op"), step.op())
-		dst = gjson.AppendJSONString(appendKey(dst, "path"), step.pointer())
-		if step.value != "" {
-			dst = append(appendKey(dst, "value"), step.value...)
-		}
-		dst = append(dst, '}')
+		dst = step.appendJSON(appendComma(dst))
 	}
 	return append(dst, "]\n"...)
 }

@@ -26,6 +26,11 @@ type Watch struct {
 	// A change anywhere else in an object causes no run.
 	Fields Fields
 
+	// Sensitive fields hold credentials, which a recording replaces, along with the annotations.
+	// A Secret's data and a Kubermatic object's spec count without being listed.
+	// Public fields inside any of those are kept.
+	Sensitive, Public Fields
+
 	// SkipWait lets addon-operator go on to Helm before this binding's first run has ended.
 	SkipWait bool
 }
@@ -76,7 +81,7 @@ func (w Watch) validate() error {
 			return errors.New("the operator refuses Names together with a field rule on metadata.name")
 		}
 	}
-	if err := w.Fields.validate(); err != nil {
+	if err := slices.Concat(w.Fields, w.Sensitive, w.Public).validate(); err != nil {
 		return err
 	}
 	return w.Fields.checkOverlap()

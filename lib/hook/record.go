@@ -1,0 +1,176 @@
+package hook
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/hookset/hookset/lib/internal/recording"
+	"github.com/hookset/hookset/lib/internal/redact"
+)
+
+// Redacted starts each text that stands for a credential in a recording.
+const Redacted = redact.Prefix
+
+// A recorder turns an attempt into a recording that holds no credentials.
+type recorder struct {
+	attempt
+	redactor redact.Redactor
+	replayed map[string]map[Ref]Object // by binding: the objects as a replay will see them
+}
+
+// record cannot fail the run. A failed run has had its one line, so it gets no warning either.
+func (p process) record(a attempt, failure error) {
+	dir := a.settings.values[recordSetting.Name]
+	if dir == "" {
+		return
+	}
+	err := protect(func() error { return (&recorder{attempt: a}).recording(p.hook.Name, failure).Save(dir) })
+	if err != nil && failure == nil {
+		p.logger().Warn("cannot record this run", "error", err.Error())
+	}
+}
+
+func (r *recorder) recording(name string, failure error) recording.Recording {
+	saved := recording.Recording{Hook: name, HookVersion: Version(), Time: r.in.now.UTC(), Settings: maps.Clone(r.settings.values)}
+	delete(saved.Settings, recordSetting.Name)
+	r.redactor.Exempt(slices.Collect(maps.Values(saved.Settings))...)
+
+	// Every credential is learnt before any is replaced, since one can recur in an ordinary field.
+	values := r.in.values.used()
+	if r.in.context != nil {
+		r.learnContext()
+	}
+	r.redactor.Learn(values, r.valuesPolicy())
+	if r.in.context != nil {
+		saved.Context = r.context()
+	}
+	if r.in.values.writable || r.in.values.initial != "" {
+		values, _ = r.redactor.Apply(values, r.valuesPolicy())
+		saved.Values = json.RawMessage(values)
+	}
+	if failure != nil {
+		saved.Outputs.Error = r.redactor.Sweep(oneLine(failure.Error()))
+		return saved
+	}
+	for line := range strings.Lines(string(encodeGauges(name, r.out.gauges))) {
+		line, _ = r.redactor.Apply(line, redact.Policy{})
+		saved.Outputs.Metrics = append(saved.Outputs.Metrics, json.RawMessage(line))
+	}
+	if r.settings.dryRun {
+		return saved
+	}
+	for _, op := range r.out.operations {
+		saved.Outputs.Operations = append(saved.Outputs.Operations, r.operation(op))
+	}
+	for _, step := range r.in.values.steps {
+		saved.Outputs.ValuesPatch = append(saved.Outputs.ValuesPatch, r.valueStep(step))
+	}
+	return saved
+}
+
+func (w Watch) policy() redact.Policy {
+	policy := redact.ForKind(w.APIVersion, w.Kind, w.Sensitive.keys()...)
+	policy.Public = slices.Concat(identityFields, w.Public).keys()
+	return policy
+}
+
+func (r *recorder) valuesPolicy() redact.Policy {
+	policy := redact.Everything
+	policy.Public = r.job.PublicValues.keys()
+	return policy
+}
+
+// policyFor is for a plain operation, whose object no snapshot need hold.
+func (r *recorder) policyFor(ref Ref) redact.Policy {
+	for _, watch := range r.job.Watches {
+		if watch.APIVersion == ref.APIVersion && watch.Kind == ref.Kind && watch.policy().Guards() {
+			return watch.policy()
+		}
+	}
+	return Watch{APIVersion: ref.APIVersion, Kind: ref.Kind}.policy()
+}
+
+// projected is the object as the binding's filter gives it, whatever else the context held.
+func (o Object) projected() string { return string(o.snapshot.root.appendShape(nil, o.appendWatched)) }
+
+func (r *recorder) learnContext() {
+	for _, snapshot := range r.in.context.snapshots {
+		policy := snapshot.watch.policy()
+		for _, row := range snapshot.rows {
+			object := Object{snapshot, row}
+			r.redactor.Exempt(object.Name(), object.Ref().Namespace, object.UID(), snapshot.watch.Kind, snapshot.watch.APIVersion)
+			r.redactor.Learn(object.projected(), policy)
+		}
+	}
+}
+
+// context writes one context for each trigger. The last holds the snapshots that the run decided from.
+func (r *recorder) context() json.RawMessage {
+	dst := []byte{'['}
+	for _, trigger := range slices.Compact(slices.Sorted(slices.Values(r.in.context.triggers))) {
+		dst = append(gjson.AppendJSONString(append(appendComma(dst), `{"binding":`...), trigger), '}')
+	}
+	dst = append(dst[:len(dst)-1], `,"snapshots":{`...)
+	for _, snapshot := range r.in.context.snapshots {
+		if !snapshot.present {
+			continue
+		}
+		dst = append(gjson.AppendJSONString(appendComma(dst), snapshot.watch.Name), ":["...)
+		policy := snapshot.watch.policy()
+		for _, row := range snapshot.rows {
+			item, _ := r.redactor.Apply(Object{snapshot, row}.projected(), policy)
+			dst = append(append(append(appendComma(dst), `{"filterResult":`...), item...), '}')
+		}
+		dst = append(dst, ']')
+	}
+	dst = append(dst, "}}]"...)
+
+	replayed, err := readContext(string(dst), r.job.Watches)
+	check(err)
+	r.replayed = map[string]map[Ref]Object{}
+	for i, snapshot := range r.in.context.snapshots {
+		objects := map[Ref]Object{}
+		for j, row := range snapshot.rows {
+			objects[Object{snapshot, row}.Ref()] = Object{replayed.snapshots[i], replayed.snapshots[i].rows[j]}
+		}
+		r.replayed[snapshot.watch.Name] = objects
+	}
+	return dst
+}
+
+func (r *recorder) operation(op operation) json.RawMessage {
+	exact := true
+	switch policy := r.policyFor(op.ref); {
+	case op.changes != nil:
+		watch := op.seen.snapshot.watch
+		op.seen, op.changes = r.replayed[watch.Name][op.ref], slices.Clone(op.changes)
+		for i, change := range op.changes {
+			value, known := r.redactor.Apply(change.value, watch.policy(), change.field.keys...)
+			op.changes[i].value, exact = value, exact && known
+		}
+	case policy.Guards() && (op.bodyKey == "jqFilter" || op.bodyKey == "jsonPatch"):
+		exact = false // neither has the object's shape
+	default:
+		op.body, exact = r.redactor.Apply(op.body, policy)
+	}
+	if !exact {
+		return markRedacted(encodeOperations([]operation{{name: op.name, ref: op.ref}}))
+	}
+	return encodeOperations([]operation{op})
+}
+
+func (r *recorder) valueStep(step valueStep) json.RawMessage {
+	var exact bool
+	if step.value, exact = r.redactor.Apply(step.value, r.valuesPolicy(), step.keys...); !exact {
+		return markRedacted([]byte(`{"op":"add","path":` + encode(step.pointer()) + `}`))
+	}
+	return step.appendJSON(nil)
+}
+
+func markRedacted(entry []byte) json.RawMessage {
+	return json.RawMessage(setRaw(strings.TrimSpace(string(entry)), []string{"redacted"}, "true"))
+}

@@ -1,0 +1,124 @@
+package hook
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+)
+
+const (
+	password = "planted-password"
+	token    = "planted-token-in-a-kubeconfig"
+)
+
+var (
+	secretData = Field("data")
+	secrets    = Watch{Name: "secrets", APIVersion: "v1", Kind: "Secret", Fields: Fields{secretData, Field("metadata")}}
+)
+
+func base64Of(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+
+var secretContext = `[{"binding":"g","snapshots":{"unwatched":[{"object":"` + password + `"}],"secrets":[{"object":{
+	"metadata":{"name":"s","labels":{"echo":"is ` + password + `"},"annotations":{"last-applied":"planted-old-password"}},
+	"stringData":{"unwatched":"planted-elsewhere"},
+	"data":{"plain":"` + base64Of(password) + `","json":"` + base64Of(`{"pin":987654321,"on":true}`) + `",
+		"kubeconfig":"` + base64Of("token: "+token+"\n") + `"}}}]}}]`
+
+// record returns the one recording of a run.
+func (tr trial) record(t *testing.T) (outcome, gjson.Result) {
+	t.Helper()
+	dir := t.TempDir()
+	tr.env = map[string]string{"HOOKSET_RECORD_DIR": dir}
+	got := tr.run(t)
+	files, err := filepath.Glob(filepath.Join(dir, "sample", "*"))
+	must(t, err)
+	equal(t, len(files), 1)
+	info, err := os.Stat(files[0])
+	must(t, err)
+	equal(t, info.Mode().Perm(), 0o600)
+	content, err := os.ReadFile(files[0])
+	must(t, err)
+	for _, leak := range []string{"planted", "987654321", base64Of("planted")[:8], base64Of(" planted")[4:8], base64Of("  planted")[4:12]} {
+		if strings.Contains(string(content), leak) {
+			t.Fatalf("%q has leaked:\n%s", leak, content)
+		}
+	}
+	return got, gjson.ParseBytes(content)
+}
+
+func TestRecordingHoldsNoCredentialWhereverItGoes(t *testing.T) {
+	secret, configMap := Ref{"v1", "Secret", "n", "s"}, Ref{"v1", "ConfigMap", "n", "c"}
+	job := Job{Watches: []Watch{secrets}, Run: func(in *Input, out *Output) error {
+		for s := range in.Snapshot(secrets) {
+			out.Update(s, Set(Field("data", "copy"), base64Of(password)))
+			out.Update(s, Set(Field("data", "new"), base64Of("planted-generated")))
+		}
+		out.MergePatch(configMap, Document(Set(secretData, []string{"u:" + password + "@host", base64Of("u:" + password), token})), PatchOptions{})
+		out.JQPatch(configMap, `.a="`+base64Of(password)+`"`, PatchOptions{})
+		out.JQPatch(secret, `.stringData.a="planted-in-jq"`, PatchOptions{})
+		out.JSONPatch(secret, []PatchStep{{Op: "add", Path: "/stringData/a", Value: "planted-in-a-step"}}, PatchOptions{})
+		out.SetValue(Field("m", "known"), password)
+		out.SetValue(Field("m", "derived"), "planted-"+strings.ToUpper(password))
+		out.Gauge("g", 1, map[string]string{"label": password})
+		return nil
+	}}
+	got, saved := trial{job: job, context: secretContext, values: `{"m":{"known":"planted-former"},"global":"planted-unread"}`}.record(t)
+	got.ok(t)
+	equal(t, saved.Get("outputs.operations.#(redacted==true)#.operation").Raw, `["JQPatch","JQPatch","JSONPatch"]`)
+	equal(t, saved.Get("outputs.valuesPatch.#(redacted==true)#.path").Raw, `["/m/derived"]`)
+	equal(t, saved.Get("values.@keys").Raw, `["m"]`)
+
+	job.Run = func(*Input, *Output) error { return errors.New("cannot use " + password) }
+	_, saved = trial{job: job, context: secretContext}.record(t)
+	equal(t, strings.HasPrefix(saved.Get("outputs.error").Str, "cannot use "+Redacted), true)
+
+	_, saved = trial{job: job, context: secretContext[:len(secretContext)-1]}.record(t)
+	equal(t, saved.Get("context").Exists(), false)
+	equal(t, strings.Contains(saved.Get("outputs.error").Str, "cut off"), true)
+}
+
+func TestRecordedInputGivesTheRecordedOutput(t *testing.T) {
+	watch := widgets
+	watch.Fields, watch.Sensitive, watch.Public = Fields{Field("spec")}, Fields{Field("spec")}, Fields{size}
+	job := Job{Watches: []Watch{watch}, PublicValues: Fields{Field("m", "size")}, Run: func(in *Input, out *Output) error {
+		for widget := range in.Snapshot(watch) {
+			out.Update(widget, Set(color, "red"))
+			out.SetValue(Field("m", "size"), widget.Get(Field("spec")).Get("size"))
+			out.SetValue(Field("m", "same"), widget.Get(Field("spec")).Get("key"))
+		}
+		return nil
+	}}
+	context := `[{"binding":"g","snapshots":{"widgets":[{"object":{"metadata":{"name":"a"},"spec":{"size":7,"key":"` + password + `"}}}]}}]`
+	_, saved := trial{job: job, context: context, values: `{"m":{"same":"` + password + `"}}`}.record(t)
+	replayed := trial{job: job, context: saved.Get("context").Raw, values: saved.Get("values").Raw}.run(t).ok(t)
+	equal(t, replayed.operations, saved.Get("outputs.operations.0|@ugly").Raw+"\n")
+	equal(t, replayed.valuesPatch, saved.Get("outputs.valuesPatch|@ugly").Raw+"\n")
+	equal(t, replayed.valuesPatch, `[{"op":"add","path":"/m/size","value":7}]`+"\n")
+}
+
+func TestRecordingsAreBoundedByOutcome(t *testing.T) {
+	dir := t.TempDir()
+	env := map[string]string{"HOOKSET_RECORD_DIR": dir}
+	trial{job: resizeAll, context: oneWidget, env: env}.run(t).ok(t)
+	must(t, os.WriteFile(filepath.Join(dir, "sample", "0-mine-idle.json"), nil, 0o600))
+	for range 35 {
+		trial{job: resizeAll, context: "[" + group() + "]", env: env}.run(t).ok(t)
+	}
+	count := func(pattern string) int {
+		files, _ := filepath.Glob(filepath.Join(dir, "sample", pattern))
+		return len(files)
+	}
+	equal(t, fmt.Sprint(count("*Z-idle.json"), count("*Z-changed.json"), count("0-mine*"), count("*")), "30 1 1 32")
+}
+
+func TestFailureToRecordDoesNotFailTheRun(t *testing.T) {
+	got := trial{job: resizeAll, context: oneWidget, env: map[string]string{"HOOKSET_RECORD_DIR": os.DevNull}}.run(t).ok(t)
+	equal(t, strings.Contains(got.stdout, "cannot record"), true)
+	equal(t, strings.Count(got.operations, "\n"), 1)
+}

@@ -1,0 +1,120 @@
+// Package recording is the file format of a saved hook run. docs/debugging.md describes it.
+package recording
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/hookset/hookset/lib/internal/jsonscan"
+)
+
+// FormatVersion rises with any change that an older reader would misread. Every version must stay readable.
+const FormatVersion = 1
+
+// kept is how many recordings of each outcome a hook's folder holds, so that idle runs cannot
+// push out the one that changed something.
+const kept = 30
+
+// A Recording is one run, with credentials replaced.
+type Recording struct {
+	FormatVersion int               `json:"formatVersion"`
+	Hook          string            `json:"hook"`
+	HookVersion   string            `json:"hookVersion,omitempty"`
+	Time          time.Time         `json:"time,omitzero"`
+	Settings      map[string]string `json:"settings,omitempty"`
+	// Context is absent if the run could not read it, since it could not be redacted then.
+	Context json.RawMessage `json:"context,omitempty"`
+	// Values is absent under shell-operator.
+	Values  json.RawMessage `json:"values,omitempty"`
+	Outputs Outputs         `json:"outputs"`
+}
+
+// Outputs are what a run wrote, one JSON object for each entry. An entry with "redacted": true has
+// lost its content, and keeps only what names its target.
+type Outputs struct {
+	Operations  []json.RawMessage `json:"operations,omitempty"`
+	ValuesPatch []json.RawMessage `json:"valuesPatch,omitempty"`
+	Metrics     []json.RawMessage `json:"metrics,omitempty"`
+	Error       string            `json:"error,omitempty"`
+}
+
+// Parse reads a recording. A bare binding context gives one with no FormatVersion and no outputs.
+func Parse(text string) (Recording, error) {
+	if err := jsonscan.Check(text); err != nil {
+		return Recording{}, err
+	}
+	if gjson.Parse(text).IsArray() {
+		return Recording{Context: json.RawMessage(text)}, nil
+	}
+	if version := gjson.Get(text, "formatVersion").Int(); version > FormatVersion {
+		return Recording{}, fmt.Errorf("its format version is %d, and this program reads up to %d; upgrade it", version, FormatVersion)
+	}
+	var r Recording
+	if err := json.Unmarshal([]byte(text), &r); err != nil {
+		return Recording{}, fmt.Errorf("wrong shape: %w", err)
+	}
+	if r.FormatVersion < 1 {
+		return Recording{}, errors.New("it is neither a recording (an object with a formatVersion) nor a binding context (an array)")
+	}
+	return r, nil
+}
+
+// WriteFile replaces path in one step, with mode 0600.
+func (r Recording) WriteFile(path string) error {
+	var content bytes.Buffer
+	encoder := json.NewEncoder(&content)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	r.FormatVersion = FormatVersion
+	if err := encoder.Encode(r); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".partial")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(file.Name()) }()
+	_, err = file.Write(content.Bytes())
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+// Save adds the recording to its hook's folder under dir, and removes the oldest of its outcome.
+func (r Recording) Save(dir string) error {
+	suffix := "-idle.json"
+	if r.Outputs.Error != "" {
+		suffix = "-failed.json"
+	} else if len(r.Outputs.Operations)+len(r.Outputs.ValuesPatch) > 0 {
+		suffix = "-changed.json"
+	}
+	const timeLayout = "20060102T150405.000000000Z"
+	dir = filepath.Join(dir, r.Hook)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	// A file that someone renamed is theirs, and stays.
+	entries = slices.DeleteFunc(entries, func(entry os.DirEntry) bool {
+		stamp, found := strings.CutSuffix(entry.Name(), suffix)
+		_, err := time.Parse(timeLayout, stamp)
+		return !found || err != nil
+	})
+	for _, entry := range entries[:max(0, len(entries)-kept+1)] {
+		err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
+	}
+	return errors.Join(err, r.WriteFile(filepath.Join(dir, time.Now().UTC().Format(timeLayout)+suffix)))
+}
