@@ -1,0 +1,60 @@
+package hookctl
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hookset/hookset/lib/internal/engine"
+)
+
+// assignments is a repeatable NAME=VALUE flag whose value may hold commas.
+type assignments []string
+
+func (a *assignments) String() string { return strings.Join(*a, " ") }
+func (a *assignments) Type() string   { return "NAME=VALUE" }
+
+func (a *assignments) Set(text string) error {
+	if name, _, found := strings.Cut(text, "="); !found || name == "" {
+		return errors.New("want NAME=VALUE")
+	}
+	*a = append(*a, text)
+	return nil
+}
+
+// choice is a flag with a fixed set of values.
+type choice struct {
+	value   string
+	allowed []string
+}
+
+func (c *choice) String() string { return c.value }
+func (c *choice) Type() string   { return strings.Join(c.allowed, "|") }
+
+func (c *choice) Set(text string) error {
+	for _, allowed := range c.allowed {
+		if strings.EqualFold(text, allowed) {
+			c.value = allowed
+			return nil
+		}
+	}
+	return errors.New("want " + strings.Join(c.allowed, " or "))
+}
+
+func addChoice(cmd *cobra.Command, name, shorthand, usage string, allowed ...string) *choice {
+	c := &choice{allowed[0], allowed}
+	cmd.Flags().VarP(c, name, shorthand, usage)
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	return c
+}
+
+func addOperatorFlag(cmd *cobra.Command) (isAddon func() bool) {
+	operator := addChoice(cmd, "operator", "", "whose rules apply", "shell-operator", "addon-operator")
+	return func() bool { return operator.value == "addon-operator" }
+}
+
+func addLaunchFlags(cmd *cobra.Command, launch *engine.Launch) {
+	cmd.Flags().Var((*assignments)(&launch.Settings), "set", "a setting for the hooks (repeatable)")
+	cmd.Flags().DurationVar(&launch.Timeout, "timeout", engine.DefaultTimeout, "stop a hook that runs longer than this")
+}

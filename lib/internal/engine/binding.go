@@ -1,0 +1,194 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/flant/shell-operator/pkg/filter/jq"
+	bindingcontext "github.com/flant/shell-operator/pkg/hook/binding_context"
+	"github.com/flant/shell-operator/pkg/hook/controller"
+	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
+	kubeevents "github.com/flant/shell-operator/pkg/kube_events_manager"
+	eventtypes "github.com/flant/shell-operator/pkg/kube_events_manager/types"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/hookset/hookset/lib/internal/memcluster"
+)
+
+type item = eventtypes.ObjectAndFilterResult
+
+// A binding does the job of the operator's informers for one kubernetes binding, without waiting.
+type binding struct {
+	hooktypes.OnKubernetesEventConfig
+	kind memcluster.Kind
+
+	namespaces, names []string // none means all
+	labels            labels.Selector
+	fields            fields.Selector
+
+	items map[memcluster.Key]item
+}
+
+func startBinding(ctx context.Context, config hooktypes.OnKubernetesEventConfig, cluster *memcluster.Cluster) (b *binding, err error) {
+	b = &binding{OnKubernetesEventConfig: config, labels: labels.Everything(), items: map[memcluster.Key]item{}}
+	monitor := config.Monitor
+	if b.kind, err = cluster.Kind(monitor.ApiVersion, monitor.Kind); err != nil {
+		return nil, err
+	}
+	if monitor.NameSelector != nil {
+		b.names = monitor.NameSelector.MatchNames
+	}
+	if monitor.LabelSelector != nil {
+		if b.labels, err = metav1.LabelSelectorAsSelector(monitor.LabelSelector); err != nil {
+			return nil, err
+		}
+	}
+	fieldSelector, err := kubeevents.FormatFieldSelector(monitor.FieldSelector)
+	if err == nil {
+		b.fields, err = fields.ParseSelector(fieldSelector)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := b.selectNamespaces(ctx, cluster); err != nil {
+		return nil, err
+	}
+	if err := b.fetch(ctx, cluster); err != nil {
+		return nil, err
+	}
+	for _, o := range cluster.Objects() {
+		if _, err := b.observe(memcluster.Change{Key: memcluster.KeyOf(o), After: o}); err != nil {
+			return nil, err
+		}
+	}
+	return b, nil
+}
+
+// noNamespace keeps a selector that matches nothing from meaning all namespaces.
+const noNamespace = "/"
+
+func (b *binding) selectNamespaces(ctx context.Context, cluster *memcluster.Cluster) error {
+	selector := b.Monitor.NamespaceSelector
+	if selector == nil || selector.LabelSelector == nil {
+		if selector != nil && selector.NameSelector != nil {
+			b.namespaces = selector.NameSelector.MatchNames
+		}
+		return nil
+	}
+	wanted, err := metav1.LabelSelectorAsSelector(selector.LabelSelector)
+	if err != nil {
+		return err
+	}
+	kind, _ := memcluster.BuiltIn("v1", "Namespace")
+	if err := cluster.Fetch(ctx, kind, "", metav1.ListOptions{LabelSelector: wanted.String()}); err != nil {
+		return err
+	}
+	b.namespaces = []string{noNamespace}
+	for _, o := range cluster.Objects() {
+		if o.GetKind() == kind.Kind && wanted.Matches(labels.Set(o.GetLabels())) {
+			b.namespaces = append(b.namespaces, o.GetName())
+		}
+	}
+	return nil
+}
+
+// fetch makes the lists that the operator would make, so it needs no wider permissions.
+func (b *binding) fetch(ctx context.Context, cluster *memcluster.Cluster) error {
+	orAll := func(list []string) []string {
+		if len(list) == 0 {
+			return []string{""}
+		}
+		return list
+	}
+	for _, namespace := range orAll(b.namespaces) {
+		if namespace == noNamespace {
+			continue
+		}
+		for _, name := range orAll(b.names) {
+			options := metav1.ListOptions{LabelSelector: b.labels.String(), FieldSelector: b.fields.String()}
+			if name != "" {
+				options.FieldSelector = strings.TrimPrefix(options.FieldSelector+","+fields.OneTermEqualSelector("metadata.name", name).String(), ",")
+			}
+			if err := cluster.Fetch(ctx, b.kind, namespace, options); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *binding) selects(key memcluster.Key, o memcluster.Object) bool {
+	within := func(list []string, name string) bool { return len(list) == 0 || slices.Contains(list, name) }
+	if o == nil || !within(b.namespaces, key.Namespace) || !within(b.names, key.Name) || !b.labels.Matches(labels.Set(o.GetLabels())) {
+		return false
+	}
+	selectable := fields.Set{}
+	for _, requirement := range b.fields.Requirements() {
+		if value, _, _ := unstructured.NestedFieldNoCopy(o.Object, strings.Split(requirement.Field, ".")...); value != nil {
+			selectable[requirement.Field] = fmt.Sprint(value)
+		}
+	}
+	return b.fields.Matches(selectable)
+}
+
+// observe updates the snapshot, and returns the contexts that the change brings.
+func (b *binding) observe(change memcluster.Change) ([]bindingcontext.BindingContext, error) {
+	if change.Key.Group != b.kind.Group || !strings.EqualFold(change.Key.Kind, b.kind.Kind) {
+		return nil, nil
+	}
+	subject, known := b.items[change.Key]
+	event := eventtypes.WatchEventDeleted
+	if b.selects(change.Key, change.After) {
+		previous := subject
+		var err error
+		if subject, err = b.filter(change.After); err != nil {
+			return nil, fmt.Errorf("its jqFilter fails on %s: %w", change.Key, err)
+		}
+		b.items[change.Key], event = subject, eventtypes.WatchEventAdded
+		if known && b.Monitor.JqFilter != "" && reflect.DeepEqual(previous.FilterResult, subject.FilterResult) {
+			return nil, nil
+		} else if known {
+			event = eventtypes.WatchEventModified
+		}
+	} else if delete(b.items, change.Key); !known {
+		return nil, nil
+	}
+	if !slices.Contains(b.Monitor.EventTypes, event) {
+		return nil, nil
+	}
+	return b.contexts(eventtypes.KubeEvent{Type: eventtypes.TypeEvent, WatchEvents: []eventtypes.WatchEventType{event}, Objects: []item{subject}}), nil
+}
+
+func (b *binding) filter(o memcluster.Object) (item, error) {
+	result := item{Object: o}
+	if result.Metadata.JqFilter = b.Monitor.JqFilter; b.Monitor.JqFilter != "" {
+		filtered, err := jq.NewFilter().ApplyFilter(b.Monitor.JqFilter, o.Object)
+		if err != nil {
+			return item{}, withoutContent(err, b.kind.Kind == "Secret")
+		}
+		result.FilterResult = string(filtered)
+	}
+	if !b.Monitor.KeepFullObjectsInMemory {
+		result.RemoveFullObject()
+	}
+	return result, nil
+}
+
+func (b *binding) contexts(event eventtypes.KubeEvent) []bindingcontext.BindingContext {
+	return controller.ConvertKubeEventToBindingContext(event, &controller.KubernetesBindingToMonitorLink{BindingConfig: b.OnKubernetesEventConfig})
+}
+
+func (b *binding) snapshot() []item {
+	items := make([]item, 0, len(b.items))
+	for _, key := range slices.SortedFunc(maps.Keys(b.items), memcluster.Key.Compare) {
+		items = append(items, b.items[key])
+	}
+	return items
+}

@@ -1,0 +1,66 @@
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/aymanbagabas/go-udiff"
+	yaml "sigs.k8s.io/yaml/goyaml.v2"
+
+	"github.com/hookset/hookset/lib/internal/memcluster"
+)
+
+// Diffs returns a unified diff for each changed object of the cluster and the seeds, and for the values.
+func (r *Result) Diffs(m *Masker) (diffs []string) {
+	add := func(prefix string, cluster *memcluster.Cluster) {
+		for _, change := range cluster.Changes() {
+			diffs = append(diffs, m.diff(prefix+change.Key.String(), content(change.Before), content(change.After),
+				objectRule(cmp.Or(change.After, change.Before))))
+		}
+	}
+	add("", r.Cluster)
+	for _, name := range slices.Sorted(maps.Keys(r.Seeds)) {
+		add("seed "+name+": ", r.Seeds[name])
+	}
+	if !reflect.DeepEqual(r.values.initial, r.values.current) {
+		diffs = append(diffs, m.diff("values", r.values.initial, r.values.current, r.values.rule))
+	}
+	return diffs
+}
+
+// content leaves out managedFields, as kubectl does.
+func content(o memcluster.Object) map[string]any {
+	if o == nil {
+		return nil
+	}
+	fields := maps.Clone(o.Object)
+	if metadata, isObject := fields["metadata"].(map[string]any); isObject {
+		metadata = maps.Clone(metadata)
+		delete(metadata, "managedFields")
+		fields["metadata"] = metadata
+	}
+	return fields
+}
+
+func (m *Masker) diff(subject string, before, after map[string]any, isCredential rule) string {
+	side := func(document, other map[string]any, suffix string) (label, text string) {
+		if document == nil {
+			return subject + " (absent)", ""
+		}
+		return subject + suffix, YAML(m.hide(document, other, suffix, isCredential))
+	}
+	beforeLabel, beforeText := side(before, after, " (before)")
+	afterLabel, afterText := side(after, before, " (after)")
+	return udiff.Unified(beforeLabel, afterLabel, beforeText, afterText)
+}
+
+// YAML writes decoded JSON as kubectl does, without the detour through JSON text.
+func YAML(document any) string {
+	text, err := yaml.Marshal(document)
+	if err != nil {
+		panic(err) // every JSON value is a YAML value
+	}
+	return string(text)
+}

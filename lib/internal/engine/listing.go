@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hookset/hookset/lib/internal/memcluster"
+	"github.com/hookset/hookset/lib/internal/recording"
+	"github.com/hookset/hookset/lib/internal/redact"
+)
+
+// Masker returns one that knows the Secrets of a bare context. It is nil for a recording, which has
+// placeholders already. watchesSecrets says that values may be drawn from Secrets.
+func (r Replay) Masker(ctx context.Context) (m *Masker, watchesSecrets bool) {
+	if r.Recorded.Hook != "" && r.Recorded.HookVersion != "" {
+		return nil, false
+	}
+	m = newMasker()
+	l := r.Launch
+	l.Addon = true // accepts the configs for both operators
+	config, err := l.Config(ctx, r.Hook)
+	watchesSecrets = err != nil
+	for _, b := range config.OnKubernetesEvents {
+		if !redact.IsSecret(b.Monitor.ApiVersion, b.Monitor.Kind) {
+			continue
+		}
+		watchesSecrets = true
+		for _, c := range gjson.ParseBytes(r.Recorded.Context).Array() {
+			items := c.Get("snapshots").Map()[b.BindingName].Array()
+			if c.Get("binding").Str == b.BindingName {
+				items = append(append(items, c), c.Get("objects").Array()...)
+			}
+			for _, item := range items {
+				m.redactor.Exempt(item.Get("object.metadata.name").Str, item.Get("filterResult.metadata.name").Str)
+				m.redactor.Learn(cmp.Or(item.Get("object.data").Raw, "null"), redact.Policy{Encoded: [][]string{{}}})
+				// A filter may give any shape.
+				m.redactor.Learn(cmp.Or(item.Get("filterResult").Raw, "null"), redact.Policy{Encoded: [][]string{{}}, Public: [][]string{{"metadata"}}})
+			}
+		}
+	}
+	return m, watchesSecrets
+}
+
+// subject returns the object that an operation creates, or else a stub of the one that it names.
+func subject(entry map[string]any) memcluster.Object {
+	o := &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": entry["apiVersion"], "kind": entry["kind"],
+		"metadata": map[string]any{"name": entry["name"], "namespace": entry["namespace"]},
+	}}
+	switch object := entry["object"].(type) {
+	case map[string]any:
+		o.Object = object
+	case string:
+		o.Object = nil
+		_ = yaml.Unmarshal([]byte(object), &o.Object) // broken text names no object, and fails when applied
+	}
+	return o
+}
+
+// target names what an operation or a values step acts on, as in "JQPatch Node a" or "add /a/b".
+func target(entry map[string]any) string {
+	if entry["op"] != nil {
+		return fmt.Sprint(entry["op"], " ", entry["path"])
+	}
+	return fmt.Sprint(entry["operation"], " ", memcluster.KeyOf(subject(entry)))
+}
+
+// guardJoints are where the filter of an Update reads best when broken.
+var guardJoints = regexp.MustCompile(` (and|then) \(try `)
+
+// Listing writes outputs for people to read.
+func Listing(o recording.Outputs, m *Masker, maskValues bool) string {
+	var text strings.Builder
+	section := func(title string, count int) {
+		fmt.Fprintf(&text, "%s:%s\n", title, map[bool]string{true: " none"}[count == 0])
+	}
+	details := func(body string) {
+		for line := range strings.Lines(body) {
+			text.WriteString("    " + strings.TrimSuffix(line, "\n") + "\n")
+		}
+	}
+	section("Operations", len(o.Operations))
+	for _, raw := range o.Operations {
+		entry := decodeEntry(raw)
+		text.WriteString("  " + target(entry) + "\n")
+		details(m.operationDetails(entry))
+	}
+	section("Values patch", len(o.ValuesPatch))
+	for _, raw := range o.ValuesPatch {
+		entry := decodeEntry(raw)
+		text.WriteString("  " + target(entry) + "\n")
+		if entry["op"] == "add" {
+			details(YAML(m.hide(entry, nil, "", func(string, any) bool { return maskValues })["value"]))
+		}
+	}
+	var metrics []string
+	for _, raw := range o.Metrics {
+		metric, labels := gjson.ParseBytes(raw), map[string]string{}
+		for key, value := range metric.Get("labels").Map() {
+			labels[key] = value.String()
+		}
+		if metric.Get("action").Str != "expire" {
+			metrics = append(metrics, "  "+m.Text(series(metric.Get("name").Str, labels))+" "+metric.Get("[value,set,add].0").Raw+"\n")
+		}
+	}
+	section("Metrics", len(metrics))
+	return text.String() + strings.Join(metrics, "")
+}
+
+func (m *Masker) operationDetails(entry map[string]any) string {
+	about := subject(entry)
+	secret := m != nil && redact.ForKind(about.GetAPIVersion(), about.GetKind()).Guards()
+	var text strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(entry)) {
+		document, isDocument := entry[key].(map[string]any)
+		filter, isText := entry[key].(string)
+		switch {
+		case slices.Contains([]string{"operation", "apiVersion", "kind", "namespace", "name"}, key):
+		case key == "object":
+			text.WriteString(YAML(m.hide(about.Object, nil, "", objectRule(about))))
+		case isDocument:
+			text.WriteString(YAML(map[string]any{key: m.hide(document, nil, "", objectRule(about))}))
+		case secret && (key == "jqFilter" || strings.HasSuffix(key, "Patch")):
+			text.WriteString(key + ": " + mask + "\n")
+		case key == "jqFilter" && isText:
+			text.WriteString(guardJoints.ReplaceAllString(m.Text(filter), "\n$1 (try ") + "\n")
+		default:
+			text.WriteString(YAML(m.hide(map[string]any{key: entry[key]}, nil, "", objectRule(about))))
+		}
+	}
+	return text.String()
+}

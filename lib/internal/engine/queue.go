@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	bindingcontext "github.com/flant/shell-operator/pkg/hook/binding_context"
+	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
+
+	"github.com/hookset/hookset/lib/internal/redact"
+)
+
+// maxItems bounds a context file, which repeats every snapshot in every context.
+const maxItems = 1_000_000
+
+// A runner is one hook under the simulated operator, with the contexts that wait for its next run.
+type runner struct {
+	Program
+	config   Config
+	bindings []*binding
+
+	queued       []bindingcontext.BindingContext
+	allowFailure bool
+}
+
+// enqueue collapses contexts of one group, as the operator does when it merges queued runs.
+func (r *runner) enqueue(allowFailure bool, contexts ...bindingcontext.BindingContext) {
+	for _, next := range contexts {
+		last := len(r.queued) - 1
+		r.allowFailure = allowFailure && (last < 0 || r.allowFailure)
+		if last >= 0 && next.Metadata.Group != "" && r.queued[last].Metadata.Group == next.Metadata.Group {
+			r.queued = r.queued[:last]
+		}
+		r.queued = append(r.queued, next)
+	}
+}
+
+func (r *runner) enqueuePlain(bindingType hooktypes.BindingType, withSnapshots bool) {
+	next := bindingcontext.BindingContext{Binding: string(bindingType)}
+	next.Metadata.BindingType, next.Metadata.IncludeAllSnapshots = bindingType, withSnapshots
+	r.enqueue(false, next)
+}
+
+func (r *runner) enqueueSchedules() {
+	for _, schedule := range r.config.Schedules {
+		next := bindingcontext.BindingContext{Binding: schedule.BindingName}
+		next.Metadata.BindingType, next.Metadata.Group = hooktypes.Schedule, schedule.Group
+		next.Metadata.IncludeSnapshots = schedule.IncludeSnapshotsFrom
+		r.enqueue(schedule.AllowFailure, next)
+	}
+}
+
+// takeContextFile empties the queue into the operator's own serializer, with fresh snapshots.
+func (r *runner) takeContextFile() ([]byte, error) {
+	contexts, items := r.queued, 0
+	r.queued = nil
+	for _, b := range r.bindings {
+		snapshot := b.snapshot()
+		for i := range contexts {
+			c := &contexts[i]
+			if c.Metadata.IncludeAllSnapshots || slices.Contains(c.Metadata.IncludeSnapshots, b.BindingName) {
+				if c.Snapshots == nil {
+					c.Snapshots = map[string][]item{}
+				}
+				c.Snapshots[b.BindingName], items = snapshot, items+len(snapshot)
+			}
+			if c.IsSynchronization() && c.Binding == b.BindingName {
+				c.Objects = snapshot
+			}
+		}
+	}
+	if items > maxItems {
+		return nil, fmt.Errorf("its %d queued contexts would repeat %d objects; give its bindings a group", len(contexts), items)
+	}
+	return bindingcontext.ConvertBindingContextList(r.config.Version, contexts).Json()
+}
+
+func (r *runner) watchesCredentials() bool {
+	return slices.ContainsFunc(r.bindings, func(b *binding) bool { return redact.ForKind(b.kind.APIVersion(), b.kind.Kind).Guards() })
+}

@@ -1,0 +1,134 @@
+// Package live reads a real cluster through a connection that cannot write.
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/hookset/hookset/lib/internal/memcluster"
+)
+
+// ErrNotServed says that the cluster lacks a kind.
+var ErrNotServed = errors.New("the cluster does not serve")
+
+// Options choose a cluster and an identity, as kubectl's flags do.
+type Options struct{ Kubeconfig, Context, As string }
+
+// A Cluster is a memcluster.Origin.
+type Cluster struct {
+	Server string
+
+	typed   kubernetes.Interface
+	dynamic dynamic.Interface
+}
+
+// Connect loads the kubeconfig as kubectl does, and sends nothing yet.
+func Connect(options Options) (*Cluster, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = options.Kubeconfig, nil
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: options.Context}).ClientConfig()
+	switch {
+	case clientcmd.IsEmptyConfig(err):
+		return nil, errors.New("no cluster is configured; give --kubeconfig or set KUBECONFIG")
+	case err != nil && strings.Contains(err.Error(), "error loading config file"):
+		return nil, errors.New("the kubeconfig cannot be read or parsed") // the parser's error can quote a token
+	case err != nil:
+		return nil, err
+	}
+	if options.As != "" {
+		config.Impersonate = rest.ImpersonationConfig{UserName: options.As}
+	}
+	config.QPS, config.Burst, config.Timeout, config.WarningHandler = 50, 100, time.Minute, rest.NoWarnings{}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnly{next} })
+	c := &Cluster{Server: config.Host}
+	if c.typed, err = kubernetes.NewForConfig(config); err != nil {
+		return nil, err
+	}
+	c.dynamic, err = dynamic.NewForConfig(config)
+	return c, err
+}
+
+type readOnly struct{ next http.RoundTripper }
+
+// RoundTrip also lets through the question "may I?", which is a POST that stores nothing.
+func (r readOnly) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Method != http.MethodGet && !strings.HasSuffix(request.URL.Path, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews") {
+		return nil, fmt.Errorf("refusing to %s on a read-only connection", request.Method)
+	}
+	return r.next.RoundTrip(request)
+}
+
+// Kind resolves a kind through discovery.
+func (c *Cluster) Kind(apiVersion, name string) (memcluster.Kind, error) {
+	lists, err := c.resourceLists(apiVersion)
+	if err != nil && !apierrors.IsNotFound(err) && !discovery.IsGroupDiscoveryFailedError(err) {
+		return memcluster.Kind{}, err
+	}
+	for _, list := range lists {
+		version, _ := schema.ParseGroupVersion(list.GroupVersion)
+		for _, resource := range list.APIResources {
+			resource.Group, resource.Version = version.Group, version.Version
+			hasStatus := slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Name+"/status" })
+			kind := memcluster.Served(resource, hasStatus)
+			if strings.Contains(resource.Name, "/") || !kind.Matches(apiVersion, name) {
+				continue
+			}
+			if apiVersion == "" { // the list of preferred versions has no subresources
+				return c.Kind(list.GroupVersion, name)
+			}
+			return kind, nil
+		}
+	}
+	return memcluster.Kind{}, fmt.Errorf("%w %s", ErrNotServed, strings.TrimSpace(apiVersion+" "+name))
+}
+
+func (c *Cluster) resourceLists(apiVersion string) ([]*metav1.APIResourceList, error) {
+	if apiVersion == "" {
+		return c.typed.Discovery().ServerPreferredResources()
+	}
+	list, err := c.typed.Discovery().ServerResourcesForGroupVersion(apiVersion)
+	if err != nil {
+		return nil, err
+	}
+	return []*metav1.APIResourceList{list}, nil
+}
+
+// List reads in pages, to spare the API server.
+func (c *Cluster) List(ctx context.Context, kind memcluster.Kind, namespace string, options metav1.ListOptions) (objects []memcluster.Object, _ error) {
+	for options.Limit = 500; ; {
+		page, err := c.dynamic.Resource(kind.Resource()).Namespace(namespace).List(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		for i := range page.Items {
+			page.Items[i].SetManagedFields(nil)
+			objects = append(objects, &page.Items[i])
+		}
+		if options.Continue = page.GetContinue(); options.Continue == "" {
+			return objects, nil
+		}
+	}
+}
+
+// Get returns nil for an object that does not exist.
+func (c *Cluster) Get(ctx context.Context, kind memcluster.Kind, namespace, name string) (memcluster.Object, error) {
+	o, err := c.dynamic.Resource(kind.Resource()).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return o, err
+}

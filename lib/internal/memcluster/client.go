@@ -1,0 +1,191 @@
+package memcluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	objectpatch "github.com/flant/shell-operator/pkg/kube/object_patch"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+)
+
+// Client returns the client for the operator's patcher. It has only the methods that the patcher calls.
+func (c *Cluster) Client() objectpatch.KubeClient { return client{cluster: c} }
+
+type client struct {
+	kubernetes.Interface
+	cluster *Cluster
+}
+
+func (c client) Dynamic() dynamic.Interface { return c }
+
+func (c client) GroupVersionResource(apiVersion, name string) (schema.GroupVersionResource, error) {
+	kind, err := c.cluster.Kind(apiVersion, name)
+	return kind.Resource(), err
+}
+
+func (c client) Resource(address schema.GroupVersionResource) dynamic.NamespaceableResourceInterface {
+	i := slices.IndexFunc(c.cluster.kinds, func(kind Kind) bool { return kind.Resource() == address })
+	return resource{cluster: c.cluster, kind: c.cluster.kinds[i]}
+}
+
+type resource struct {
+	dynamic.ResourceInterface
+	cluster   *Cluster
+	kind      Kind
+	namespace string
+}
+
+func (r resource) Namespace(namespace string) dynamic.ResourceInterface {
+	r.namespace = namespace
+	return r
+}
+
+func (r resource) key(name string) Key {
+	return Key{schema.GroupKind{Group: r.kind.Group, Kind: r.kind.Kind}, r.namespace, name}
+}
+
+func (r resource) existing(ctx context.Context, name string) (Object, error) {
+	o, err := r.cluster.lookup(ctx, r.kind, r.key(name))
+	if o == nil && err == nil {
+		err = apierrors.NewNotFound(r.kind.Resource().GroupResource(), name)
+	}
+	return o, err
+}
+
+func (r resource) Get(ctx context.Context, name string, _ metav1.GetOptions, _ ...string) (Object, error) {
+	o, err := r.existing(ctx, name)
+	return o.DeepCopy(), err
+}
+
+func (r resource) Create(ctx context.Context, o Object, _ metav1.CreateOptions, _ ...string) (Object, error) {
+	if !r.kind.guessed && r.kind.Namespaced != (r.namespace != "") {
+		return nil, fmt.Errorf("a %s must have a namespace exactly if its kind is namespaced", r.kind.Kind)
+	}
+	next, err := viaJSON(o.MarshalJSON())
+	if err != nil {
+		return nil, err
+	}
+	if next.GetName() == "" && next.GetGenerateName() != "" {
+		r.cluster.generatedNames++
+		next.SetName(fmt.Sprintf("%s%05d", next.GetGenerateName(), r.cluster.generatedNames))
+	}
+	if next.GetName() == "" {
+		return nil, errors.New("metadata.name is missing")
+	}
+	if err := admit(r.kind, next); err != nil {
+		return nil, err
+	}
+	if _, err := r.existing(ctx, next.GetName()); err == nil {
+		return nil, apierrors.NewAlreadyExists(r.kind.Resource().GroupResource(), next.GetName())
+	} else if !apierrors.IsNotFound(err) {
+		return nil, err
+	}
+	if r.kind.separateStatus && r.kind.Kind != "Node" { // a Node alone may be created with its status
+		delete(next.Object, "status")
+	}
+	r.cluster.store(r.key(next.GetName()), next)
+	if r.kind.Kind == "CustomResourceDefinition" {
+		r.cluster.kinds = append(kindsOfCRD(next), r.cluster.kinds...)
+	}
+	return next.DeepCopy(), nil
+}
+
+func (r resource) Update(ctx context.Context, o Object, _ metav1.UpdateOptions, subresources ...string) (Object, error) {
+	return r.write(ctx, o.GetName(), subresources, func(Object) ([]byte, error) { return o.MarshalJSON() })
+}
+
+func (r resource) Patch(ctx context.Context, name string, patchType types.PatchType, patch []byte, _ metav1.PatchOptions, subresources ...string) (Object, error) {
+	return r.write(ctx, name, subresources, func(current Object) ([]byte, error) {
+		document, err := current.MarshalJSON()
+		if err != nil {
+			return nil, err
+		}
+		if patchType == types.MergePatchType {
+			return jsonpatch.MergePatch(document, patch)
+		}
+		steps, err := jsonpatch.DecodePatch(patch)
+		if err != nil {
+			return nil, err
+		}
+		return steps.Apply(document)
+	})
+}
+
+func (r resource) write(ctx context.Context, name string, subresources []string, edit func(current Object) ([]byte, error)) (Object, error) {
+	current, err := r.existing(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	next, err := viaJSON(edit(current))
+	if err != nil {
+		return nil, err
+	}
+	switch subresource := strings.Trim(strings.Join(subresources, "/"), "/"); {
+	case subresource == "status" && (r.kind.separateStatus || r.kind.guessed):
+		status := next
+		next = current.DeepCopy()
+		copyField(next, status, "status")
+	case subresource == "status":
+		return nil, apierrors.NewNotFound(r.kind.Resource().GroupResource(), name)
+	case subresource != "":
+		return nil, fmt.Errorf("the in-memory cluster has no subresource %q", subresource)
+	case r.kind.separateStatus:
+		copyField(next, current, "status")
+	}
+	if err := admit(r.kind, next); err != nil {
+		return nil, err
+	}
+	if KeyOf(next) != KeyOf(current) {
+		return nil, errors.New("an object's kind, namespace and name cannot change")
+	}
+	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "managedFields"} {
+		copyField(next, current, "metadata", field)
+	}
+	r.storeUnlessFinalized(next)
+	return next.DeepCopy(), nil
+}
+
+func (r resource) Delete(ctx context.Context, name string, _ metav1.DeleteOptions, _ ...string) error {
+	current, err := r.existing(ctx, name)
+	if err == nil && current.GetDeletionTimestamp() == nil {
+		next := current.DeepCopy()
+		next.SetDeletionTimestamp(new(metav1.Now()))
+		r.storeUnlessFinalized(next)
+	}
+	return err
+}
+
+func (r resource) storeUnlessFinalized(next Object) {
+	key := KeyOf(next)
+	if next.GetDeletionTimestamp() != nil && len(next.GetFinalizers()) == 0 {
+		next = nil
+	}
+	r.cluster.store(key, next)
+}
+
+// viaJSON gives a written object the Go types of one that came over the wire.
+func viaJSON(document []byte, err error) (Object, error) {
+	o := &unstructured.Unstructured{}
+	if err == nil && o.UnmarshalJSON(document) != nil {
+		err = errors.New("the result is not a Kubernetes object") // the decoder's own error quotes all of it
+	}
+	return o, err
+}
+
+func copyField(to, from Object, keys ...string) {
+	if value, found, _ := unstructured.NestedFieldNoCopy(from.Object, keys...); found {
+		_ = unstructured.SetNestedField(to.Object, value, keys...) // both have an object at every parent
+	} else {
+		unstructured.RemoveNestedField(to.Object, keys...)
+	}
+}

@@ -1,0 +1,123 @@
+// Package statefile reads Kubernetes objects and Helm values from files as people have them.
+package statefile
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/hookset/hookset/lib/internal/memcluster"
+)
+
+// Objects reads files, the YAML and JSON files under folders, and Stdin.
+func Objects(stdin io.Reader, paths ...string) (sources []memcluster.Source, err error) {
+	for _, path := range paths {
+		files, err := expand(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			err := eachDocument(file, stdin, func(document any, location string) (err error) {
+				sources, err = appendObjects(sources, document, location)
+				return err
+			})
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return sources, nil
+}
+
+func expand(path string) (files []string, err error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() && path != Stdin {
+		return Under(path, ".yaml", ".yml", ".json")
+	}
+	return []string{path}, nil
+}
+
+// Under lists the files below a folder that have one of the extensions and are not hidden.
+func Under(folder string, extensions ...string) (files []string, err error) {
+	err = fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return fmt.Errorf("%s: %w", folder, err)
+		}
+		hidden := path != "." && strings.HasPrefix(entry.Name(), ".")
+		if hidden && entry.IsDir() {
+			return fs.SkipDir
+		}
+		if !hidden && !entry.IsDir() && slices.Contains(extensions, strings.ToLower(filepath.Ext(path))) {
+			files = append(files, filepath.Join(folder, path))
+		}
+		return nil
+	})
+	if err == nil && len(files) == 0 {
+		err = fmt.Errorf("%s holds no file that ends in %s", folder, strings.Join(extensions, " or "))
+	}
+	return files, err
+}
+
+func appendObjects(sources []memcluster.Source, document any, location string) (_ []memcluster.Source, err error) {
+	items, isList := document.([]any)
+	fields, isObject := document.(map[string]any)
+	o := &unstructured.Unstructured{Object: fields}
+	listed, hasItems := fields["items"]
+	if hasItems && strings.HasSuffix(strings.ToLower(o.GetKind()), "list") {
+		if items, isList = listed.([]any); listed == nil {
+			return sources, nil
+		}
+	}
+	if !isList {
+		if !isObject {
+			return nil, fmt.Errorf("%s is not a Kubernetes object", location)
+		}
+		for _, keys := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}} {
+			if text, _, _ := unstructured.NestedString(fields, keys...); text == "" {
+				return nil, fmt.Errorf("%s: %s is missing or is not text (field names are case-sensitive)", location, strings.Join(keys, "."))
+			}
+		}
+		return append(sources, memcluster.Source{Object: o, Location: location}), nil
+	}
+	for i, item := range items {
+		// The API server's own lists, such as a NodeList, leave the kind out of their items.
+		if member, ok := item.(map[string]any); ok && member["kind"] == nil && member["apiVersion"] == nil {
+			member["apiVersion"], member["kind"] = o.GetAPIVersion(), strings.TrimSuffix(o.GetKind(), "List")
+		}
+		if sources, err = appendObjects(sources, item, fmt.Sprintf("%s, item %d", location, i+1)); err != nil {
+			return nil, err
+		}
+	}
+	return sources, nil
+}
+
+// Values reads a values file. An empty one holds no values.
+func Values(stdin io.Reader, path string) (values map[string]any, err error) {
+	values = map[string]any{}
+	documents := 0
+	err = eachDocument(path, stdin, func(document any, location string) error {
+		var isObject bool
+		values, isObject = document.(map[string]any)
+		if documents++; !isObject || documents > 1 {
+			return errors.New(location + ": values must be one object")
+		}
+		return nil
+	})
+	return values, err
+}
+
+// ValuesJSON is Values as a hook reads them.
+func ValuesJSON(stdin io.Reader, path string) ([]byte, error) {
+	values, err := Values(stdin, path)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(values)
+}
