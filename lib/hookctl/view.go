@@ -67,14 +67,10 @@ func (v view) printList(result *engine.Result, masker *engine.Masker) error {
 			return fmt.Errorf("no hook wrote to a seed %q, and none was given with --seed", v.seed)
 		}
 	}
-	objects := cluster.Objects()
-	if masker != nil && slices.ContainsFunc(objects, engine.IsSecret) {
+	if masker != nil && slices.ContainsFunc(cluster.Objects(), engine.IsSecret) {
 		fmt.Fprintln(os.Stderr, "Secret data is masked; --show-secrets prints it.")
 	}
-	items := make([]map[string]any, len(objects))
-	for i, o := range objects {
-		items[i] = masker.Object(o)
-	}
+	items := masker.Objects(cluster)
 	if v.format.value == "json" {
 		encoder := json.NewEncoder(os.Stdout)
 		encoder.SetIndent("", "    ")

@@ -18,14 +18,16 @@ func TestMain(m *testing.M) { programs.Main(m) }
 type cost struct {
 	time      time.Duration
 	megabytes float64
+	printed   string
 }
 
 func measure(b *testing.B, env []string, command ...string) cost {
 	b.Helper()
 	var nanoseconds, kibibytes int64
-	_, err := fmt.Sscan(programs.Exec(b, env, programs.Build(b, "tests/bench/measure"), command...).OK(b), &nanoseconds, &kibibytes)
+	result := programs.Exec(b, env, programs.Build(b, "tests/bench/measure"), command...)
+	_, err := fmt.Sscan(result.OK(b), &nanoseconds, &kibibytes)
 	must(b, err)
-	return cost{time.Duration(nanoseconds), float64(kibibytes) * 1024 / 1e6}
+	return cost{time.Duration(nanoseconds), float64(kibibytes) * 1024 / 1e6, result.Stderr}
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

@@ -58,12 +58,8 @@ func TestSettingsTables(t *testing.T) {
 	expectInManual(t, "docs/seed-sync.md", "seed-sync", own)
 }
 
-func TestExampleHook(t *testing.T) {
-	const example = "docs/example/label-nodes"
-	expectInManual(t, "docs/writing-hooks.md", "main.go", "```go\n"+programs.ReadFile(t, programs.Root(example, "main.go"))+"```\n")
-	s := parseSnapshots(t, `nodes: [{metadata: {name: a, labels: {topology.kubernetes.io/zone: west}}}, {metadata: {name: b}}]`)
-	_, context := s.contexts(t, programs.Build(t, example), nil)
-	got := programs.Run{Context: context}.Do(t, programs.Build(t, example))
-	equal(t, summary(got.Operations), "JQPatch a")
-	equal(t, patched(t, s["nodes"][0], got.Operations).Get(`metadata.labels.example\.com/zone`).Str, "west")
+func TestExampleHookIsShownAsItIs(t *testing.T) {
+	for _, file := range []string{"main.go", "main_test.go"} {
+		expectInManual(t, "docs/writing-hooks.md", file, "```go\n"+programs.ReadFile(t, programs.Root("docs/example/label-nodes", file))+"```\n")
+	}
 }

@@ -76,18 +76,6 @@ func summary(operations string) string {
 	return strings.Join(parts, ", ")
 }
 
-// patched returns an object after the one JQPatch among operations, if there is one.
-func patched(t testing.TB, object map[string]any, operations string) gjson.Result {
-	t.Helper()
-	filter := "."
-	if operations != "" {
-		filter = gjson.Get(operations, "jqFilter").Str
-	}
-	result, err := jq.NewFilter().ApplyFilter(filter, object)
-	must(t, err)
-	return gjson.ParseBytes(result)
-}
-
 func equal[T comparable](t testing.TB, got, want T) {
 	t.Helper()
 	if got != want {

@@ -5,8 +5,9 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/diff"
 	yaml "sigs.k8s.io/yaml/goyaml.v2"
 
 	"github.com/hookset/hookset/lib/internal/memcluster"
@@ -25,7 +26,7 @@ func (r *Result) Diffs(m *Masker) (diffs []string) {
 		add("seed "+name+": ", r.Seeds[name])
 	}
 	if !reflect.DeepEqual(r.values.initial, r.values.current) {
-		diffs = append(diffs, m.diff("values", r.values.initial, r.values.current, r.values.rule))
+		diffs = append(diffs, m.diff("values", r.values.initial, r.values.current, m.valuesRule(r.values)))
 	}
 	return diffs
 }
@@ -53,7 +54,13 @@ func (m *Masker) diff(subject string, before, after map[string]any, isCredential
 	}
 	beforeLabel, beforeText := side(before, after, " (before)")
 	afterLabel, afterText := side(after, before, " (after)")
-	return udiff.Unified(beforeLabel, afterLabel, beforeText, afterText)
+	return unified(beforeLabel, beforeText, afterLabel, afterText)
+}
+
+func unified(beforeLabel, before, afterLabel, after string) string {
+	// The first line only repeats the labels.
+	_, text, _ := strings.Cut(string(diff.Diff(beforeLabel, []byte(before), afterLabel, []byte(after))), "\n")
+	return text
 }
 
 // YAML writes decoded JSON as kubectl does, without the detour through JSON text.

@@ -68,9 +68,21 @@ func (m *Masker) Text(text string) string {
 	return m.redactor.Sweep(text)
 }
 
-// Object returns an object's content, fit to print.
-func (m *Masker) Object(o memcluster.Object) map[string]any {
-	return m.hide(o.Object, nil, "", objectRule(o))
+// Objects returns the content of a cluster's objects, fit to print.
+func (m *Masker) Objects(cluster *memcluster.Cluster) []map[string]any {
+	initial := map[memcluster.Object]map[string]any{}
+	for _, change := range cluster.Changes() {
+		initial[change.After] = content(change.Before)
+	}
+	printable := []map[string]any{}
+	for _, o := range cluster.Objects() {
+		before, changed := initial[o]
+		if !changed {
+			before = o.Object
+		}
+		printable = append(printable, m.hide(o.Object, before, "", objectRule(o)))
+	}
+	return printable
 }
 
 // IsSecret reports whether an object is a Secret.
@@ -94,17 +106,20 @@ func objectRule(o memcluster.Object) rule {
 	}
 }
 
-func (v *values) rule(pointer string, _ any) bool {
-	for ; pointer != ""; pointer = pointer[:strings.LastIndexByte(pointer, '/')] {
-		if v.secret[pointer] {
-			return true
+func (m *Masker) valuesRule(v *values) rule {
+	return func(pointer string, value any) bool {
+		for ; pointer != ""; pointer = pointer[:strings.LastIndexByte(pointer, '/')] {
+			if v.secret[pointer] {
+				return true
+			}
 		}
+		text, _ := value.(string)
+		return m.Text(text) != text
 	}
-	return false
 }
 
-// hide masks a document. As in kubectl diff, a masked scalar that differs from its counterpart in
-// other gets the suffix, so that the change still shows.
+// hide masks a document's credentials, and known Secret data in each scalar that differs from its
+// counterpart in other. As in kubectl diff, such a scalar gets the suffix, so the change still shows.
 func (m *Masker) hide(document, other map[string]any, suffix string, isCredential rule) map[string]any {
 	if m == nil || document == nil {
 		return document
@@ -128,14 +143,15 @@ func (m *Masker) hide(document, other map[string]any, suffix string, isCredentia
 			}
 			return copied
 		}
-		hidden := mask
+		hidden, differs := mask, !reflect.DeepEqual(value, counterpart)
 		if !isCredential(pointer, value) {
-			text, isText := value.(string)
-			if hidden = m.Text(text); !isText || hidden == text {
+			text, _ := value.(string)
+			if !differs || m.Text(text) == text {
 				return value
 			}
+			hidden = m.Text(text)
 		}
-		if counterpart != nil && !reflect.DeepEqual(value, counterpart) {
+		if counterpart != nil && differs {
 			hidden += suffix
 		}
 		return hidden

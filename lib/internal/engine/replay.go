@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 
@@ -142,7 +141,7 @@ func Difference(recorded, replayed recording.Outputs, m *Masker) string {
 	if reflect.DeepEqual(before, after) {
 		return ""
 	}
-	return cmp.Or(udiff.Unified("recorded", "replayed", m.Text(YAML(before)), m.Text(YAML(after))), "they differ in masked text\n")
+	return cmp.Or(unified("recorded", m.Text(YAML(before)), "replayed", m.Text(YAML(after))), "they differ in masked text\n")
 }
 
 func sections(o recording.Outputs) map[string][]map[string]any {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -27,11 +28,6 @@ func admit(kind Kind, o Object) error {
 	}
 	if kind.builtIn && kind.Kind == "Secret" {
 		storeSecret(o)
-	}
-	if kind.builtIn && kind.Kind != "CustomResourceDefinition" {
-		dropEmpty(o.Object)
-	} else {
-		dropEmpty(o.Object["metadata"])
 	}
 	return nil
 }
@@ -86,28 +82,40 @@ func storeSecret(o Object) {
 		merged[key] = base64.StdEncoding.EncodeToString([]byte(text))
 	}
 	delete(o.Object, "stringData")
-	o.Object["data"] = merged
+	if len(merged) > 0 {
+		o.Object["data"] = merged
+	}
 	if secretType, _, _ := unstructured.NestedString(o.Object, "type"); secretType == "" {
 		o.Object["type"] = "Opaque"
 	}
 }
 
-// dropEmpty removes what Go's omitempty removes on a real server. Other empty objects can carry meaning.
-func dropEmpty(value any) {
-	switch container := value.(type) {
-	case []any:
-		for _, element := range container {
-			dropEmpty(element)
-		}
-	case map[string]any:
-		for key, member := range container {
-			dropEmpty(member)
-			list, isList := member.([]any)
-			object, isObject := member.(map[string]any)
-			isStringMap := isObject && slices.Contains([]string{"labels", "annotations", "data"}, key)
-			if member == nil || (isList && len(list) == 0) || (isStringMap && len(object) == 0) {
-				delete(container, key)
-			}
+// dropEmptied removes the fields that a write has emptied, as Go's omitempty does on a real server.
+// There is no before for a new object.
+func dropEmptied(kind Kind, after, before Object) {
+	previous := map[string]any{}
+	if before != nil {
+		previous = before.Object
+	}
+	if kind.builtIn {
+		dropEmptyMembers(after.Object, previous)
+	} else {
+		dropEmptyMembers(after.Object["metadata"], previous["metadata"])
+	}
+}
+
+func dropEmptyMembers(after, before any) {
+	members, _ := after.(map[string]any)
+	previous, _ := before.(map[string]any)
+	for key, member := range members {
+		dropEmptyMembers(member, previous[key])
+		list, isList := member.([]any)
+		object, isObject := member.(map[string]any)
+		// Other empty objects, such as emptyDir, carry meaning.
+		isStringMap := isObject && slices.Contains([]string{"labels", "annotations", "data"}, key)
+		empty := member == nil || (isList && len(list) == 0) || (isStringMap && len(object) == 0)
+		if old, existed := previous[key]; empty && (!existed || !reflect.DeepEqual(old, member)) {
+			delete(members, key)
 		}
 	}
 }

@@ -93,6 +93,7 @@ func (r resource) Create(ctx context.Context, o Object, _ metav1.CreateOptions, 
 	if r.kind.separateStatus && r.kind.Kind != "Node" { // a Node alone may be created with its status
 		delete(next.Object, "status")
 	}
+	dropEmptied(r.kind, next, nil)
 	r.cluster.store(r.key(next.GetName()), next)
 	if r.kind.Kind == "CustomResourceDefinition" {
 		r.cluster.kinds = append(kindsOfCRD(next), r.cluster.kinds...)
@@ -151,6 +152,7 @@ func (r resource) write(ctx context.Context, name string, subresources []string,
 	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "managedFields"} {
 		copyField(next, current, "metadata", field)
 	}
+	dropEmptied(r.kind, next, current)
 	r.storeUnlessFinalized(next)
 	return next.DeepCopy(), nil
 }

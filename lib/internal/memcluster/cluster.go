@@ -179,6 +179,7 @@ func (c *Cluster) Replace(objects []Object) {
 		c.current[key] = nil
 	}
 	for _, o := range objects {
+		dropEmptied(Kind{}, o, c.initial[KeyOf(o)])
 		c.current[KeyOf(o)] = o
 	}
 }

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/hookset/hookset/lib/hooktest"
+)
+
+func TestRules(t *testing.T) {
+	const optIn = "HOOKSET_PROVIDER_ID_SELECTOR=node.deckhouse.io/type in (Static, CloudStatic),!skip"
+	hooks := []string{hooktest.Build(t, ".")}
+	for name, test := range map[string]struct{ labels, spec, setting, want string }{
+		"no label":          {want: "static://"},
+		"empty ID":          {spec: `providerID: ""`, want: "static://"},
+		"static":            {labels: `node.deckhouse.io/type: Static`, spec: `taints: [{key: other}]`, want: "static://"},
+		"has an ID":         {spec: `providerID: "aws:///i"`, want: "aws:///i"},
+		"awaits its cloud":  {spec: `taints: [{key: a}, {key: node.cloudprovider.kubernetes.io/uninitialized}]`},
+		"ephemeral":         {labels: `node.deckhouse.io/type: CloudEphemeral`},
+		"name in the ID":    {setting: "HOOKSET_PROVIDER_ID=static:///{name}/{name}", want: "static:///a/a"},
+		"jq in the ID":      {setting: `HOOKSET_PROVIDER_ID=\(.kind)`, want: `\(.kind)`},
+		"opted in":          {labels: `node.deckhouse.io/type: Static`, setting: optIn, want: "static://"},
+		"not opted in":      {setting: optIn},
+		"empty label skips": {labels: `node.deckhouse.io/type: Static, skip: ""`, setting: optIn},
+		"in its share":      {labels: `zone: a`, setting: "HOOKSET_NODE_SELECTOR=zone=a,!spot", want: "static://"},
+		"in another share":  {labels: `zone: a, spot: "1"`, setting: "HOOKSET_NODE_SELECTOR=zone=a,!spot"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			result := hooktest.Scenario{
+				Hooks: hooks, Settings: []string{test.setting},
+				Objects: fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: a, labels: {%s}}, spec: {%s}}`, test.labels, test.spec),
+			}.Run(t)
+			if got := result.Object("Node a").Get("spec.providerID").Str; got != test.want {
+				t.Errorf("got %q, want %q", got, test.want)
+			}
+		})
+	}
+}

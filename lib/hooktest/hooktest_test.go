@@ -1,0 +1,138 @@
+package hooktest
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func write(t *testing.T, name, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(content), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func script(t *testing.T, name, config, body string) string {
+	return write(t, name, fmt.Sprintf("#!/bin/sh\nif [ $# = 1 ]; then echo '{configVersion: v1, %s}'; exit; fi\n%s\n", config, body))
+}
+
+// writer applies YAML operations once, after the hooks before it have started.
+func writer(t *testing.T, operations ...string) string {
+	return script(t, "writer", `schedule: [{crontab: "* * * * *"}]`, "cat >$KUBERNETES_PATCH_PATH <<'END'\n"+strings.Join(operations, "\n---\n")+"\nEND")
+}
+
+func expect(t *testing.T, got any, want string) {
+	t.Helper()
+	if fmt.Sprint(got) != want {
+		t.Errorf("\n got: %v\nwant: %s", got, want)
+	}
+}
+
+func TestEventsFollowSelectorsAndFilters(t *testing.T) {
+	watcher := script(t, "watcher", `kubernetes: [{name: maps, kind: configmaps, jqFilter: "{of: (.metadata.name + .data.v)}",
+  namespace: {labelSelector: {matchLabels: {watched: "1"}}}, labelSelector: {matchLabels: {a: "1"}},
+  fieldSelector: {matchExpressions: [{field: metadata.name, operator: NotEquals, value: skipped}]}}]`,
+		`echo $(sed -nE 's/.*"(of|watchEvent)": "(.*)".*/\2/p' $BINDING_CONTEXT_PATH)`)
+	configMap := func(namespace, name string) string {
+		return `{apiVersion: v1, kind: ConfigMap, metadata: {namespace: ` + namespace + `, name: ` + name + `, labels: {a: "1"}}}`
+	}
+	patch := func(name, body string) string {
+		return `{operation: MergePatch, kind: ConfigMap, namespace: in, name: ` + name + `, mergePatch: ` + body + `}`
+	}
+	result := Scenario{
+		Objects: `[{apiVersion: v1, kind: Namespace, metadata: {name: in, labels: {watched: "1"}}}, ` +
+			configMap("in", "a") + "," + configMap("in", "skipped") + "," + configMap("out", "c") + "]",
+		Hooks: []string{watcher, writer(t,
+			patch("a", `{data: {unwatched: x}}`), patch("a", `{data: {v: "2"}}`), patch("a", `{metadata: {labels: null}}`),
+			`{operation: Create, object: `+configMap("in", "b")+`}`, `{operation: DeleteInBackground, kind: ConfigMap, namespace: in, name: b}`,
+		)},
+	}.Run(t)
+	expect(t, result.Log(), "info: a\ninfo: a2 Modified a2 Deleted b Added b Deleted\n")
+	expect(t, result.Changed(), "[ConfigMap in/a]")
+}
+
+func TestClusterKeepsStatusApartAndHonoursFinalizers(t *testing.T) {
+	const target = `kind: Mouse, apiVersion: example.com/v1, name: `
+	result := Scenario{
+		Objects: `
+- {apiVersion: example.com/v1, kind: Mouse, metadata: {name: a, uid: "1", finalizers: [x]}, spec: 1, status: 1}
+- {apiVersion: example.com/v1, kind: Mouse, metadata: {name: b, finalizers: [x]}}
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata: {name: mice.example.com}
+  spec: {group: example.com, scope: Cluster, names: {kind: Mouse, plural: mice}, versions: [{name: v1, subresources: {status: {}}}]}`,
+		Hooks: []string{writer(t,
+			`{operation: MergePatch, `+target+`a, subresource: /status, mergePatch: {spec: 2, status: 2}}`,
+			`{operation: JQPatch, kind: mice, name: a, jqFilter: ".spec += 10 | .status = 3 | del(.metadata.uid)"}`,
+			`{operation: DeleteInBackground, `+target+`a}`,
+			`{operation: DeleteInBackground, `+target+`b}`,
+			`{operation: JSONPatch, `+target+`b, jsonPatch: [{op: remove, path: /metadata/finalizers/0, value: ""}]}`,
+			`{operation: MergePatch, `+target+`b, ignoreMissingObject: true, mergePatch: {spec: 1}}`,
+		)},
+	}.Run(t)
+	expect(t, result.Object("Mouse a").Get("[spec,status,metadata.uid]"), `[11,2,"1"]`)
+	expect(t, result.Object("Mouse a").Get("metadata.deletionTimestamp").Exists(), "true")
+	expect(t, result.Object("Mouse b").Exists(), "false")
+}
+
+func TestHelmBindingsRunInOrderAndAgainForNewValues(t *testing.T) {
+	patch := func(steps string) string { return `; echo '` + steps + `' >$VALUES_JSON_PATCH_PATH` }
+	values := write(t, "values.yaml", "app:")
+	result := Scenario{Values: values, Hooks: []string{
+		script(t, "after", "afterHelm: 1", "echo after"+patch(`[{"op":"add","path":"/app/done","value":true}]`)),
+		script(t, "second", "beforeHelm: 2", "echo second"),
+		script(t, "first", "beforeHelm: 1, onStartup: 1", "echo first"),
+	}}.Run(t)
+	expect(t, strings.Fields(strings.ReplaceAll(result.Log(), "info:", "")), "[first first second after first second after]")
+	expect(t, result.Values().Get("app"), `{"done":true}`)
+
+	for steps, cause := range map[string]string{
+		`[{"op":"add","path":"/other","value":1}]`:      "only its own module",
+		`[{"op":"replace","path":"/app","value":1}]`:    "only add and remove",
+		`[{"op":"add","path":"/app/a/b","value":1}]`:    "cannot apply",
+		`[{"op":"add","path":"/app/pid","value":'$$'}]`: "never settles: the value /app/pid",
+	} {
+		_, err := Scenario{Values: values, Hooks: []string{script(t, "hook", "afterHelm: 1", "true"+patch(steps))}}.Try(t)
+		if err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%s gave %v", steps, err)
+		}
+	}
+}
+
+func TestFailuresThatWouldBlockAQueue(t *testing.T) {
+	for cause, hook := range map[string]string{
+		"exit status 1: why": script(t, "hook", "onStartup: 1", "echo why >&2; exit 1"),
+		`"gone" not found`:   writer(t, `{operation: MergePatch, kind: Node, name: gone, mergePatch: {a: 1}}`),
+		"jqFilter fails on":  script(t, "hook", `kubernetes: [{kind: Node, jqFilter: ".kind + 1"}]`, ""),
+		"CRLF":               write(t, "hook", "#!/bin/sh\r\n"),
+	} {
+		_, err := Scenario{Hooks: []string{hook}, Objects: `{apiVersion: v1, kind: Node, metadata: {name: a}}`}.Try(t)
+		if err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("want %q, got %v", cause, err)
+		}
+	}
+	allowed := Scenario{Hooks: []string{script(t, "hook", `kubernetes: [{kind: Node, allowFailure: true}]`, "exit 1")}}.Run(t)
+	expect(t, allowed.Log(), "warn: failed, which its binding allows: exit status 1\n")
+}
+
+func TestReplayFailsUntilUpdated(t *testing.T) {
+	deleter := func(name string) string {
+		return script(t, "hook", "", `echo '{"operation":"Delete","kind":"Node","name":"`+name+`"}' >$KUBERNETES_PATCH_PATH`)
+	}
+	path := write(t, "case.json", `[{"binding":"b"}]`)
+	for _, name := range []string{"a", "b"} {
+		program := find(t, deleter(name))[0]
+		expect(t, replay(t, program, path, false) != nil, "true")
+		expect(t, replay(t, program, path, true), "<nil>")
+		Replay(t, program.Path, filepath.Dir(path))
+	}
+	// A recorded operation that lost its content still pins its target.
+	path = write(t, "case.json", `{"formatVersion":1,"outputs":{"operations":[{"operation":"Delete","kind":"Node","name":"a","redacted":true}]}}`)
+	expect(t, replay(t, find(t, deleter("a"))[0], path, false), "<nil>")
+	expect(t, replay(t, find(t, deleter("b"))[0], path, false) != nil, "true")
+}
