@@ -3,6 +3,7 @@ module github.com/hookset/hookset
 go 1.26.8
 
 require (
+	github.com/creack/pty v1.1.24
 	github.com/deckhouse/deckhouse/pkg/log v0.1.0
 	github.com/deckhouse/module-sdk v0.5.0
 	github.com/evanphx/json-patch/v5 v5.9.11

@@ -41,3 +41,5 @@ status: {` + test.status + `}`}.Run(t)
 		})
 	}
 }
+
+func TestRecordings(t *testing.T) { hooktest.Replay(t, ".", "testdata/recordings") }

@@ -70,3 +70,5 @@ func TestValuesSecretRules(t *testing.T) {
 		})
 	}
 }
+
+func TestRecordings(t *testing.T) { hooktest.Replay(t, ".", "testdata/recordings") }

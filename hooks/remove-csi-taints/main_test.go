@@ -54,3 +54,5 @@ func TestRules(t *testing.T) {
 		})
 	}
 }
+
+func TestRecordings(t *testing.T) { hooktest.Replay(t, ".", "testdata/recordings") }

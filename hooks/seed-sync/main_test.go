@@ -48,3 +48,5 @@ func TestScenarios(t *testing.T) {
 		})
 	}
 }
+
+func TestRecordings(t *testing.T) { hooktest.Replay(t, ".", "testdata/recordings") }

@@ -30,8 +30,9 @@ var errReported = errors.New("reported")
 
 // Main runs the command line, and exits: 0 on success, 1 on failure, 2 on a wrong command line.
 func Main(catalog Catalog) {
-	// Reading a large state file leaves much garbage. The limit is soft, so larger ones still load.
-	if os.Getenv("GOMEMLIMIT") == "" {
+	// A large state makes much garbage: collect it rarely, but stay under 1 GB. The limit is soft.
+	if os.Getenv("GOMEMLIMIT")+os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300)
 		debug.SetMemoryLimit(800 << 20)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

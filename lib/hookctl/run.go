@@ -3,6 +3,7 @@ package hookctl
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -95,6 +96,10 @@ func (f *simulateFlags) simulate(ctx context.Context, hooks []string, stdin io.R
 		sim := engine.Simulation{Launch: f.launch, Hooks: programs, Progress: progress.show}
 		if err := sim.Load(f.files, stdin, origin); err != nil {
 			return err
+		}
+		if origin == nil && len(sim.Cluster.Objects()) == 0 {
+			progress.clear()
+			fmt.Fprintln(os.Stderr, "hookctl: warning: the state holds no objects; did the export fail?")
 		}
 		return f.show(sim.Run(ctx))
 	})

@@ -5,6 +5,8 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -61,5 +63,19 @@ func TestSettingsTables(t *testing.T) {
 func TestExampleHookIsShownAsItIs(t *testing.T) {
 	for _, file := range []string{"main.go", "main_test.go"} {
 		expectInManual(t, "docs/writing-hooks.md", file, "```go\n"+programs.ReadFile(t, programs.Root("docs/example/label-nodes", file))+"```\n")
+	}
+}
+
+func TestDebuggingPageShowsRealOutput(t *testing.T) {
+	programs.Hook(t, "set-provider-id")
+	bin := filepath.Dir(programs.Build(t, "cmd/hookctl"))
+	for part, command := range map[string]string{
+		"replay": "hookctl replay set-provider-id worker-7.json",
+		"fix":    "hookctl replay set-provider-id worker-7.json --set HOOKSET_PROVIDER_ID_SELECTOR=node.deckhouse.io/type=Static",
+		"run":    "hookctl demo --print-state | hookctl run remove-csi-taints --state -",
+	} {
+		cmd := exec.Command("sh", "-c", "exec 2>&1; "+command)
+		cmd.Dir, cmd.Env = programs.Root("docs/example"), []string{"PATH=" + bin}
+		expectInManual(t, "docs/debugging.md", part, "```console\n$ "+command+"\n"+programs.Finish(t, cmd).Stdout+"```\n")
 	}
 }

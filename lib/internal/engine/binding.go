@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -63,12 +62,12 @@ func startBinding(ctx context.Context, config hooktypes.OnKubernetesEventConfig,
 	if err := b.fetch(ctx, cluster); err != nil {
 		return nil, err
 	}
+	var existing []memcluster.Change
 	for _, o := range cluster.Objects() {
-		if _, err := b.observe(memcluster.Change{Key: memcluster.KeyOf(o), After: o}); err != nil {
-			return nil, err
-		}
+		existing = append(existing, memcluster.Change{Key: memcluster.KeyOf(o), After: o})
 	}
-	return b, nil
+	_, err = b.observe(existing)
+	return b, err
 }
 
 // noNamespace keeps a selector that matches nothing from meaning all namespaces.
@@ -126,7 +125,10 @@ func (b *binding) fetch(ctx context.Context, cluster *memcluster.Cluster) error 
 
 func (b *binding) selects(key memcluster.Key, o memcluster.Object) bool {
 	within := func(list []string, name string) bool { return len(list) == 0 || slices.Contains(list, name) }
-	if o == nil || !within(b.namespaces, key.Namespace) || !within(b.names, key.Name) || !b.labels.Matches(labels.Set(o.GetLabels())) {
+	if o == nil || key.Group != b.kind.Group || !strings.EqualFold(key.Kind, b.kind.Kind) {
+		return false
+	}
+	if !within(b.namespaces, key.Namespace) || !within(b.names, key.Name) || !b.labels.Matches(labels.Set(o.GetLabels())) {
 		return false
 	}
 	selectable := fields.Set{}
@@ -138,32 +140,48 @@ func (b *binding) selects(key memcluster.Key, o memcluster.Object) bool {
 	return b.fields.Matches(selectable)
 }
 
-// observe updates the snapshot, and returns the contexts that the change brings.
-func (b *binding) observe(change memcluster.Change) ([]bindingcontext.BindingContext, error) {
-	if change.Key.Group != b.kind.Group || !strings.EqualFold(change.Key.Kind, b.kind.Kind) {
-		return nil, nil
+// observe updates the snapshot, and returns for each change the contexts that it brings.
+func (b *binding) observe(changes []memcluster.Change) ([][]bindingcontext.BindingContext, error) {
+	type filtered struct {
+		item *item // nil if the object is not selected
+		err  error
 	}
-	subject, known := b.items[change.Key]
-	event := eventtypes.WatchEventDeleted
-	if b.selects(change.Key, change.After) {
-		previous := subject
-		var err error
-		if subject, err = b.filter(change.After); err != nil {
-			return nil, fmt.Errorf("its jqFilter fails on %s: %w", change.Key, err)
+	results := mapParallel(changes, func(change memcluster.Change) filtered {
+		if !b.selects(change.Key, change.After) {
+			return filtered{}
 		}
-		b.items[change.Key], event = subject, eventtypes.WatchEventAdded
-		if known && b.Monitor.JqFilter != "" && reflect.DeepEqual(previous.FilterResult, subject.FilterResult) {
-			return nil, nil
-		} else if known {
-			event = eventtypes.WatchEventModified
+		result, err := b.filter(change.After)
+		return filtered{&result, err}
+	})
+	contexts := make([][]bindingcontext.BindingContext, len(changes))
+	for i, result := range results {
+		if result.err != nil {
+			return nil, fmt.Errorf("its jqFilter fails on %s: %w", changes[i].Key, result.err)
 		}
-	} else if delete(b.items, change.Key); !known {
-		return nil, nil
+		if event, subject := b.store(changes[i].Key, result.item); slices.Contains(b.Monitor.EventTypes, event) {
+			contexts[i] = b.contexts(eventtypes.KubeEvent{
+				Type: eventtypes.TypeEvent, WatchEvents: []eventtypes.WatchEventType{event}, Objects: []item{subject},
+			})
+		}
 	}
-	if !slices.Contains(b.Monitor.EventTypes, event) {
-		return nil, nil
+	return contexts, nil
+}
+
+// store returns no event for a change that the filter does not show.
+func (b *binding) store(key memcluster.Key, next *item) (event eventtypes.WatchEventType, subject item) {
+	previous, known := b.items[key]
+	if next == nil {
+		if delete(b.items, key); known {
+			event = eventtypes.WatchEventDeleted
+		}
+		return event, previous
 	}
-	return b.contexts(eventtypes.KubeEvent{Type: eventtypes.TypeEvent, WatchEvents: []eventtypes.WatchEventType{event}, Objects: []item{subject}}), nil
+	if b.items[key] = *next; !known {
+		event = eventtypes.WatchEventAdded
+	} else if b.Monitor.JqFilter == "" || previous.FilterResult != next.FilterResult {
+		event = eventtypes.WatchEventModified
+	}
+	return event, *next
 }
 
 func (b *binding) filter(o memcluster.Object) (item, error) {

@@ -16,10 +16,9 @@ import (
 // Diffs returns a unified diff for each changed object of the cluster and the seeds, and for the values.
 func (r *Result) Diffs(m *Masker) (diffs []string) {
 	add := func(prefix string, cluster *memcluster.Cluster) {
-		for _, change := range cluster.Changes() {
-			diffs = append(diffs, m.diff(prefix+change.Key.String(), content(change.Before), content(change.After),
-				objectRule(cmp.Or(change.After, change.Before))))
-		}
+		diffs = append(diffs, mapParallel(cluster.Changes(), func(change memcluster.Change) string {
+			return m.diff(prefix+change.Key.String(), content(change.Before), content(change.After), objectRule(cmp.Or(change.After, change.Before)))
+		})...)
 	}
 	add("", r.Cluster)
 	for _, name := range slices.Sorted(maps.Keys(r.Seeds)) {

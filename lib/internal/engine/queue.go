@@ -7,6 +7,7 @@ import (
 	bindingcontext "github.com/flant/shell-operator/pkg/hook/binding_context"
 	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
 
+	"github.com/hookset/hookset/lib/internal/memcluster"
 	"github.com/hookset/hookset/lib/internal/redact"
 )
 
@@ -33,6 +34,24 @@ func (r *runner) enqueue(allowFailure bool, contexts ...bindingcontext.BindingCo
 		}
 		r.queued = append(r.queued, next)
 	}
+}
+
+// observe queues the events of changes, in their order, and notes each object that caused one.
+func (r *runner) observe(changes []memcluster.Change, triggers map[memcluster.Key]bool) (err error) {
+	contexts := make([][][]bindingcontext.BindingContext, len(r.bindings))
+	for i, b := range r.bindings {
+		if contexts[i], err = b.observe(changes); err != nil {
+			return fmt.Errorf("binding %q of %s: %w", b.BindingName, r.Name, err)
+		}
+	}
+	for n, change := range changes {
+		for i, b := range r.bindings {
+			if r.enqueue(b.AllowFailure, contexts[i][n]...); len(contexts[i][n]) > 0 {
+				triggers[change.Key] = true
+			}
+		}
+	}
+	return nil
 }
 
 func (r *runner) enqueuePlain(bindingType hooktypes.BindingType, withSnapshots bool) {

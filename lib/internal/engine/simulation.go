@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -248,22 +249,16 @@ func (s *simulator) execute(ctx context.Context, r *runner) error {
 }
 
 func (s *simulator) deliverEvents() error {
-	triggers := map[memcluster.Key]bool{}
-	for _, change := range s.Cluster.Drain() {
-		for _, r := range s.runners {
-			for _, b := range r.bindings {
-				contexts, err := b.observe(change)
-				if err != nil {
-					return fmt.Errorf("binding %q of %s: %w", b.BindingName, r.Name, err)
-				}
-				r.enqueue(b.AllowFailure, contexts...)
-				if len(contexts) > 0 && !triggers[change.Key] {
-					triggers[change.Key] = true
-					if err := s.countRepeat(change.Key.String()); err != nil {
-						return err
-					}
-				}
-			}
+	changes, triggers := s.Cluster.Drain(), map[memcluster.Key]bool{}
+	for _, r := range s.runners {
+		s.progress("run %d: filtering %d changes for %s", s.runs, len(changes), r.Name)
+		if err := r.observe(changes, triggers); err != nil {
+			return err
+		}
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(triggers), memcluster.Key.Compare) {
+		if err := s.countRepeat(key.String()); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -36,7 +37,7 @@ type Redactor struct {
 	texts   map[string]int
 	numbers map[float64]int
 	exempt  map[string]bool
-	sweeper *strings.Replacer
+	sweeper func() *strings.Replacer
 }
 
 // Learn notes the credentials in a document.
@@ -44,7 +45,7 @@ func (r *Redactor) Learn(document string, policy Policy) {
 	if r.texts == nil {
 		r.texts, r.numbers = map[string]int{}, map[float64]int{}
 	}
-	r.sweeper = nil
+	r.sweeper = sync.OnceValue(r.newSweeper)
 	if policy.Guards() {
 		(&pass{Redactor: r, policy: policy, learning: true}).document(document, nil)
 	}
@@ -58,7 +59,7 @@ func (r *Redactor) Exempt(texts ...string) {
 	for _, text := range texts {
 		r.exempt[text] = true
 	}
-	r.sweeper = nil
+	r.sweeper = sync.OnceValue(r.newSweeper)
 }
 
 // Apply returns a document, which lies at the given keys of an object, as compact JSON without
@@ -69,20 +70,17 @@ func (r *Redactor) Apply(document string, policy Policy, at ...string) (redacted
 	return redacted, !p.inexact
 }
 
-// Sweep replaces learnt credentials inside a text, in clear or in base64.
+// Sweep replaces learnt credentials inside a text, in clear or in base64. It is safe for concurrent use.
 func (r *Redactor) Sweep(text string) string {
 	if len(r.texts) == 0 {
 		return text
 	}
-	if r.sweeper == nil {
-		r.sweeper = r.newSweeper()
-	}
 	if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
-		if swept := r.sweeper.Replace(string(decoded)); swept != string(decoded) {
+		if swept := r.sweeper().Replace(string(decoded)); swept != string(decoded) {
 			return toBase64(swept)
 		}
 	}
-	return r.sweeper.Replace(text)
+	return r.sweeper().Replace(text)
 }
 
 func (r *Redactor) newSweeper() *strings.Replacer {
