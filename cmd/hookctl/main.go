@@ -10,9 +10,14 @@ import (
 //go:embed demo.yaml
 var demoState string
 
+//go:embed crds.yaml
+var crds string
+
 func main() {
 	hookctl.Main(hookctl.Catalog{
 		Hooks:     []string{"set-provider-id", "remove-csi-taints", "cluster-api-control-plane", "discover-cloud-provider", "seed-sync"},
 		DemoState: demoState,
+		CRDs:      crds,
+		Module:    "node-manager",
 	})
 }

@@ -94,20 +94,18 @@ func (r reconciler) pass(ctx context.Context, c cluster, result *outcome) (again
 
 func observe(ctx context.Context, c cluster, s *seed) (seen remote, err error) {
 	namespace := s.source.GetNamespace()
-	failed := func(k kind) (remote, error) {
-		return remote{}, fmt.Errorf("cannot read %s on the seed: %w", k.resource, err)
-	}
+	failed := func(k kind) error { return fmt.Errorf("cannot read %s on the seed: %w", k.resource, err) }
 	if seen.namespace, err = c.get(ctx, namespaceKind, "", namespace); err != nil {
-		return failed(namespaceKind)
+		return seen, failed(namespaceKind)
 	}
 	if seen.secret, err = c.get(ctx, secretKind, namespace, s.secret.GetName()); err != nil {
-		return failed(secretKind)
+		return seen, failed(secretKind)
 	}
 	if seen.seeds, err = c.list(ctx, seedKind, namespace); err != nil {
-		return failed(seedKind)
+		return seen, failed(seedKind)
 	}
 	if seen.configurations, err = c.list(ctx, configurationKind, namespace); err != nil {
-		return failed(configurationKind)
+		return seen, failed(configurationKind)
 	}
 	return seen, nil
 }

@@ -23,6 +23,10 @@ type Catalog struct {
 	Hooks []string
 	// DemoState is the example cluster, as YAML.
 	DemoState string
+	// CRDs are what manifests --crds adds, as YAML.
+	CRDs string
+	// Module is the default name of their addon-operator module.
+	Module string
 }
 
 // errReported ends the program with status 1 after a command has printed why.
@@ -45,7 +49,8 @@ func Main(catalog Catalog) {
 		SilenceErrors: true, SilenceUsage: true,
 	}
 	root.SetVersionTemplate("hookctl {{.Version}}\n")
-	root.AddCommand(demoCommand(catalog), runCommand(), planCommand(), replayCommand(), lintCommand())
+	root.AddCommand(demoCommand(catalog), runCommand(), planCommand(), replayCommand(), lintCommand(),
+		manifestsCommand(catalog), moduleCommand(catalog), doctorCommand(catalog))
 	started := false
 	for _, cmd := range root.Commands() {
 		run := cmd.RunE

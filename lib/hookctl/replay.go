@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookset/hookset/lib/internal/engine"
+	"github.com/hookset/hookset/lib/internal/install"
 	"github.com/hookset/hookset/lib/internal/statefile"
 )
 
@@ -123,10 +124,9 @@ func judge(r engine.Replay, replayed engine.Replayed, masker *engine.Masker) (ve
 }
 
 func debugAdvice(r engine.Replay, replayed engine.Replayed) string {
-	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 	text := "\nTo step through this run (for a script, put bash -x or a debugger in the place of dlv exec):\n\nenv \\\n"
 	for _, variable := range replayed.Env {
-		text += "  " + quote(variable) + " \\\n"
+		text += "  " + install.ShellQuote(variable) + " \\\n"
 	}
-	return text + "  dlv exec " + quote(r.Hook.Path) + "\n"
+	return text + "  dlv exec " + install.ShellQuote(r.Hook.Path) + "\n"
 }

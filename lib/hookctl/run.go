@@ -92,8 +92,14 @@ func (f *simulateFlags) simulate(ctx context.Context, hooks []string, stdin io.R
 	}
 	return withHooks(ctx, engine.Finder{}, hooks, func(programs []engine.Program) error {
 		defer progress.clear()
-		progress.show("reading objects")
 		sim := engine.Simulation{Launch: f.launch, Hooks: programs, Progress: progress.show}
+		// A misspelt selector would show a plan for the wrong Nodes.
+		if descriptions, err := sim.DescribeAll(ctx, programs); err == nil {
+			if err := engine.CheckSettings(f.launch.Settings, descriptions); err != nil {
+				return err
+			}
+		}
+		progress.show("reading objects")
 		if err := sim.Load(f.files, stdin, origin); err != nil {
 			return err
 		}

@@ -3,18 +3,13 @@ package engine
 import (
 	"cmp"
 	"context"
-	"debug/buildinfo"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"runtime/debug"
-	"slices"
 	"strings"
 
 	"github.com/flant/shell-operator/pkg/hook/config"
 	"sigs.k8s.io/yaml"
-
-	"github.com/hookset/hookset/lib/hook"
 )
 
 const (
@@ -71,21 +66,4 @@ func (l Launch) Config(ctx context.Context, p Program) (Config, error) {
 		return Config{}, fmt.Errorf("the operator would refuse its config: %s", strings.Join(strings.Fields(err.Error()), " "))
 	}
 	return c, nil
-}
-
-// Describe asks a hook built on lib/hook about itself. Any other program would take the question for a run.
-func (l Launch) Describe(ctx context.Context, p Program) (description hook.Description, err error) {
-	const module = "github.com/hookset/hookset"
-	info, err := buildinfo.ReadFile(p.Path)
-	if err != nil || !slices.ContainsFunc(append(info.Deps, &info.Main), func(m *debug.Module) bool { return m.Path == module }) {
-		return description, fmt.Errorf("%s is not built on lib/hook, so it cannot say what it writes", p.Name)
-	}
-	printed, _, err := l.exec(ctx, p, nil, "--describe")
-	if err == nil {
-		err = json.Unmarshal([]byte(printed), &description)
-	}
-	if err != nil {
-		return description, fmt.Errorf("%s --describe failed: %w", p.Name, err)
-	}
-	return description, nil
 }

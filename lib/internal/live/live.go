@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -30,8 +31,6 @@ type Options struct{ Kubeconfig, Context, As string }
 
 // A Cluster is a memcluster.Origin.
 type Cluster struct {
-	Server string
-
 	typed   kubernetes.Interface
 	dynamic dynamic.Interface
 }
@@ -54,7 +53,7 @@ func Connect(options Options) (*Cluster, error) {
 	}
 	config.QPS, config.Burst, config.Timeout, config.WarningHandler = 50, 100, time.Minute, rest.NoWarnings{}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnly{next} })
-	c := &Cluster{Server: config.Host}
+	c := &Cluster{}
 	if c.typed, err = kubernetes.NewForConfig(config); err != nil {
 		return nil, err
 	}
@@ -131,4 +130,14 @@ func (c *Cluster) Get(ctx context.Context, kind memcluster.Kind, namespace, name
 		return nil, nil
 	}
 	return o, err
+}
+
+// May asks whether this connection's user is allowed a request. An empty namespace or name means all.
+func (c *Cluster) May(ctx context.Context, verb string, kind memcluster.Kind, subresource, namespace, name string) (bool, error) {
+	review, err := c.typed.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Verb: verb, Group: kind.Group, Resource: kind.Name, Subresource: subresource, Namespace: namespace, Name: name,
+		}},
+	}, metav1.CreateOptions{})
+	return err == nil && review.Status.Allowed, err
 }

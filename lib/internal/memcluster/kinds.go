@@ -31,6 +31,9 @@ func (k Kind) Resource() schema.GroupVersionResource {
 // APIVersion is the kind's group and version.
 func (k Kind) APIVersion() string { return k.Resource().GroupVersion().String() }
 
+// HasStatus reports whether the kind has a status subresource.
+func (k Kind) HasStatus() bool { return k.separateStatus }
+
 // Matches accepts what the operator does: any case, plural and short names, and no API version.
 func (k Kind) Matches(apiVersion, name string) bool {
 	same := func(other string) bool { return strings.EqualFold(name, other) }

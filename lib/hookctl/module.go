@@ -1,0 +1,76 @@
+package hookctl
+
+import (
+	"debug/elf"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hookset/hookset/lib/internal/engine"
+	"github.com/hookset/hookset/lib/internal/install"
+)
+
+func moduleCommand(catalog Catalog) *cobra.Command {
+	launch := engine.Launch{Addon: true}
+	var module install.Module
+	var out, arch string
+	cmd := &cobra.Command{
+		Use:   "module HOOK... --out DIR",
+		Short: "Write an addon-operator module with these hooks",
+		Long: "Write an addon-operator module into DIR/NAME, or into DIR if that ends in the name already.\n" +
+			"A second call replaces the hooks, and keeps every other file.\n\n" + hookHelp,
+		Example: `  hookctl module discover-cloud-provider remove-csi-taints --out modules
+  hookctl module ./hooks/remove-csi-taints --out modules/040-node-manager --arch arm64 --set 'HOOKSET_CSI_DRIVERS=*'`,
+		Args: needsHooks,
+	}
+	addLaunchFlags(cmd, &launch)
+	cmd.Flags().StringVar(&out, "out", "", "addon-operator's modules folder, as `DIR`")
+	cmd.Flags().StringVar(&module.Name, "name", catalog.Module, "the module's name")
+	cmd.Flags().StringVar(&arch, "arch", runtime.GOARCH, "the architecture to build Go packages for")
+	_ = cmd.MarkFlagRequired("out") // the flag exists
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		// What describes itself must run here, and what is installed must run in the image.
+		err := withHooks(cmd.Context(), engine.Finder{}, args, func(programs []engine.Program) (err error) {
+			module.Hooks, module.Settings, err = describe(cmd.Context(), launch, programs)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if !strings.HasSuffix(filepath.Base(out), module.Name) {
+			out = filepath.Join(out, module.Name)
+		}
+		forImage := engine.Finder{BuildFlags: []string{"-ldflags=-s -w"}, BuildEnv: []string{"GOOS=linux", "GOARCH=" + arch}}
+		return withHooks(cmd.Context(), forImage, args, func(programs []engine.Program) error {
+			for _, program := range programs {
+				module.Executables = append(module.Executables, program.Path)
+				if !runsInImage(program.Path, arch) {
+					fmt.Fprintf(os.Stderr, "hookctl: warning: %s is not a static linux/%s binary, so the operator's image cannot run it; name its Go package instead\n", program.Path, arch)
+				}
+			}
+			kept, err := module.Write(out)
+			if err != nil {
+				return err
+			}
+			for _, name := range kept {
+				fmt.Fprintf(os.Stderr, "Kept your %s. Delete it to have it written anew.\n", name)
+			}
+			return printText("Wrote " + out + "\n")
+		})
+	}
+	return cmd
+}
+
+func runsInImage(path, arch string) bool {
+	file, err := elf.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	machine, known := map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[arch]
+	return file.Section(".interp") == nil && (!known || file.Machine == machine)
+}

@@ -1,0 +1,87 @@
+package install
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+const (
+	metricsPort = 9115
+	nonRootUser = 65532
+)
+
+func (in Installation) deployment() *appsv1.Deployment {
+	// The operator has no health endpoint. Its front page shows that it is up.
+	frontPage := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/", Port: intstr.FromString("metrics")}}
+	container := corev1.Container{
+		Name: "shell-operator", Image: in.Image, Env: in.environment(),
+		Ports:          []corev1.ContainerPort{{Name: "metrics", ContainerPort: metricsPort}},
+		ReadinessProbe: &corev1.Probe{ProbeHandler: frontPage, TimeoutSeconds: 5},
+		LivenessProbe:  &corev1.Probe{ProbeHandler: frontPage, TimeoutSeconds: 5, FailureThreshold: 6},
+		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
+			corev1.ResourceCPU: resource.MustParse("50m"), corev1.ResourceMemory: resource.MustParse("128Mi"),
+		}},
+		SecurityContext: &corev1.SecurityContext{
+			ReadOnlyRootFilesystem: new(true), AllowPrivilegeEscalation: new(false),
+			Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		},
+		VolumeMounts: []corev1.VolumeMount{{Name: "tmp", MountPath: "/tmp"}},
+	}
+	return &appsv1.Deployment{
+		TypeMeta: typeMeta("apps/v1", "Deployment"), ObjectMeta: in.meta(in.Namespace, in.Name),
+		Spec: appsv1.DeploymentSpec{
+			Replicas: new(int32(1)),
+			// An old and a new setting must never be at work together.
+			Strategy: appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType},
+			Selector: &metav1.LabelSelector{MatchLabels: in.labels()},
+			Template: corev1.PodTemplateSpec{
+				ObjectMeta: in.meta("", ""),
+				Spec: corev1.PodSpec{
+					ServiceAccountName: in.Name, Containers: []corev1.Container{container}, Tolerations: in.tolerations(),
+					SecurityContext: &corev1.PodSecurityContext{
+						RunAsNonRoot: new(true), RunAsUser: new(int64(nonRootUser)), RunAsGroup: new(int64(nonRootUser)),
+						SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+					},
+					// In memory, because binding contexts hold Secret data.
+					Volumes: []corev1.Volume{{Name: "tmp", VolumeSource: corev1.VolumeSource{
+						EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory},
+					}}},
+				},
+			},
+		},
+	}
+}
+
+func (in Installation) environment() (env []corev1.EnvVar) {
+	values := map[string]string{
+		"OBJECT_PATCHER_KUBE_CLIENT_QPS": "100", "OBJECT_PATCHER_KUBE_CLIENT_BURST": "200",
+		"DEBUG_UNIX_SOCKET": "/tmp/debug.socket", // its default is on the read-only root
+		"LOG_TYPE":          "json",
+	}
+	maps.Copy(values, in.Settings)
+	// Always set, even if empty, to replace the image's default.
+	values["HOOKSET_DISABLE"] = strings.Trim(strings.Join(in.Others, ",")+","+values["HOOKSET_DISABLE"], ",")
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		// The kubelet would expand $(NAME).
+		env = append(env, corev1.EnvVar{Name: name, Value: strings.ReplaceAll(values[name], "$", "$$")})
+	}
+	return env
+}
+
+func (in Installation) tolerations() (tolerations []corev1.Toleration) {
+	var keys []string
+	for _, description := range in.Hooks {
+		keys = append(keys, description.Tolerates...)
+	}
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+		tolerations = append(tolerations, corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists})
+	}
+	return tolerations
+}

@@ -1,0 +1,146 @@
+package install
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/flant/addon-operator/pkg/utils"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hookset/hookset/lib/hook"
+)
+
+// generatedMark is how a later run knows the launchers that it may remove.
+const generatedMark = "# Written by hookctl module."
+
+// A Module is an addon-operator module of hooks.
+type Module struct {
+	Name  string
+	Hooks []hook.Description
+	// Executables has the path of each hook's binary.
+	Executables []string
+	Settings    map[string]string
+}
+
+// Write makes the module in dir, and replaces the hooks that an earlier call wrote. People edit the
+// other files, so it keeps any that exists, and returns those that differ from what it would write.
+func (m Module) Write(dir string) (kept []string, err error) {
+	files, err := m.chartFiles()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		existing, err := os.ReadFile(filepath.Join(dir, name))
+		if errors.Is(err, fs.ErrNotExist) {
+			err = writeFile(filepath.Join(dir, name), files[name], 0o644)
+		} else if !bytes.Equal(existing, files[name]) {
+			kept = append(kept, name)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return kept, m.writeHooks(filepath.Join(dir, "hooks"))
+}
+
+func (m Module) chartFiles() (map[string][]byte, error) {
+	if len(validation.IsDNS1035Label(m.Name)) > 0 {
+		return nil, fmt.Errorf("the module's name %q must be lower-case letters, digits and hyphens", m.Name)
+	}
+	key := utils.ModuleNameToValuesKey(m.Name)
+	values := &schema{Type: "object", Extend: map[string]string{"schema": "config-values.yaml"}}
+	for _, description := range m.Hooks {
+		for _, path := range description.Values {
+			if path[0] != key {
+				return nil, fmt.Errorf("%s sets %s, but the module %s may change only %s", description.Name, strings.Join(path, "."), m.Name, key)
+			}
+			values.allow(path[1:])
+		}
+	}
+	valuesSchema, err := yaml.Marshal(values)
+	return map[string][]byte{
+		"Chart.yaml":                 fmt.Appendf(nil, "apiVersion: v2\nname: %q\nversion: 0.1.0\n", m.Name),
+		"values.yaml":                []byte(key + "Enabled: true\n"),
+		".helmignore":                []byte("# With the hooks in it, the release would be too large to store.\nhooks\nopenapi\n"),
+		"openapi/config-values.yaml": []byte("type: object\nproperties: {}\n"),
+		"openapi/values.yaml":        valuesSchema,
+	}, err
+}
+
+type schema struct {
+	Type                 string             `json:"type,omitempty"`
+	Extend               map[string]string  `json:"x-extend,omitempty"`
+	Default              *struct{}          `json:"default,omitempty"`
+	Properties           map[string]*schema `json:"properties,omitempty"`
+	AdditionalProperties bool               `json:"additionalProperties,omitempty"`
+}
+
+// allow lets a path hold anything. Its parents get a default, so that templates can rely on them.
+func (s *schema) allow(path []string) {
+	if len(path) == 0 {
+		s.AdditionalProperties = true
+		return
+	}
+	if s.Properties == nil {
+		s.Properties = map[string]*schema{}
+	}
+	if s.Properties[path[0]] == nil {
+		s.Properties[path[0]] = &schema{}
+	}
+	child := s.Properties[path[0]]
+	if len(path) > 1 {
+		child.Type, child.Default = "object", &struct{}{}
+	}
+	child.allow(path[1:])
+}
+
+// writeHooks puts each binary in lib, which the operator does not search, behind a launcher that
+// carries the settings. Its extension keeps addon-operator from probing it as a batch hook.
+func (m Module) writeHooks(dir string) error {
+	exports := "export HOOKSET_OPERATOR=addon-operator\n"
+	for _, name := range slices.Sorted(maps.Keys(m.Settings)) {
+		exports += "export " + ShellQuote(name+"="+m.Settings[name]) + "\n"
+	}
+	for i, description := range m.Hooks {
+		binary, err := os.ReadFile(m.Executables[i])
+		if err != nil {
+			return err
+		}
+		launcher := fmt.Sprintf("#!/bin/sh\n%s\n%sexec \"${0%%/*}/lib/%s\" \"$@\"\n", generatedMark, exports, description.Name)
+		if err := errors.Join(
+			writeFile(filepath.Join(dir, "lib", description.Name), binary, 0o755),
+			writeFile(filepath.Join(dir, description.Name+".hook"), []byte(launcher), 0o755),
+		); err != nil {
+			return err
+		}
+	}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		name, isLauncher := strings.CutSuffix(entry.Name(), ".hook")
+		if !isLauncher || slices.ContainsFunc(m.Hooks, func(d hook.Description) bool { return d.Name == name }) {
+			continue
+		}
+		if content, _ := os.ReadFile(filepath.Join(dir, entry.Name())); bytes.HasPrefix(content, []byte("#!/bin/sh\n"+generatedMark)) {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())), os.RemoveAll(filepath.Join(dir, "lib", name)))
+		}
+	}
+	return err
+}
+
+// ShellQuote makes any text one word for a POSIX shell.
+func ShellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
+func writeFile(path string, content []byte, mode os.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, content, mode)
+}
