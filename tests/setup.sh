@@ -20,6 +20,15 @@ conda_install() {
 	fi
 }
 
+# Turns on the test that builds the image. It needs root, and installs buildah on Debian.
+enable_image_test() {
+	if ! command -v buildah >/dev/null; then
+		apt-get update --quiet >&2
+		DEBIAN_FRONTEND=noninteractive apt-get install --yes --quiet buildah >&2
+	fi
+	export HOOKSET_TEST_IMAGE=1
+}
+
 if [[ -z "${KUBEBUILDER_ASSETS:-}" ]]; then
 	if command -v micromamba >/dev/null; then
 		conda_install kube-1.34.3 kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd

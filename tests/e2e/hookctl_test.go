@@ -77,13 +77,7 @@ func expectSameObjects(t *testing.T, simulated, real string) {
 	}
 }
 
-func hookctl(t *testing.T, command string, hooks []string, args ...string) programs.Result {
-	t.Helper()
-	for _, name := range hooks {
-		args = append(args, programs.Hook(t, name))
-	}
-	return programs.Exec(t, nil, programs.Build(t, "cmd/hookctl"), append([]string{command}, args...)...)
-}
+var hookctl = operator.Hookctl
 
 func tempFile(t *testing.T, content string) string {
 	return programs.WriteFile(t, filepath.Join(t.TempDir(), "file"), content)

@@ -23,19 +23,21 @@ import (
 type Operator struct {
 	t       testing.TB
 	dir     string
-	program string
+	command func() *exec.Cmd
 	env     []string
 	port    string
 	cmd     *exec.Cmd
 }
 
-// Shell prepares shell-operator with the named hooks. Settings are NAME=VALUE.
+// Shell installs the named hooks, and prepares shell-operator with the ServiceAccount and the
+// environment of the generated Deployment. Settings are NAME=VALUE.
 func Shell(t testing.TB, cluster *testcluster.Cluster, hooks []string, settings ...string) *Operator {
 	t.Helper()
 	o := newOperator(t, "shell-operator")
-	o.useKubeconfig(cluster.Kubeconfig("operator", "system:masters"))
-	o.env = append(o.env, "OBJECT_PATCHER_KUBE_CLIENT_QPS=100", "OBJECT_PATCHER_KUBE_CLIENT_BURST=200")
-	o.env = append(append(o.env, settings...),
+	env, kubeconfig := Install(t, cluster, hooks, settings...)
+	o.useKubeconfig(kubeconfig)
+	// A pod has its own /tmp and port. Later entries win.
+	o.env = append(append(env, o.env...),
 		"SHELL_OPERATOR_HOOKS_DIR="+o.path("hooks"), "SHELL_OPERATOR_TMP_DIR="+o.path("tmp"),
 		"SHELL_OPERATOR_LISTEN_ADDRESS=127.0.0.1", "SHELL_OPERATOR_LISTEN_PORT="+o.port)
 	for _, name := range hooks {
@@ -44,12 +46,24 @@ func Shell(t testing.TB, cluster *testcluster.Cluster, hooks []string, settings 
 	return o
 }
 
+// Command prepares an operator that another program starts, on the given loopback port.
+func Command(t testing.TB, command func(port string) *exec.Cmd) *Operator {
+	o := newOperator(t, "")
+	o.command = func() *exec.Cmd { return command(o.port) }
+	return o
+}
+
 func newOperator(t testing.TB, program string) *Operator {
 	// Not t.TempDir, whose long name can exceed what a socket's path may be.
 	dir, err := os.MkdirTemp("", "operator")
 	programs.Must(t, err)
-	o := &Operator{t: t, dir: dir, program: program, port: FreePort(t)}
-	o.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "LOG_TYPE=json", "DEBUG_UNIX_SOCKET=" + o.path("debug.sock")}
+	o := &Operator{t: t, dir: dir, port: FreePort(t)}
+	o.command = func() *exec.Cmd {
+		cmd := exec.Command(filepath.Join(os.Getenv(testcluster.OperatorsEnv), program), "start")
+		cmd.Env = o.env
+		return cmd
+	}
+	o.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "DEBUG_UNIX_SOCKET=" + o.path("debug.sock")}
 	t.Cleanup(func() {
 		o.Kill()
 		if log, _ := os.ReadFile(o.path("log")); t.Failed() {
@@ -75,8 +89,8 @@ func (o *Operator) Start() *Operator {
 	log, err := os.OpenFile(o.path("log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	programs.Must(o.t, err)
 	defer func() { _ = log.Close() }()
-	o.cmd = exec.Command(filepath.Join(os.Getenv(testcluster.OperatorsEnv), o.program), "start")
-	o.cmd.Dir, o.cmd.Env, o.cmd.Stdout, o.cmd.Stderr = o.dir, o.env, log, log
+	o.cmd = o.command()
+	o.cmd.Dir, o.cmd.Stdout, o.cmd.Stderr = o.dir, log, log
 	o.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	programs.Must(o.t, o.cmd.Start())
 	return o

@@ -37,6 +37,8 @@ rules:
 // A Cluster is an API server with an administrator's client. Its methods end the test on an error.
 type Cluster struct {
 	Config *rest.Config
+	// AdminKubeconfig is the path of a kubeconfig whose requests are not recorded.
+	AdminKubeconfig string
 
 	t        testing.TB
 	env      *envtest.Environment
@@ -75,6 +77,7 @@ func Start(t testing.TB) *Cluster {
 	c.Config.QPS, c.Config.WarningHandler = -1, rest.NoWarnings{}
 	c.client, err = dynamic.NewForConfig(c.Config)
 	programs.Must(t, err)
+	c.AdminKubeconfig = programs.WriteFile(t, filepath.Join(dir, "kubeconfig"), c.Kubeconfig("admin", "system:masters"))
 	Eventually(t, "the default namespaces", func() bool {
 		return c.Get(Namespace("kube-system")).Exists() && c.Get(Namespace("default")).Exists()
 	})
@@ -87,16 +90,6 @@ func (c *Cluster) Restart(meanwhile func()) {
 	programs.Must(c.t, c.env.ControlPlane.APIServer.Stop())
 	meanwhile()
 	programs.Must(c.t, c.env.ControlPlane.APIServer.Start())
-}
-
-// Kubeconfig returns a kubeconfig for a new user. The group system:masters may do everything.
-func (c *Cluster) Kubeconfig(user string, groups ...string) string {
-	c.t.Helper()
-	added, err := c.env.AddUser(envtest.User{Name: user, Groups: groups}, nil)
-	programs.Must(c.t, err)
-	kubeconfig, err := added.KubeConfig()
-	programs.Must(c.t, err)
-	return string(kubeconfig)
 }
 
 // A Request is one API call on an object, other than a watch, by a program under test.

@@ -1,0 +1,49 @@
+package operator
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/tests/internal/programs"
+	"github.com/hookset/hookset/tests/internal/testcluster"
+)
+
+// Name is that of the generated Deployment, its ServiceAccount and their namespace.
+const Name = "hookset"
+
+// Deployment is the generated one.
+var Deployment = hook.Ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: Name, Name: Name}
+
+// Hookctl runs a command on shipped hooks.
+func Hookctl(t testing.TB, command string, hooks []string, args ...string) programs.Result {
+	t.Helper()
+	args = append([]string{command}, args...)
+	for _, name := range hooks {
+		args = append(args, programs.Hook(t, name))
+	}
+	return programs.Exec(t, nil, programs.Build(t, "cmd/hookctl"), args...)
+}
+
+func setFlags(settings []string) (flags []string) {
+	for _, setting := range settings {
+		flags = append(flags, "--set="+setting)
+	}
+	return flags
+}
+
+// Install applies the generated manifests with kubectl. It returns the environment that the pod
+// would get, and a kubeconfig of its ServiceAccount.
+func Install(t testing.TB, cluster *testcluster.Cluster, hooks []string, settings ...string) (env []string, kubeconfig string) {
+	t.Helper()
+	manifests := Hookctl(t, "manifests", hooks, append(setFlags(settings), "--image=hookset", "--namespace="+Name)...)
+	cluster.Kubectl(manifests.OK(t), "apply", "--filename=-").OK(t)
+	testcluster.Eventually(t, "the roles to take effect", func() bool {
+		flags := append(setFlags(settings), "--kubeconfig="+cluster.AdminKubeconfig, "--as="+Name+"/"+Name)
+		return !strings.Contains(Hookctl(t, "doctor", hooks, flags...).Stdout, "may not")
+	})
+	for _, variable := range cluster.Get(Deployment).Get("spec.template.spec.containers.0.env").Array() {
+		env = append(env, variable.Get("name").Str+"="+strings.ReplaceAll(variable.Get("value").Str, "$$", "$"))
+	}
+	return env, cluster.ServiceAccountKubeconfig(Name, Name)
+}
