@@ -41,9 +41,6 @@ func moduleCommand(catalog Catalog) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if !strings.HasSuffix(filepath.Base(out), module.Name) {
-			out = filepath.Join(out, module.Name)
-		}
 		forImage := engine.Finder{BuildFlags: []string{"-ldflags=-s -w"}, BuildEnv: []string{"GOOS=linux", "GOARCH=" + arch}}
 		return withHooks(cmd.Context(), forImage, args, func(programs []engine.Program) error {
 			for _, program := range programs {
@@ -52,17 +49,32 @@ func moduleCommand(catalog Catalog) *cobra.Command {
 					fmt.Fprintf(os.Stderr, "hookctl: warning: %s is not a static linux/%s binary, so the operator's image cannot run it; name its Go package instead\n", program.Path, arch)
 				}
 			}
-			kept, err := module.Write(out)
-			if err != nil {
-				return err
-			}
-			for _, name := range kept {
-				fmt.Fprintf(os.Stderr, "Kept your %s. Delete it to have it written anew.\n", name)
-			}
-			return printText("Wrote " + out + "\n")
+			return writeModule(module, out)
 		})
 	}
 	return cmd
+}
+
+func writeModule(module install.Module, out string) error {
+	dir := out
+	if !strings.HasSuffix(filepath.Base(out), module.Name) {
+		dir = filepath.Join(out, module.Name)
+	}
+	kept, err := module.Write(dir)
+	enabled := false
+	if err == nil && dir != out {
+		enabled, err = module.Enable(out)
+	}
+	if err != nil {
+		return err
+	}
+	for _, name := range kept {
+		fmt.Fprintf(os.Stderr, "Kept your %s. Delete it to have it written anew.\n", name)
+	}
+	if !enabled {
+		fmt.Fprintf(os.Stderr, "To enable the module, put %q in the values.yaml beside it.\n", module.Switch())
+	}
+	return printText("Wrote " + dir + "\n")
 }
 
 func runsInImage(path, arch string) bool {

@@ -85,6 +85,7 @@ func tempFile(t *testing.T, content string) string {
 
 func TestRunAndPlanEndWhereTheOperatorDoes(t *testing.T) {
 	master, remote := startWithWorkForAll(t)
+	op := operator.Shell(t, master, programs.AllHooks, everySecond)
 	kinds := append([]hook.Ref{node(""), csiNode(""), controlPlane}, seedKinds...)
 	state, seedState := "--state="+tempFile(t, dump(master, kinds...)), "--seed=a="+tempFile(t, dump(remote, seedKinds...))
 	kubeconfig := "--kubeconfig=" + tempFile(t, master.Kubeconfig("planner", "system:masters"))
@@ -94,11 +95,11 @@ func TestRunAndPlanEndWhereTheOperatorDoes(t *testing.T) {
 		t.Errorf("plan gives:\n%s\nrun gives:\n%s", planned, diff)
 	}
 	expectNoneIn(t, diff, cloudPassword, specSecret, seeds.Token)
-	if len(master.Writes())+len(remote.Requests()) > 0 {
+	if len(master.Writes()) > 0 || len(remote.Requests()) > 0 {
 		t.Errorf("hookctl wrote %v, and asked the seed for %v", master.Writes(), remote.Requests())
 	}
 
-	operator.Shell(t, master, programs.AllHooks, everySecond).Start()
+	op.Start()
 	awaitWorkOfAll(master, remote)
 	expectSameObjects(t, hookctl(t, "run", programs.AllHooks, state, seedState, "-ojson", "--show-secrets").OK(t), dump(master, kinds...))
 	expectSameObjects(t, hookctl(t, "run", programs.AllHooks, state, seedState, "-ojson", "--show-secrets", "--print-seed=a").OK(t), dump(remote, seedKinds...))

@@ -76,7 +76,8 @@ func TestImage(t *testing.T) {
 	if runtime.GOARCH == otherArch {
 		otherArch, otherMachine = "amd64", elf.EM_X86_64
 	}
-	root := b.run("mount", build("binaries", "--target=hooks", "--platform=linux/"+otherArch))
+	// Not --platform, which in buildah 1.28 overrides the build stage's own.
+	root := b.run("mount", build("binaries", "--target=hooks", "--build-arg=TARGETARCH="+otherArch))
 	for _, name := range programs.AllHooks {
 		binary, err := elf.Open(filepath.Join(root, "hooks", name))
 		programs.Must(t, err)

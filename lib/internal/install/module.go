@@ -51,6 +51,21 @@ func (m Module) Write(dir string) (kept []string, err error) {
 	return kept, m.writeHooks(filepath.Join(dir, "hooks"))
 }
 
+// Switch is the line that enables the module. addon-operator reads it from the values.yaml beside
+// the modules or from its ConfigMap, and never from the module's own folder.
+func (m Module) Switch() string { return utils.ModuleNameToValuesKey(m.Name) + "Enabled: true" }
+
+// Enable writes the Switch into a modules folder that has no values.yaml yet, and reports whether
+// that file now has it.
+func (m Module) Enable(modulesDir string) (bool, error) {
+	path := filepath.Join(modulesDir, "values.yaml")
+	existing, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return true, writeFile(path, []byte(m.Switch()+"\n"), 0o644)
+	}
+	return bytes.Contains(existing, []byte(m.Switch())), err
+}
+
 func (m Module) chartFiles() (map[string][]byte, error) {
 	if len(validation.IsDNS1035Label(m.Name)) > 0 {
 		return nil, fmt.Errorf("the module's name %q must be lower-case letters, digits and hyphens", m.Name)
@@ -68,7 +83,6 @@ func (m Module) chartFiles() (map[string][]byte, error) {
 	valuesSchema, err := yaml.Marshal(values)
 	return map[string][]byte{
 		"Chart.yaml":                 fmt.Appendf(nil, "apiVersion: v2\nname: %q\nversion: 0.1.0\n", m.Name),
-		"values.yaml":                []byte(key + "Enabled: true\n"),
 		".helmignore":                []byte("# With the hooks in it, the release would be too large to store.\nhooks\nopenapi\n"),
 		"openapi/config-values.yaml": []byte("type: object\nproperties: {}\n"),
 		"openapi/values.yaml":        valuesSchema,
