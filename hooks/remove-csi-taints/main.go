@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/names"
 	"github.com/hookset/hookset/lib/selector"
 )
 
@@ -36,7 +37,7 @@ type remover struct {
 }
 
 func setup(settings hook.Settings) (hook.Job, error) {
-	taint, taintErr := hook.Parse(settings, taintSetting, parseTaintKey)
+	taint, taintErr := hook.Parse(settings, taintSetting, names.Key)
 	required, driversErr := hook.Parse(settings, driversSetting, parseDriverRule)
 	share, shareErr := hook.Parse(settings, selector.Nodes, selector.Rules)
 	nodes := hook.Watch{
@@ -106,9 +107,9 @@ func ownedByEarlierNode(csiNode, node hook.Object) bool {
 	return false
 }
 
-func driverNames(csiNode hook.Object) (names []string) {
+func driverNames(csiNode hook.Object) (registered []string) {
 	for driver := range csiNode.List(drivers) {
-		names = append(names, driver.Get("name").Str)
+		registered = append(registered, driver.Get("name").Str)
 	}
-	return names
+	return registered
 }

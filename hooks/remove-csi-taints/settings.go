@@ -1,14 +1,12 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-
 	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/names"
 )
 
 var (
@@ -22,13 +20,6 @@ var (
 		Help: "drivers that the CSINode must list: empty for no demand, * for at least one, or comma-separated names for all of those",
 	}
 )
-
-func parseTaintKey(key string) (string, error) {
-	if len(validation.IsQualifiedName(key)) > 0 {
-		return "", errors.New("want a taint's key alone, such as example.com/not-ready")
-	}
-	return key, nil
-}
 
 // A driverRule says which drivers make a CSINode count. The zero rule takes any CSINode.
 type driverRule struct {
@@ -44,7 +35,7 @@ func parseDriverRule(text string) (driverRule, error) {
 	for name := range strings.SplitSeq(text, ",") {
 		name = strings.TrimSpace(name)
 		// Kubernetes checks a driver's name in lower case too.
-		if len(validation.IsDNS1123Subdomain(strings.ToLower(name))) > 0 {
+		if _, err := names.Subdomain(strings.ToLower(name)); err != nil {
 			return driverRule{}, fmt.Errorf("%q is not a driver's name; want * alone, or names with commas between", name)
 		}
 		rule.names = append(rule.names, name)

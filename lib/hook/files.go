@@ -2,6 +2,7 @@ package hook
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -50,7 +51,7 @@ func (p process) writeOutputs(o outputs) error {
 		content  []byte
 	}{{operationsEnv, o.operations}, {valuesPatchEnv, o.valuesPatch}, {metricsEnv, o.metrics}} {
 		if path := p.getenv(output.variable); path != "" {
-			if err := os.WriteFile(path, output.content, 0o600); err != nil {
+			if err := writeFile(path, output.content); err != nil {
 				return fmt.Errorf("%s: %w", output.variable, err)
 			}
 		} else if output.variable != metricsEnv {
@@ -62,6 +63,23 @@ func (p process) writeOutputs(o outputs) error {
 	}
 	_, err := p.stdout.Write(printed)
 	return err
+}
+
+// writeFile truncates only a file that is not empty. The operator's are, and after a truncation
+// ext4 starts writing to disk at close, which costs more than the rest of a small run.
+func writeFile(path string, content []byte) error {
+	flags := os.O_WRONLY | os.O_CREATE
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		flags |= os.O_TRUNC
+	} else if err == nil && len(content) == 0 {
+		return nil
+	}
+	file, err := os.OpenFile(path, flags, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Close())
 }
 
 func (p process) clearOutputs() {

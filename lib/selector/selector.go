@@ -1,12 +1,13 @@
 // Package selector reads label selectors in kubectl's syntax for hooks that take one as a setting.
-// It is apart from package hook because it adds about 0.6 MB to a binary.
+//
+// It has its own parser, because linking apimachinery's adds 0.6 MB and about an eighth to the time
+// of a small run. The tests hold the two to the same results.
 package selector
 
 import (
 	"fmt"
-
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/selection"
+	"slices"
+	"strconv"
 
 	"github.com/hookset/hookset/lib/hook"
 )
@@ -19,66 +20,52 @@ var Nodes = hook.Setting{
 
 // A Selector is matched in the hook, against labels that the hook watches.
 type Selector struct {
-	requirements labels.Requirements
-	fields       hook.Fields // one for each requirement
+	rules  []hook.LabelRule
+	fields hook.Fields // one for each rule
 }
 
 // Parse reads a selector. The empty one matches everything.
 func Parse(text string) (Selector, error) {
-	requirements, err := labels.ParseToRequirements(text)
-	s := Selector{requirements: requirements}
-	for _, requirement := range requirements {
-		s.fields = append(s.fields, hook.Field("metadata", "labels", requirement.Key()))
+	rules, err := parseRules(text)
+	s := Selector{rules: rules}
+	for _, rule := range rules {
+		s.fields = append(s.fields, hook.Field("metadata", "labels", rule.Key))
 	}
 	return s, err
 }
 
 // Fields are the labels that a Watch must list for Matches to work.
-func (s Selector) Fields() hook.Fields { return s.fields[:len(s.fields):len(s.fields)] }
+func (s Selector) Fields() hook.Fields { return slices.Clip(s.fields) }
 
-// Matches reports whether the object's labels meet every requirement.
+// Matches reports whether the object's labels meet every rule.
 func (s Selector) Matches(object hook.Object) bool {
-	var current label
 	for i, field := range s.fields {
-		current = label{object.Get(field).Exists(), object.Text(field)}
-		if !s.requirements[i].Matches(&current) {
+		if !holds(s.rules[i], object.Text(field), object.Get(field).Exists()) {
 			return false
 		}
 	}
 	return true
 }
 
-// label answers for the one key that a requirement asks about.
-type label struct {
-	present bool
-	value   string
+func holds(rule hook.LabelRule, value string, present bool) bool {
+	switch rule.Operator {
+	case in, notIn:
+		return (present && slices.Contains(rule.Values, value)) == (rule.Operator == in)
+	case exists, doesNotExist:
+		return present == (rule.Operator == exists)
+	}
+	number, err := strconv.ParseInt(value, 10, 64)
+	bound, _ := strconv.ParseInt(rule.Values[0], 10, 64) // checked when it was parsed
+	return err == nil && number != bound && (number > bound) == (rule.Operator == greaterThan)
 }
-
-func (l *label) Has(string) bool   { return l.present }
-func (l *label) Get(string) string { return l.value }
 
 // Rules reads a selector for Watch.LabelSelector, where the API server matches it.
 func Rules(text string) ([]hook.LabelRule, error) {
-	requirements, err := labels.ParseToRequirements(text)
-	if err != nil {
-		return nil, err
-	}
-	var rules []hook.LabelRule
-	for _, requirement := range requirements {
-		rule := hook.LabelRule{Key: requirement.Key(), Values: requirement.Values().List()}
-		switch requirement.Operator() {
-		case selection.Equals, selection.DoubleEquals, selection.In:
-			rule.Operator = "In"
-		case selection.NotEquals, selection.NotIn:
-			rule.Operator = "NotIn"
-		case selection.Exists:
-			rule.Operator = "Exists"
-		case selection.DoesNotExist:
-			rule.Operator = "DoesNotExist"
-		default:
-			return nil, fmt.Errorf("the operator cannot watch by %q", requirement.String())
+	rules, err := parseRules(text)
+	for _, rule := range rules {
+		if rule.Operator == greaterThan || rule.Operator == lessThan {
+			return nil, fmt.Errorf("the operator cannot watch by %s", rule.Operator)
 		}
-		rules = append(rules, rule)
 	}
-	return rules, nil
+	return rules, err
 }

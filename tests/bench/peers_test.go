@@ -124,8 +124,8 @@ func BenchmarkPeers(b *testing.B) {
 	if version := programs.Exec(b, nil, "jq", "--version").OK(b); !strings.HasPrefix(version, "jq-1.8") {
 		b.Fatalf("want jq 1.8, as older ones are unfairly slow, but PATH has %s", version)
 	}
-	python, err := exec.LookPath("python3")
-	must(b, err)
+	// The interpreter itself, and not a version manager's slow wrapper.
+	python := strings.TrimSpace(programs.Finish(b, exec.Command("python3", "-c", "import sys; print(sys.executable)")).OK(b))
 	hook, peers := programs.Hook(b, "set-provider-id"), programs.Root("tests/bench/peers")
 	for _, size := range sizes {
 		context, megabytes := writeContext(b, hook, size.nodes)
