@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -123,6 +124,7 @@ func (out *Output) add(op operation) {
 
 // encodeOperations writes one JSON document a line.
 func encodeOperations(operations []operation) []byte {
+	var all bytes.Buffer // which doubles, where append would copy a long output many times over
 	var dst, filter []byte
 	text := func(key, value string) {
 		if value != "" {
@@ -135,7 +137,7 @@ func encodeOperations(operations []operation) []byte {
 		}
 	}
 	for _, op := range operations {
-		dst = append(dst, '{')
+		dst = append(dst[:0], '{')
 		text("operation", op.name)
 		if op.bodyKey != "object" {
 			text("apiVersion", op.ref.APIVersion)
@@ -152,9 +154,9 @@ func encodeOperations(operations []operation) []byte {
 		} else if op.body != "" {
 			dst = append(appendKey(dst, op.bodyKey), op.body...)
 		}
-		dst = append(dst, "}\n"...)
+		all.Write(append(dst, "}\n"...))
 	}
-	return dst
+	return all.Bytes()
 }
 
 func appendKey(dst []byte, key string) []byte {

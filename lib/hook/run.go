@@ -70,10 +70,17 @@ func (p process) decideAndWrite(a *attempt) (err error) {
 
 // logger keeps stdout for the operations when they have no file.
 func (p process) logger() *slog.Logger {
+	stream := p.stdout
 	if p.getenv(operationsEnv) == "" {
-		return slog.New(slog.NewJSONHandler(p.stderr, nil))
+		stream = p.stderr
 	}
-	return slog.New(slog.NewJSONHandler(p.stdout, nil))
+	// UTC spares each run the loading of a time zone.
+	return slog.New(slog.NewJSONHandler(stream, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if a.Value.Kind() == slog.KindTime {
+			return slog.Time(a.Key, a.Value.Time().UTC())
+		}
+		return a
+	}}))
 }
 
 func (p process) readInput(a *attempt) error {

@@ -35,7 +35,12 @@ func (n *snapshot) readList(s *jsonscan.Scanner) {
 		return
 	}
 	n.present, n.rows, n.events = true, n.rows[:0], nil
-	s.Array(func() { n.rows = append(n.rows, n.readItem(s)) })
+	s.Array(func() {
+		if len(n.rows) == cap(n.rows) {
+			n.rows = slices.Grow(n.rows, len(n.rows)) // append alone grows a long list by a quarter
+		}
+		n.rows = append(n.rows, n.readItem(s))
+	})
 }
 
 // readItem prefers the full object where there is one: another hook's filter may have another shape.

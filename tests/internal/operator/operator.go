@@ -2,6 +2,7 @@
 package operator
 
 import (
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -103,6 +104,16 @@ func (o *Operator) Kill() {
 		_ = o.cmd.Wait()
 		o.cmd = nil
 	}
+}
+
+// PeakMegabytes is the most memory that the running process has held. It needs Linux.
+func (o *Operator) PeakMegabytes() float64 {
+	o.t.Helper()
+	_, rest, _ := strings.Cut(programs.ReadFile(o.t, fmt.Sprintf("/proc/%d/status", o.cmd.Process.Pid)), "VmHWM:")
+	var kibibytes float64
+	_, err := fmt.Sscan(rest, &kibibytes)
+	programs.Must(o.t, err)
+	return kibibytes * 1024 / 1e6
 }
 
 // Log returns everything that the operator and its hooks have logged.

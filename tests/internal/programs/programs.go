@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
+	"syscall"
 	"testing"
 )
 
@@ -51,7 +52,12 @@ func Build(t testing.TB, pkg string) string {
 		if output, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("building %s: %w\n%s", pkg, err, output)
 		}
-		return nil
+		// Installed as an image or a package would do it: a file fresh from the linker starts more slowly.
+		content, err := os.ReadFile(binary)
+		if err != nil {
+			return err
+		}
+		return errors.Join(os.Remove(binary), writeExecutable(binary, content))
 	}))
 	Must(t, build.(func() error)())
 	return binary
@@ -134,8 +140,16 @@ func (r Run) Do(t testing.TB, binary string) Outcome {
 func WriteFile(t testing.TB, path, content string) string {
 	t.Helper()
 	Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	Must(t, os.WriteFile(path, []byte(content), 0o755))
+	Must(t, writeExecutable(path, []byte(content)))
 	return path
+}
+
+// writeExecutable keeps parallel tests from forking meanwhile. A child would inherit the open file,
+// and running it would fail with "text file busy".
+func writeExecutable(path string, content []byte) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return os.WriteFile(path, content, 0o755)
 }
 
 // ReadFile returns a file's text.

@@ -93,15 +93,18 @@ func (c *Cluster) Restart(meanwhile func()) {
 }
 
 // A Request is one API call on an object, other than a watch, by a program under test.
-type Request struct{ Verb, Resource, Name string }
+type Request struct {
+	Verb, Resource, Name string
+	Code                 int64
+}
 
 // Requests returns all such calls so far.
 func (c *Cluster) Requests() (requests []Request) {
 	c.t.Helper()
 	for line := range strings.Lines(programs.ReadFile(c.t, c.auditLog)) {
-		fields := gjson.GetMany(line, "verb", "objectRef.resource", "objectRef.name")
+		fields := gjson.GetMany(line, "verb", "objectRef.resource", "objectRef.name", "responseStatus.code")
 		if fields[1].Exists() && fields[0].Str != "watch" {
-			requests = append(requests, Request{fields[0].Str, fields[1].Str, fields[2].Str})
+			requests = append(requests, Request{fields[0].Str, fields[1].Str, fields[2].Str, fields[3].Int()})
 		}
 	}
 	return requests
