@@ -16,7 +16,7 @@ var (
 	drivers = hook.Field("spec", "drivers").Each("name")
 
 	csiNodes = hook.Watch{
-		Name: "csinodes", APIVersion: "storage.k8s.io/v1", Kind: "CSINode", SkipWait: true,
+		Name: "csinodes", APIVersion: "storage.k8s.io/v1", Kind: "CSINode", SkipWait: true, SkipUID: true,
 		Fields: hook.Fields{owners, drivers},
 	}
 )

@@ -74,3 +74,11 @@ func TestUpdateThatDoesNotFitChangesNothing(t *testing.T) {
 	const object = `{"metadata":{"name":"a"},"spec":"text"}`
 	equal(t, applyJQ(t, string(appendGuardedJQ(nil, see(t, widgets, "object", object), []Change{Set(size, 2)})), object), object)
 }
+
+func TestUpdateRefusesAWatchWithoutUIDs(t *testing.T) {
+	job := resizeAll
+	job.Watches = []Watch{widgets}
+	job.Watches[0].SkipUID = true
+	trial{job: job, context: oneWidget}.run(t).failedWith(t, "SkipUID")
+	equal(t, applyJQ(t, newProjection(Watch{SkipUID: true}).jqFilter(), `{"metadata":{"name":"a","uid":"1"}}`), `{"metadata":{"name":"a"}}`)
+}

@@ -27,7 +27,16 @@ func (r Ref) String() string {
 func (o Object) Name() string { return gjson.Parse(o.raw(nameSlot)).Str }
 
 // UID returns metadata.uid. A hand-written context may have none.
-func (o Object) UID() string { return gjson.Parse(o.raw(uidSlot)).Str }
+func (o Object) UID() string {
+	o.needUID()
+	return gjson.Parse(o.raw(uidSlot)).Str
+}
+
+func (o Object) needUID() {
+	if o.snapshot.watch.SkipUID {
+		abort("binding %q has SkipUID, but the uid of its objects is needed", o.snapshot.watch.Name)
+	}
+}
 
 // Ref returns the object's address.
 func (o Object) Ref() Ref {

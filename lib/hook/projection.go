@@ -30,7 +30,11 @@ type branch struct {
 
 func newProjection(watch Watch) *projection {
 	p := &projection{root: branch{slot: -1}}
-	for _, field := range slices.Concat(identityFields, watch.Fields) {
+	for i, field := range slices.Concat(identityFields, watch.Fields) {
+		if i == uidSlot && watch.SkipUID {
+			p.fields = append(p.fields, field) // the slot stays, and is always empty
+			continue
+		}
 		at := &p.root
 		for _, key := range field.keys {
 			if at.child(key) == nil {
@@ -81,9 +85,11 @@ func (b *branch) appendShape(dst []byte, leaf func(dst []byte, slot int) []byte)
 
 // jqFilter keeps the object's shape and cannot fail: a failing filter blocks the operator's start.
 func (p *projection) jqFilter() string {
+	// A line of "namespace": null for each Node would be 6% of a large cluster's context.
+	const dropNullNamespace = "|(try del(.metadata.namespace|nulls)) // ."
 	return string(p.root.appendShape(nil, func(dst []byte, slot int) []byte {
 		return appendJQRead(dst, p.fields[slot])
-	}))
+	})) + dropNullNamespace
 }
 
 // appendJQRead writes jq that yields the watched part of a field, or null.

@@ -102,7 +102,7 @@ func (r *recorder) learnContext() {
 		policy := snapshot.watch.policy()
 		for _, row := range snapshot.rows {
 			object := Object{snapshot, row}
-			r.redactor.Exempt(object.Name(), object.Ref().Namespace, object.UID(), snapshot.watch.Kind, snapshot.watch.APIVersion)
+			r.redactor.Exempt(object.Name(), object.Ref().Namespace, snapshot.watch.Kind, snapshot.watch.APIVersion)
 			r.redactor.Learn(object.projected(), policy)
 		}
 	}

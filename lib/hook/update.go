@@ -58,6 +58,7 @@ func (out *Output) Update(object Object, changes ...Change) {
 	if len(changes) == 0 {
 		return
 	}
+	object.needUID()
 	for _, change := range changes {
 		check(change.field.validate())
 	}

@@ -31,6 +31,9 @@ type Watch struct {
 	// Public fields inside any of those are kept.
 	Sensitive, Public Fields
 
+	// SkipUID keeps contexts smaller for objects that are only read. UID and Update then fail the run.
+	SkipUID bool
+
 	// SkipWait lets addon-operator go on to Helm before this binding's first run has ended.
 	SkipWait bool
 }

@@ -17,14 +17,17 @@ import (
 	"github.com/hookset/hookset/tests/internal/testcluster"
 )
 
-var fleetSize = flag.Int("nodes", 5000, "Nodes in BenchmarkScale")
+var (
+	fleetSize   = flag.Int("nodes", 5000, "Nodes in BenchmarkScale")
+	memoryLimit = flag.String("gomemlimit", "300MiB", "the operator's GOMEMLIMIT in BenchmarkScale, or off")
+)
 
 // BenchmarkScale runs both Node hooks under the real operator. Every Node needs both changes.
 func BenchmarkScale(b *testing.B) {
 	for _, arrival := range []string{"present", "burst"} {
 		b.Run(arrival, func(b *testing.B) {
 			c := testcluster.Start(b)
-			s := scale{b, c, operator.Shell(b, c, fleet.Hooks, "HOOKSET_RESYNC=@every 24h")}
+			s := scale{b, c, operator.Shell(b, c, fleet.Hooks, "HOOKSET_RESYNC=@every 24h", "GOMEMLIMIT="+*memoryLimit)}
 			join := func() { must(b, fleet.Each(*fleetSize, func(i int) error { return fleet.Join(b.Context(), c, i) })) }
 			var start time.Time
 			if arrival == "present" {
