@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -91,6 +92,10 @@ func (r *Redactor) newSweeper() *strings.Replacer {
 		if len(text) >= shortestSwept && !r.exempt[text] {
 			placeholder := r.placeholder(r.texts[text])
 			pairs = append(pairs, text, placeholder, toBase64(text), cmp.Or(r.Mask, toBase64(placeholder)))
+			// Binary data that has been through JSON has U+FFFD for each invalid byte.
+			if !utf8.ValidString(text) {
+				pairs = append(pairs, string([]rune(text)), placeholder)
+			}
 		}
 	}
 	return strings.NewReplacer(pairs...)
