@@ -19,7 +19,7 @@ import (
 
 var (
 	fleetSize   = flag.Int("nodes", 5000, "Nodes in BenchmarkScale")
-	memoryLimit = flag.String("gomemlimit", "300MiB", "the operator's GOMEMLIMIT in BenchmarkScale, or off")
+	memoryLimit = flag.String("gomemlimit", "off", "the operator's GOMEMLIMIT in BenchmarkScale; the generated Deployment sets none")
 )
 
 // BenchmarkScale runs both Node hooks under the real operator. Every Node needs both changes.
