@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flant/shell-operator/pkg/filter/jq"
 	bindingcontext "github.com/flant/shell-operator/pkg/hook/binding_context"
 	"github.com/flant/shell-operator/pkg/hook/controller"
 	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
@@ -27,6 +26,7 @@ type item = eventtypes.ObjectAndFilterResult
 type binding struct {
 	hooktypes.OnKubernetesEventConfig
 	kind memcluster.Kind
+	jq   jqFilter
 
 	namespaces, names []string // none means all
 	labels            labels.Selector
@@ -36,7 +36,7 @@ type binding struct {
 }
 
 func startBinding(ctx context.Context, config hooktypes.OnKubernetesEventConfig, cluster *memcluster.Cluster) (b *binding, err error) {
-	b = &binding{OnKubernetesEventConfig: config, labels: labels.Everything(), items: map[memcluster.Key]item{}}
+	b = &binding{OnKubernetesEventConfig: config, jq: newJQFilter(config.Monitor.JqFilter), labels: labels.Everything(), items: map[memcluster.Key]item{}}
 	monitor := config.Monitor
 	if b.kind, err = cluster.Kind(monitor.ApiVersion, monitor.Kind); err != nil {
 		return nil, err
@@ -187,7 +187,7 @@ func (b *binding) store(key memcluster.Key, next *item) (event eventtypes.WatchE
 func (b *binding) filter(o memcluster.Object) (item, error) {
 	result := item{Object: o}
 	if result.Metadata.JqFilter = b.Monitor.JqFilter; b.Monitor.JqFilter != "" {
-		filtered, err := jq.NewFilter().ApplyFilter(b.Monitor.JqFilter, o.Object)
+		filtered, err := b.jq.apply(o.Object)
 		if err != nil {
 			return item{}, withoutContent(err, b.kind.Kind == "Secret")
 		}

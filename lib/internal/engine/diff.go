@@ -45,11 +45,23 @@ func content(o memcluster.Object) map[string]any {
 }
 
 func (m *Masker) diff(subject string, before, after map[string]any, isCredential rule) string {
+	// Most of an object, such as a Node's status, is the same on both sides, and is written only once.
+	same := map[string]string{}
 	side := func(document, other map[string]any, suffix string) (label, text string) {
 		if document == nil {
 			return subject + " (absent)", ""
 		}
-		return subject + suffix, YAML(m.hide(document, other, suffix, isCredential))
+		var members strings.Builder
+		for _, key := range slices.Sorted(maps.Keys(document)) {
+			member, written := same[key]
+			if !written {
+				member = YAML(m.hide(map[string]any{key: document[key]}, other, suffix, isCredential))
+			}
+			if members.WriteString(member); reflect.DeepEqual(document[key], other[key]) {
+				same[key] = member
+			}
+		}
+		return subject + suffix, cmp.Or(members.String(), "{}\n")
 	}
 	beforeLabel, beforeText := side(before, after, " (before)")
 	afterLabel, afterText := side(after, before, " (after)")

@@ -1,7 +1,7 @@
 // Package engine runs hooks as the operators do, on a cluster in memory. hookctl and hooktest share it.
 //
-// Configs, filters, contexts, operations and values patches all go through the operators' own code.
-// Only informers and queues are replaced, so that nothing waits and each run is repeatable.
+// Configs, contexts, operations and values patches all go through the operators' own code.
+// Only informers, with their filters, and queues are replaced, so that nothing waits and each run is repeatable.
 package engine
 
 import (

@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"encoding/json"
+	"errors"
+	"sync"
+
+	"github.com/itchyny/gojq"
+)
+
+// A jqFilter gives the results of the operator's filter, to which a test holds it. The operator's
+// compiles the filter and encodes the whole object for each call, which would be a quarter of a large run.
+type jqFilter struct{ compiled func() (*gojq.Code, error) }
+
+// newJQFilter cannot fail, because the operator finds a broken filter only at the first object.
+func newJQFilter(text string) jqFilter {
+	return jqFilter{sync.OnceValues(func() (*gojq.Code, error) {
+		query, err := gojq.Parse(text)
+		if err != nil {
+			return nil, err
+		}
+		return gojq.Compile(query)
+	})}
+}
+
+// apply returns null for no result, and a list for several.
+func (f jqFilter) apply(object map[string]any) ([]byte, error) {
+	code, err := f.compiled()
+	if err != nil {
+		return nil, err
+	}
+	var results []any
+	for outputs := code.Run(copyWithFloats(object)); ; {
+		result, more := outputs.Next()
+		err, failed := result.(error)
+		if halt, halted := errors.AsType[*gojq.HaltError](err); !more || (halted && halt.Value() == nil) {
+			break
+		}
+		if failed {
+			return nil, err
+		}
+		results = append(results, result)
+	}
+	if len(results) == 1 {
+		return json.Marshal(results[0])
+	}
+	return json.Marshal(results)
+}
+
+// copyWithFloats copies because gojq writes to its input. The operator's jq sees every number as a float.
+func copyWithFloats(value any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		object := make(map[string]any, len(v))
+		for key, member := range v {
+			object[key] = copyWithFloats(member)
+		}
+		return object
+	case []any:
+		list := make([]any, len(v))
+		for i, element := range v {
+			list[i] = copyWithFloats(element)
+		}
+		return list
+	case int64:
+		return float64(v)
+	}
+	return value
+}
