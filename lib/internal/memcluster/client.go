@@ -131,6 +131,7 @@ func (r resource) write(ctx context.Context, name string, subresources []string,
 	if err != nil {
 		return nil, err
 	}
+	keepsStatus := false
 	switch subresource := strings.Trim(strings.Join(subresources, "/"), "/"); {
 	case subresource == "status" && (r.kind.separateStatus || r.kind.guessed):
 		status := next
@@ -141,7 +142,8 @@ func (r resource) write(ctx context.Context, name string, subresources []string,
 	case subresource != "":
 		return nil, fmt.Errorf("the in-memory cluster has no subresource %q", subresource)
 	case r.kind.separateStatus:
-		copyField(next, current, "status")
+		keepsStatus = true
+		delete(next.Object, "status") // the stored one needs no second check
 	}
 	if err := admit(r.kind, next); err != nil {
 		return nil, err
@@ -153,6 +155,9 @@ func (r resource) write(ctx context.Context, name string, subresources []string,
 		copyField(next, current, "metadata", field)
 	}
 	dropEmptied(r.kind, next, current)
+	if status, has := current.Object["status"]; has && keepsStatus {
+		next.Object["status"] = status
+	}
 	r.storeUnlessFinalized(next)
 	return next.DeepCopy(), nil
 }

@@ -53,11 +53,9 @@ func eachDocument(path string, stdin io.Reader, visit func(document any, locatio
 	if path == Stdin {
 		path = "standard input"
 	}
-	next := yamlDocuments(text)
-	if isJSONStream(text) {
-		decoder := json.NewDecoder(bytes.NewReader(text))
-		decoder.UseNumber()
-		next = func() (document any, err error) { err = decoder.Decode(&document); return document, err }
+	next, isJSON := jsonDocuments(text)
+	if !isJSON {
+		next = yamlDocuments(text)
 	}
 	for number := 1; ; number++ {
 		location := fmt.Sprintf("%s, document %d", path, number)
@@ -79,14 +77,27 @@ func eachDocument(path string, stdin io.Reader, visit func(document any, locatio
 	}
 }
 
-// isJSONStream spares large JSON the YAML parser, which is slower and refuses objects in a row.
-func isJSONStream(text []byte) bool {
+// jsonDocuments spares large JSON the YAML parser, which is slower and refuses objects in a row.
+func jsonDocuments(text []byte) (next func() (any, error), isJSON bool) {
+	var documents []map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
 	for {
-		if err := decoder.Decode(&struct{}{}); err != nil {
-			return errors.Is(err, io.EOF)
+		var document map[string]any
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil || document == nil {
+			return nil, false
 		}
+		documents = append(documents, document)
 	}
+	return func() (document any, err error) {
+		if len(documents) == 0 {
+			return nil, io.EOF
+		}
+		document, documents = documents[0], documents[1:]
+		return document, nil
+	}, true
 }
 
 func yamlDocuments(text []byte) func() (any, error) {
