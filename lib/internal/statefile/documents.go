@@ -86,7 +86,7 @@ func jsonDocuments(text []byte) (next func() (any, error), isJSON bool) {
 		var document map[string]any
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
-		} else if err != nil || document == nil {
+		} else if err != nil {
 			return nil, false
 		}
 		documents = append(documents, document)
@@ -95,7 +95,10 @@ func jsonDocuments(text []byte) (next func() (any, error), isJSON bool) {
 		if len(documents) == 0 {
 			return nil, io.EOF
 		}
-		document, documents = documents[0], documents[1:]
+		if documents[0] != nil { // null is an empty document
+			document = documents[0]
+		}
+		documents = documents[1:]
 		return document, nil
 	}, true
 }

@@ -41,6 +41,7 @@ func TestEveryFormGivesTheSameObjects(t *testing.T) {
 		"array":            "[" + nodeA + "," + nodeB + "]",
 		"JSON lines":       nodeA + "\n" + nodeB + "\n",
 		"repeated":         nodeA + nodeB + nodeA,
+		"JSON with a null": nodeA + "\nnull\n" + nodeB,
 		"lower-case kind":  strings.ReplaceAll(twoNodes, "Node", "node"),
 		"anchor and merge": "- &a " + nodeA + "\n- {<<: *a, metadata: {name: b}}",
 	} {
