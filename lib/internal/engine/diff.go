@@ -56,10 +56,11 @@ func (m *Masker) diff(subject string, before, after map[string]any, isCredential
 			member, written := same[key]
 			if !written {
 				member = YAML(m.hide(map[string]any{key: document[key]}, other, suffix, isCredential))
+				if reflect.DeepEqual(document[key], other[key]) {
+					same[key] = member
+				}
 			}
-			if members.WriteString(member); reflect.DeepEqual(document[key], other[key]) {
-				same[key] = member
-			}
+			members.WriteString(member)
 		}
 		return subject + suffix, cmp.Or(members.String(), "{}\n")
 	}

@@ -3,34 +3,34 @@ package engine
 import (
 	"encoding/json"
 	"errors"
-	"sync"
 
 	"github.com/itchyny/gojq"
 )
 
 // A jqFilter gives the results of the operator's filter, to which a test holds it. The operator's
 // compiles the filter and encodes the whole object for each call, which would be a quarter of a large run.
-type jqFilter struct{ compiled func() (*gojq.Code, error) }
+type jqFilter struct {
+	code       *gojq.Code
+	compileErr error
+}
 
-// newJQFilter cannot fail, because the operator finds a broken filter only at the first object.
+// newJQFilter keeps its error for apply, because the operator finds a broken filter only at the first object.
 func newJQFilter(text string) jqFilter {
-	return jqFilter{sync.OnceValues(func() (*gojq.Code, error) {
-		query, err := gojq.Parse(text)
-		if err != nil {
-			return nil, err
-		}
-		return gojq.Compile(query)
-	})}
+	query, err := gojq.Parse(text)
+	if err != nil {
+		return jqFilter{compileErr: err}
+	}
+	code, err := gojq.Compile(query)
+	return jqFilter{code, err}
 }
 
 // apply returns null for no result, and a list for several.
 func (f jqFilter) apply(object map[string]any) ([]byte, error) {
-	code, err := f.compiled()
-	if err != nil {
-		return nil, err
+	if f.compileErr != nil {
+		return nil, f.compileErr
 	}
 	var results []any
-	for outputs := code.Run(copyWithFloats(object)); ; {
+	for outputs := f.code.Run(copyWithFloats(object)); ; {
 		result, more := outputs.Next()
 		err, failed := result.(error)
 		if halt, halted := errors.AsType[*gojq.HaltError](err); !more || (halted && halt.Value() == nil) {

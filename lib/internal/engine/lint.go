@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
-	"github.com/itchyny/gojq"
 
 	"github.com/hookset/hookset/lib/internal/memcluster"
 )
@@ -48,11 +47,7 @@ func lintBinding(b hooktypes.OnKubernetesEventConfig) (findings []Finding) {
 		add(true, err.Error()+"; a kind that is not served blocks every hook")
 	}
 	if b.Monitor.JqFilter != "" {
-		query, err := gojq.Parse(b.Monitor.JqFilter)
-		if err == nil {
-			_, err = gojq.Compile(query)
-		}
-		if err != nil {
+		if err := newJQFilter(b.Monitor.JqFilter).compileErr; err != nil {
 			add(true, "the jqFilter does not compile: "+err.Error())
 		}
 	}
