@@ -1,5 +1,6 @@
 ARG GO_IMAGE=golang:1.26.8
-ARG OPERATOR_IMAGE=ghcr.io/flant/shell-operator:v1.12.3
+# v1.12.3, which go.mod names, has the same Go source but no published image.
+ARG OPERATOR_IMAGE=ghcr.io/flant/shell-operator:v1.12.4
 
 # Cross-compiles on the builder's own platform, so no stage needs emulation.
 FROM --platform=$BUILDPLATFORM $GO_IMAGE AS build

@@ -3,9 +3,7 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -34,6 +32,9 @@ var (
 		Default: "v1beta1",
 		Help:    "Cluster API's contract; v1beta2 also sets status.initialization.controlPlaneInitialized",
 	}
+
+	paused  = hook.Field("metadata", "annotations", "cluster.x-k8s.io/paused")
+	version = hook.Field("metadata", "resourceVersion")
 )
 
 func main() {
@@ -49,19 +50,24 @@ func setup(settings hook.Settings) (hook.Job, error) {
 	apiVersion, apiVersionErr := hook.Parse(settings, apiVersionSetting, names.APIVersion)
 	kind, kindErr := hook.Parse(settings, kindSetting, names.Kind)
 	namespace, namespaceErr := hook.Parse(settings, namespaceSetting, names.Namespace)
-	flags, contractErr := hook.Parse(settings, contractSetting, contractFlags)
+	contract, contractErr := hook.Parse(settings, contractSetting, parseContract)
+	flags := contract.flags()
 	controlPlanes := hook.Watch{
-		Name: "control_plane", APIVersion: apiVersion, Kind: kind, Namespaces: []string{namespace}, Fields: flags,
+		Name: "control_plane", APIVersion: apiVersion, Kind: kind, Namespaces: []string{namespace},
+		Fields: slices.Concat(flags, hook.Fields{paused, version}), CRDLabels: contract.crdLabels(apiVersion),
 	}
 	patchStatus := controlPlanes.Permit("patch")
 	patchStatus.Subresource = "status"
 	return hook.Job{
-		Queue:   "/modules/node-manager/cluster-api",
-		Watches: []hook.Watch{controlPlanes},
-		Writes:  []hook.Permission{patchStatus},
+		Queue:           "/modules/node-manager/cluster-api",
+		IsolateFailures: true,
+		Watches:         []hook.Watch{controlPlanes},
+		Writes:          []hook.Permission{patchStatus},
 		Run: func(in *hook.Input, out *hook.Output) error {
 			for controlPlane := range in.Snapshot(controlPlanes) {
-				raiseFlags(out, controlPlane, flags)
+				if !controlPlane.Get(paused).Exists() {
+					raiseFlags(out, controlPlane, flags)
+				}
 			}
 			return nil
 		},
@@ -77,21 +83,10 @@ func raiseFlags(out *hook.Output, controlPlane hook.Object, flags hook.Fields) {
 	for _, flag := range flags {
 		changes = append(changes, hook.Set(flag, true))
 	}
+	// With the version in it, the API server refuses the patch if the object was paused or replaced meanwhile.
+	if seen := controlPlane.Text(version); seen != "" {
+		changes = append(changes, hook.Set(version, seen))
+	}
 	out.MergePatch(controlPlane.Ref(), hook.Document(changes...),
 		hook.PatchOptions{Subresource: "status", IgnoreMissingObject: true})
-}
-
-func contractFlags(contract string) (hook.Fields, error) {
-	flags := hook.Fields{
-		hook.Field("status", "initialized"),
-		hook.Field("status", "ready"),
-		hook.Field("status", "externalManagedControlPlane"),
-	}
-	switch strings.ToLower(contract) {
-	case "v1beta1":
-		return flags, nil
-	case "v1beta2":
-		return append(flags, hook.Field("status", "initialization", "controlPlaneInitialized")), nil
-	}
-	return nil, errors.New("want v1beta1 or v1beta2")
 }

@@ -16,14 +16,16 @@ func TestRules(t *testing.T) {
 	)
 	hooks := []string{hooktest.Build(t, ".")}
 	for name, test := range map[string]struct {
-		status, setting, want string
-		writes                bool
+		annotations, status, setting, want string
+		writes                             bool
 	}{
 		"new":                 {want: ready + "}", writes: true},
 		"reset":               {status: `ready: false, version: v1`, want: ready + `,"version":"v1"}`, writes: true},
 		"right":               {status: right, want: ready + "}"},
 		"new contract":        {status: right, setting: newContract, want: newReady, writes: true},
 		"new contract, right": {status: right + `, initialization: {controlPlaneInitialized: true}`, setting: newContract, want: newReady},
+		"paused":              {annotations: `cluster.x-k8s.io/paused: ""`, want: "{}"},
+		"paused, any value":   {annotations: `cluster.x-k8s.io/paused: "false"`, want: "{}"},
 		"another namespace":   {setting: "HOOKSET_CONTROL_PLANE_NAMESPACE=other", want: "{}"},
 		"another kind":        {setting: "HOOKSET_CONTROL_PLANE_KIND=Other", want: "{}"},
 		"another group":       {setting: "HOOKSET_CONTROL_PLANE_API_VERSION=example.com/v1", want: "{}"},
@@ -32,7 +34,7 @@ func TestRules(t *testing.T) {
 			result := hooktest.Scenario{Hooks: hooks, Settings: []string{test.setting}, Objects: `
 apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
 kind: DeckhouseControlPlane
-metadata: {name: main, namespace: d8-cloud-instance-manager}
+metadata: {name: main, namespace: d8-cloud-instance-manager, annotations: {` + test.annotations + `}}
 status: {` + test.status + `}`}.Run(t)
 			got := result.Object("DeckhouseControlPlane d8-cloud-instance-manager/main").Get("status").Raw
 			if wrote := strings.Contains(result.Log(), "MergePatch"); got != test.want || wrote != test.writes {

@@ -9,7 +9,7 @@ import (
 
 const (
 	valuesKey = "values.yaml"
-	// The API server refuses a larger Secret, and that refusal would block the queue.
+	// The API server refuses a larger Secret.
 	maxSecretSize = 1 << 20
 )
 

@@ -45,12 +45,13 @@ func setup(settings hook.Settings) (hook.Job, error) {
 		Fields: hook.Fields{taints},
 	}
 	return hook.Job{
-		Queue:      "/modules/node-manager/remove_csi_taints",
-		BeforeHelm: 20,
-		Watches:    []hook.Watch{csiNodes, nodes},
-		Writes:     []hook.Permission{nodes.Permit("get", "update")},
-		Tolerates:  []string{taint},
-		Run:        remover{nodes, taint, required}.run,
+		Queue:           "/modules/node-manager/remove_csi_taints",
+		IsolateFailures: true,
+		BeforeHelm:      20,
+		Watches:         []hook.Watch{csiNodes, nodes},
+		Writes:          []hook.Permission{nodes.Permit("get", "update")},
+		Tolerates:       []string{taint},
+		Run:             remover{nodes, taint, required}.run,
 	}, cmp.Or(taintErr, driversErr, shareErr)
 }
 

@@ -54,6 +54,7 @@ func setup(settings hook.Settings) (hook.Job, error) {
 	s := syncer{newWatches(namespace), timeout}
 	return hook.Job{
 		Queue:               "/modules/seed-sync",
+		IsolateFailures:     true,
 		Watches:             []hook.Watch{s.seeds, s.configurations, s.secrets},
 		SkipSynchronization: true,
 		Writes: []hook.Permission{

@@ -50,10 +50,11 @@ func setup(settings hook.Settings) (hook.Job, error) {
 		Fields: append(eligible.Fields(), providerID, taints),
 	}
 	return hook.Job{
-		Queue:     "/modules/node-manager",
-		Watches:   []hook.Watch{nodes},
-		Writes:    []hook.Permission{nodes.Permit("get", "update")},
-		Tolerates: []string{uninitializedTaint},
+		Queue:           "/modules/node-manager",
+		IsolateFailures: true,
+		Watches:         []hook.Watch{nodes},
+		Writes:          []hook.Permission{nodes.Permit("get", "update")},
+		Tolerates:       []string{uninitializedTaint},
 		Run: func(in *hook.Input, out *hook.Output) error {
 			for node := range in.Snapshot(nodes) {
 				if node.Text(providerID) == "" && !awaitsCloud(node) && eligible.Matches(node) {

@@ -20,10 +20,12 @@ type rateLimit struct {
 }
 
 type scheduleBinding struct {
-	Name    string `json:"name"`
-	Crontab string `json:"crontab"`
-	Queue   string `json:"queue,omitempty"`
-	Group   string `json:"group"`
+	Name                 string   `json:"name"`
+	Crontab              string   `json:"crontab"`
+	Queue                string   `json:"queue,omitempty"`
+	Group                string   `json:"group,omitempty"`
+	AllowFailure         bool     `json:"allowFailure,omitempty"`
+	IncludeSnapshotsFrom []string `json:"includeSnapshotsFrom,omitempty"`
 }
 
 type kubernetesBinding struct {
@@ -40,6 +42,7 @@ type kubernetesBinding struct {
 	WaitForSynchronization       bool                     `json:"waitForSynchronization"`
 	Queue                        string                   `json:"queue,omitempty"`
 	Group                        string                   `json:"group"`
+	AllowFailure                 bool                     `json:"allowFailure,omitempty"`
 }
 
 type nameScope struct {
@@ -58,10 +61,13 @@ type expressionSet[Rule LabelRule | FieldRule] struct {
 var disabledConfig = bindingConfig{ConfigVersion: "v1", Settings: &rateLimit{"1s", 1}}
 
 func newBindingConfig(name string, job Job, settings Settings) bindingConfig {
+	resync := scheduleBinding{
+		Name: resyncBinding, Crontab: settings.Get(resyncSetting), Queue: job.Queue, Group: name, AllowFailure: job.IsolateFailures,
+	}
 	config := bindingConfig{
 		ConfigVersion: "v1",
 		OnStartup:     job.OnStartup,
-		Schedule:      []scheduleBinding{{resyncBinding, settings.Get(resyncSetting), job.Queue, name}},
+		Schedule:      append([]scheduleBinding{resync}, isolationSchedules(name, job, settings)...),
 	}
 	if settings.addonOperator {
 		config.BeforeHelm, config.AfterHelm, config.AfterDeleteHelm = job.BeforeHelm, job.AfterHelm, job.AfterDeleteHelm
@@ -80,6 +86,7 @@ func newBindingConfig(name string, job Job, settings Settings) bindingConfig {
 			WaitForSynchronization:       !watch.SkipWait,
 			Queue:                        job.Queue,
 			Group:                        name,
+			AllowFailure:                 job.IsolateFailures,
 		})
 	}
 	return config

@@ -48,6 +48,10 @@ func (f *contextFile) snapshot(binding string) *snapshot {
 	return nil
 }
 
+func (f *contextFile) triggeredOnlyBy(bindings ...string) bool {
+	return !slices.ContainsFunc(f.triggers, func(trigger string) bool { return !slices.Contains(bindings, trigger) })
+}
+
 // header is what a context says besides its snapshots.
 type header struct {
 	binding, contextType, watchEvent string

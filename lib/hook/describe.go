@@ -34,7 +34,8 @@ type Description struct {
 type Watched struct {
 	Binding string `json:"binding"`
 	Permission
-	Fields [][]string `json:"fields,omitempty"`
+	Fields    [][]string        `json:"fields,omitempty"`
+	CRDLabels map[string]string `json:"crdLabels,omitempty"`
 }
 
 func describe(h Hook, job Job) Description {
@@ -43,7 +44,7 @@ func describe(h Hook, job Job) Description {
 		Writes: job.Writes, Values: job.Values.keys(), Tolerates: job.Tolerates,
 	}
 	for _, watch := range job.Watches {
-		d.Watches = append(d.Watches, Watched{watch.Name, watch.Permit("list", "watch"), watch.Fields.keys()})
+		d.Watches = append(d.Watches, Watched{watch.Name, watch.Permit("list", "watch"), watch.Fields.keys(), watch.CRDLabels})
 	}
 	return d
 }

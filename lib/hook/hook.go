@@ -16,7 +16,7 @@ import (
 // A Hook is one executable.
 type Hook struct {
 	// Name is the executable's name: lower-case letters, digits and hyphens.
-	// It is also the bindings' group, and what HOOKSET_DISABLE lists.
+	// It is also the bindings' group, and what HOOKSET_DISABLE and HOOKSET_ONLY list.
 	Name string
 
 	// Summary says in one sentence what the hook does.
@@ -40,6 +40,15 @@ type Job struct {
 
 	// Watches are the kubernetes bindings. A change in any of them gives a run with all their snapshots.
 	Watches []Watch
+
+	// IsolateFailures keeps a failed run or a refused operation from holding up other objects, hooks
+	// and Helm releases. Without it the operator repeats the run until it succeeds, and the Queue waits.
+	//
+	// With it the queue goes on, and Run is called again at every HOOKSET_RETRY. Gauges and values
+	// stay current meanwhile, and the gauge hookset_pending_operations counts Run's operations.
+	// The operations of a beforeHelm or afterHelm run are left to the next run, so Run must ask for
+	// them whatever triggered it. A failure in onStartup or afterDeleteHelm still blocks.
+	IsolateFailures bool
 
 	// SkipSynchronization leaves out the run on the first list. That run is in "main" whatever Queue
 	// says, so a hook that may be slow sets this, and first runs at an event or the next resync.
@@ -66,15 +75,17 @@ type Job struct {
 	Tolerates []string
 
 	// Run decides from the current state. It should ask for nothing when the state is already right.
-	// After an error the operator retries forever, and the Queue waits.
+	// IsolateFailures says what follows an error.
 	Run func(*Input, *Output) error
 }
 
 // A Permission is a set of API verbs on some objects. [Output.Update], JQPatch and CreateOrUpdate need
 // get and update; the other patches need patch; Delete needs get besides delete.
+// [Output.UpdateSubresource] needs get on the object, and update with Subresource set.
 type Permission struct {
 	APIVersion  string   `json:"apiVersion"`
 	Kind        string   `json:"kind"`
+	Resource    string   `json:"resource,omitempty"` // as in Watch
 	Subresource string   `json:"subresource,omitempty"`
 	Namespaces  []string `json:"namespaces,omitempty"` // none means all
 	Names       []string `json:"names,omitempty"`      // none means all
@@ -106,6 +117,9 @@ func (j Job) validate() error {
 		return errors.New("a binding's order is negative")
 	}
 	names := []string{resyncBinding}
+	if j.IsolateFailures {
+		names = append(names, retryBinding, reportBinding, valuesBinding)
+	}
 	for _, watch := range j.Watches {
 		if slices.Contains(names, watch.Name) {
 			return fmt.Errorf("binding name %q is taken", watch.Name)
@@ -119,6 +133,9 @@ func (j Job) validate() error {
 		if write.APIVersion == "" || write.Kind == "" || len(write.Verbs) == 0 {
 			return errors.New("a permission needs APIVersion, Kind and Verbs")
 		}
+		if err := checkResource(write.Resource); err != nil {
+			return err
+		}
 	}
 	return slices.Concat(j.Values, j.PublicValues).validate()
 }
@@ -126,5 +143,5 @@ func (j Job) validate() error {
 func (h Hook) settings() []Setting {
 	resync := resyncSetting
 	resync.Default = cmp.Or(h.Resync, resync.Default)
-	return append(slices.Clip(h.Settings), operatorSetting, disableSetting, dryRunSetting, resync, recordSetting)
+	return append(slices.Clip(h.Settings), operatorSetting, disableSetting, onlySetting, dryRunSetting, resync, retrySetting, recordSetting)
 }

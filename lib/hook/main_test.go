@@ -38,6 +38,7 @@ func TestByHandOperationsGoToStdoutAndLogsToStderr(t *testing.T) {
 func TestBadSettingFailsConfigAndRun(t *testing.T) {
 	for _, setting := range []string{
 		"HOOKSET_OPERATOR=helm", "HOOKSET_DRY_RUN=maybe", "HOOKSET_RESYNC=hourly", "HOOKSET_RESYNC=*/0 * * * *", "HOOKSET_RESYNC=61 * * * *",
+		"HOOKSET_RETRY=soon", "HOOKSET_RESYNC=TZ=Europe/Berlin 0 3 * * *", "HOOKSET_RETRY=TZ=Local * * * * *",
 	} {
 		name, value, _ := strings.Cut(setting, "=")
 		for _, args := range [][]string{nil, {"--config"}} {
@@ -48,6 +49,16 @@ func TestBadSettingFailsConfigAndRun(t *testing.T) {
 	}
 }
 
+func TestGoodSettingsLeaveTheHookRunning(t *testing.T) {
+	for _, env := range []map[string]string{
+		{"HOOKSET_ONLY": "other, Sample"},
+		{"HOOKSET_RESYNC": "TZ=UTC 0 3 * * *"},
+		{"HOOKSET_RESYNC": "TZ=Local 0 3 * * *", "KUBERNETES_SERVICE_HOST": "127.0.0.1"},
+	} {
+		equal(t, trial{job: resizeAll, context: oneWidget, env: env}.run(t).ok(t).operations != "", true)
+	}
+}
+
 func TestDryRunAndDisable(t *testing.T) {
 	job := widgetJob(func(in *Input, out *Output) {
 		for widget := range in.Snapshot(widgets) {
@@ -55,7 +66,7 @@ func TestDryRunAndDisable(t *testing.T) {
 		}
 		out.SetValue(Field("module", "key"), "hunter2")
 	})
-	for name, value := range map[string]string{"HOOKSET_DRY_RUN": " True\r", "HOOKSET_DISABLE": "other, Sample"} {
+	for name, value := range map[string]string{"HOOKSET_DRY_RUN": " True\r", "HOOKSET_DISABLE": "other, Sample", "HOOKSET_ONLY": "other,samples"} {
 		got := trial{job: job, context: oneWidget, values: "{}", env: map[string]string{name: value}}.run(t).ok(t)
 		equal(t, got.operations+got.valuesPatch, "")
 		equal(t, strings.Contains(got.stdout, "hunter2"), false)
@@ -108,6 +119,7 @@ func TestInvalidJobFailsConfig(t *testing.T) {
 		"select everything": func(w *Watch) { w.Namespaces = []string{""} },
 		"label rule":        func(w *Watch) { w.LabelSelector = []LabelRule{{Key: "a", Operator: "In"}} },
 		"field rule":        func(w *Watch) { w.FieldSelector = []FieldRule{{Field: "a", Operator: "~"}} },
+		"without its group": func(w *Watch) { w.Resource = "*" },
 		"has no keys":       func(w *Watch) { w.Fields = Fields{Field()} },
 		"must not overlap":  func(w *Watch) { w.Fields = Fields{parts, Field("spec")} },
 	} {

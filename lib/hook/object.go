@@ -61,21 +61,22 @@ func (o Object) Get(field Path) gjson.Result {
 func (o Object) Text(field Path) string { return gjson.Parse(o.typed(field, '"', "a string")).Str }
 
 // List returns the elements of a list field, or none if it is absent. Any other type fails the run.
+// With [Path.Each], an element has only the given keys.
 func (o Object) List(field Path) iter.Seq[gjson.Result] {
 	raw := o.typed(field, '[', "a list")
-	return func(yield func(gjson.Result) bool) { eachElement(raw, field, yield) }
-}
-
-func eachElement(list string, field Path, yield func(gjson.Result) bool) {
-	if list == "" {
-		return
-	}
-	gjson.Parse(list).ForEach(func(_, element gjson.Result) bool {
-		if len(field.each) > 0 && !element.IsObject() {
-			element = gjson.Parse("{}") // as the jq filter sees it
+	return func(yield func(gjson.Result) bool) {
+		if raw == "" {
+			return
 		}
-		return yield(element)
-	})
+		var narrowed []byte
+		gjson.Parse(raw).ForEach(func(_, element gjson.Result) bool {
+			if len(field.each) > 0 {
+				narrowed = appendNarrowed(narrowed[:0], element, field.each)
+				element = gjson.Result{Type: gjson.JSON, Raw: string(narrowed)}
+			}
+			return yield(element)
+		})
+	}
 }
 
 func (o Object) typed(field Path, opener byte, want string) string {
@@ -103,14 +104,19 @@ func (o Object) appendWatched(dst []byte, slot int) []byte {
 		return appendCompact(dst, raw)
 	}
 	dst = append(dst, '[')
-	eachElement(raw, field, func(element gjson.Result) bool {
-		dst = append(appendComma(dst), '{')
-		for _, key := range field.each {
-			dst = append(gjson.AppendJSONString(appendComma(dst), key), ':')
-			dst = appendCompact(dst, member(element, key).Raw)
-		}
-		dst = append(dst, '}')
+	gjson.Parse(raw).ForEach(func(_, element gjson.Result) bool {
+		dst = appendNarrowed(appendComma(dst), element, field.each)
 		return true
 	})
 	return append(dst, ']')
+}
+
+// appendNarrowed writes an element as the jq filter gives it, even if the context holds more of it.
+func appendNarrowed(dst []byte, element gjson.Result, keys []string) []byte {
+	dst = append(dst, '{')
+	for _, key := range keys {
+		dst = append(gjson.AppendJSONString(appendComma(dst), key), ':')
+		dst = appendCompact(dst, member(element, key).Raw)
+	}
+	return append(dst, '}')
 }

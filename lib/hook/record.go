@@ -25,7 +25,7 @@ type recorder struct {
 // record cannot fail the run. A failed run has had its one line, so it gets no warning either.
 func (p process) record(a attempt, failure error) {
 	dir := a.settings.values[recordSetting.Name]
-	if dir == "" {
+	if dir == "" || a.isReport() {
 		return
 	}
 	err := protect(func() error { return (&recorder{attempt: a}).recording(p.hook.Name, failure).Save(dir) })
@@ -60,15 +60,14 @@ func (r *recorder) recording(name string, failure error) recording.Recording {
 		line, _ = r.redactor.Apply(line, redact.Policy{})
 		saved.Outputs.Metrics = append(saved.Outputs.Metrics, json.RawMessage(line))
 	}
-	if r.settings.dryRun {
-		return saved
-	}
+	var asked recording.Writes
 	for _, op := range r.out.operations {
-		saved.Outputs.Operations = append(saved.Outputs.Operations, r.operation(op))
+		asked.Operations = append(asked.Operations, r.operation(op))
 	}
 	for _, step := range r.in.values.steps {
-		saved.Outputs.ValuesPatch = append(saved.Outputs.ValuesPatch, r.valueStep(step))
+		asked.ValuesPatch = append(asked.ValuesPatch, r.valueStep(step))
 	}
+	saved.Outputs.Writes, saved.Outputs.Withheld = r.withhold(asked)
 	return saved
 }
 

@@ -18,8 +18,9 @@ const (
 
 // hookctl and hooktest set these.
 const (
-	sandboxEnv = "HOOKSET_SANDBOX"
-	nowEnv     = "HOOKSET_NOW"
+	sandboxEnv  = "HOOKSET_SANDBOX"
+	nowEnv      = "HOOKSET_NOW"
+	withheldEnv = "HOOKSET_WITHHELD_PATH"
 )
 
 // An attempt is as much of a run as has happened.
@@ -46,25 +47,47 @@ func (p process) decideAndWrite(a *attempt) (err error) {
 		return err
 	}
 	if a.settings.disabled {
-		a.in.Log.Info("disabled by " + disableSetting.Name)
+		a.in.Log.Info("disabled by " + disableSetting.Name + " or " + onlySetting.Name)
 		return p.writeOutputs(outputs{})
 	}
 	if err := p.readInput(a); err != nil {
 		return err
 	}
+	if a.isReport() {
+		return p.reportKeptGauges()
+	}
 	if err := a.job.Run(a.in, a.out); err != nil {
 		return err
 	}
-	result := outputs{metrics: encodeGauges(p.hook.Name, a.out.gauges)}
-	if a.settings.dryRun {
-		logDryRun(a.in.Log, a.out)
-		return p.writeOutputs(result)
+	if a.job.IsolateFailures {
+		a.out.gauges = append(a.out.gauges, gauge{name: pendingGauge, value: float64(len(a.out.operations))})
 	}
-	result.operations, result.valuesPatch = encodeOperations(a.out.operations), encodeValueSteps(a.out.values.steps)
+	return p.write(a)
+}
+
+func (p process) write(a *attempt) error {
+	result := outputs{metrics: encodeGauges(p.hook.Name, a.out.gauges)}
+	if !a.settings.dryRun {
+		result.valuesPatch = encodeValueSteps(a.out.values.steps)
+		if !a.defersOperations() {
+			result.operations = encodeOperations(a.out.operations)
+		}
+	}
+	if err := p.showWithheld(a); err != nil {
+		return err
+	}
 	if err := p.writeOutputs(result); err != nil {
 		return err
 	}
-	logSummary(a.in.Log, a.out)
+	p.keepGauges(a)
+	switch {
+	case a.settings.dryRun:
+		logDryRun(a.in.Log, a.out)
+	case a.defersOperations():
+		logSummary(a.in.Log, "left operations to the next run", a.out)
+	default:
+		logSummary(a.in.Log, "requested operations", a.out)
+	}
 	return nil
 }
 
@@ -131,7 +154,7 @@ func logDryRun(log *slog.Logger, out *Output) {
 }
 
 // logSummary writes one line for all operations: the operator garbles lines that fill its pipe.
-func logSummary(log *slog.Logger, out *Output) {
+func logSummary(log *slog.Logger, message string, out *Output) {
 	const listed = 10
 	if count := len(out.operations); count > 0 {
 		first := ""
@@ -141,7 +164,7 @@ func logSummary(log *slog.Logger, out *Output) {
 			}
 			first += op.name + " " + op.ref.String()
 		}
-		log.Info("requested operations", "count", count, "first", first)
+		log.Info(message, "count", count, "first", first)
 	}
 	for _, step := range out.values.steps {
 		log.Info("changed a value", "op", step.op(), "path", step.pointer())

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"log"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gopkg.in/robfig/cron.v2"
@@ -31,8 +28,10 @@ type Settings struct {
 var (
 	operatorSetting = Setting{"HOOKSET_OPERATOR", "shell-operator", "shell-operator or addon-operator; the latter adds the Helm bindings"}
 	disableSetting  = Setting{"HOOKSET_DISABLE", "", "comma-separated hooks that get no bindings and do nothing"}
+	onlySetting     = Setting{"HOOKSET_ONLY", "", "comma-separated hooks; if any are given, all others are disabled"}
 	dryRunSetting   = Setting{"HOOKSET_DRY_RUN", "false", "log what would change, and change nothing anywhere"}
 	resyncSetting   = Setting{"HOOKSET_RESYNC", "*/10 * * * *", "crontab of the safety-net run"}
+	retrySetting    = Setting{"HOOKSET_RETRY", "*/30 * * * * *", "crontab, here with seconds first, of the run that tries refused writes again"}
 	recordSetting   = Setting{"HOOKSET_RECORD_DIR", "", "save each run there, with credentials replaced, for hookctl replay"}
 )
 
@@ -62,14 +61,26 @@ func readSettings(h Hook, getenv func(string) string) (Settings, error) {
 	for _, setting := range h.settings() {
 		s.values[setting.Name] = cmp.Or(strings.TrimSpace(getenv(setting.Name)), setting.Default)
 	}
-	s.disabled = slices.ContainsFunc(strings.Split(s.Get(disableSetting), ","), func(name string) bool {
-		return strings.EqualFold(strings.TrimSpace(name), h.Name)
-	})
+	only := s.Get(onlySetting)
+	s.disabled = listsHook(s.Get(disableSetting), h.Name) || (only != "" && !listsHook(only, h.Name))
 	var operatorErr, dryRunErr error
 	s.addonOperator, operatorErr = Parse(s, operatorSetting, isAddonOperator)
 	s.dryRun, dryRunErr = Parse(s, dryRunSetting, parseSwitch)
-	_, resyncErr := Parse(s, resyncSetting, parseCrontab)
-	return s, cmp.Or(operatorErr, dryRunErr, resyncErr)
+	return s, cmp.Or(operatorErr, dryRunErr, s.checkCrontab(resyncSetting, getenv), s.checkCrontab(retrySetting, getenv))
+}
+
+func listsHook(list, name string) bool {
+	return slices.ContainsFunc(strings.Split(list, ","), func(listed string) bool {
+		return strings.EqualFold(strings.TrimSpace(listed), name)
+	})
+}
+
+func (s Settings) checkCrontab(setting Setting, getenv func(string) string) error {
+	if s.Get(setting) == setting.Default {
+		return nil // spares most runs the parser
+	}
+	_, err := Parse(s, setting, func(text string) (cron.Schedule, error) { return parseCrontab(text, hasTimeZones(getenv)) })
+	return err
 }
 
 func isAddonOperator(text string) (bool, error) {
@@ -90,21 +101,4 @@ func parseSwitch(text string) (bool, error) {
 		return false, nil
 	}
 	return false, errors.New("want true or false")
-}
-
-// parseCrontab uses the parser that the operators use.
-func parseCrontab(text string) (cron.Schedule, error) {
-	if !strings.HasPrefix(text, "@") {
-		for _, part := range strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r <= ' ' || r > '~' }) {
-			_, step, _ := strings.Cut(part, "/")
-			// The parser loops forever on a step of zero.
-			if n, err := strconv.Atoi(step); err == nil && n == 0 {
-				return nil, errors.New("a step of 0 never advances")
-			}
-		}
-	}
-	// The parser also logs each error that it returns.
-	defer log.SetOutput(log.Writer())
-	log.SetOutput(io.Discard)
-	return cron.Parse(text)
 }

@@ -48,45 +48,53 @@ func Document(changes ...Change) json.RawMessage {
 	return json.RawMessage(yamlSafe(document))
 }
 
-// Update changes an object only if its uid and watched fields are still as the hook saw them.
-// Otherwise, or if the object is gone, nothing happens and nothing fails: the difference itself
-// makes the operator run the hook again.
+// Update changes an object only if its uid and watched fields are still as the hook saw them, and
+// it still matches the watch's selectors. Otherwise, or if the object is gone, nothing happens and
+// nothing fails: the difference itself makes the operator run the hook again.
 //
 // Give all changes to one object in one call. A second Update would find the first one's result,
-// and wait for the next run.
+// and wait for the next run. Most kinds ignore a change to their status; see [Output.UpdateSubresource].
+//
+// The operator rewrites the whole object through float64, which rounds any integer in it past 2^53.
 func (out *Output) Update(object Object, changes ...Change) {
+	out.update(object, "", changes)
+}
+
+// UpdateSubresource is [Output.Update] through a subresource that takes the whole object, such as
+// "status" or "approval". Fields are still named from the object's root.
+func (out *Output) UpdateSubresource(object Object, subresource string, changes ...Change) {
+	if subresource == "" || !isWord(subresource) {
+		abort("%q is not the name of a subresource, such as status", subresource)
+	}
+	out.update(object, subresource, changes)
+}
+
+func (out *Output) update(object Object, subresource string, changes []Change) {
 	if len(changes) == 0 {
 		return
 	}
 	object.needUID()
 	for _, change := range changes {
 		check(change.field.validate())
+		object.snapshot.checkNothingUnseenIsReplaced(change)
 	}
 	out.operations = append(out.operations, operation{
-		name: "JQPatch", ref: object.Ref(), options: PatchOptions{IgnoreMissingObject: true},
+		name: "JQPatch", ref: object.Ref(), options: PatchOptions{Subresource: subresource, IgnoreMissingObject: true},
 		seen: object, changes: slices.Clone(changes),
 	})
 }
 
-// appendGuardedJQ writes the filter of an Update. It cannot fail, because the operator would then
-// log the whole object: a change that does not fit the object's shape leaves it as it is.
-func appendGuardedJQ(dst []byte, seen Object, changes []Change) []byte {
-	dst = append(dst, "if "...)
-	for slot := uidSlot; slot < len(seen.row); slot++ {
-		if slot > uidSlot {
-			dst = append(dst, " and "...)
-		}
-		dst = append(appendJQRead(dst, seen.snapshot.fields[slot]), "=="...)
-		dst = seen.appendWatched(dst, slot)
+// checkNothingUnseenIsReplaced refuses to set a list that the watch narrows with Each, or any of its parents.
+func (n *snapshot) checkNothingUnseenIsReplaced(change Change) {
+	if change.whereKey != "" || change.value == "" {
+		return
 	}
-	dst = append(dst, " then (try ("...)
-	for i, change := range changes {
-		if i > 0 {
-			dst = append(dst, '|')
+	for _, list := range n.fields {
+		if len(list.each) > 0 && change.field.covers(list) {
+			abort("binding %q watches only part of each element of %q, so setting %q would lose data; watch the list without Each",
+				n.watch.Name, list, change.field)
 		}
-		dst = change.appendJQ(dst)
 	}
-	return append(dst, ")) // . else . end"...)
 }
 
 func (c Change) appendJQ(dst []byte) []byte {

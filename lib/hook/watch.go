@@ -15,6 +15,14 @@ type Watch struct {
 	// APIVersion and Kind must be served by the cluster, or the operator never finishes starting.
 	APIVersion, Kind string
 
+	// Resource is the kind's plural in RBAC rules, such as "mice". Empty means the usual English plural.
+	Resource string
+
+	// CRDLabels are labels that other programs need on the kind's CRD to understand what the hook
+	// writes. An empty value means a label that must be absent. hookctl manifests --crds sets them,
+	// and hookctl doctor checks which are present.
+	CRDLabels map[string]string
+
 	// Namespaces and Names narrow the watch. None means all.
 	Namespaces, Names []string
 
@@ -56,7 +64,7 @@ type FieldRule struct {
 
 // Permit returns the permission to use verbs on the watched objects.
 func (w Watch) Permit(verbs ...string) Permission {
-	return Permission{APIVersion: w.APIVersion, Kind: w.Kind, Namespaces: w.Namespaces, Names: w.Names, Verbs: verbs}
+	return Permission{APIVersion: w.APIVersion, Kind: w.Kind, Resource: w.Resource, Namespaces: w.Namespaces, Names: w.Names, Verbs: verbs}
 }
 
 func (w Watch) validate() error {
@@ -65,6 +73,9 @@ func (w Watch) validate() error {
 	}
 	if parts := strings.Split(w.APIVersion, "/"); len(parts) > 2 || slices.Contains(parts, "") {
 		return fmt.Errorf("%q is not an API version", w.APIVersion)
+	}
+	if err := checkResource(w.Resource); err != nil {
+		return err
 	}
 	if slices.Contains(w.Namespaces, "") || slices.Contains(w.Names, "") {
 		return errors.New("an empty name or namespace would select everything")
@@ -88,4 +99,12 @@ func (w Watch) validate() error {
 		return err
 	}
 	return w.Fields.checkOverlap()
+}
+
+// checkResource keeps a wildcard or a subresource out of an RBAC rule.
+func checkResource(resource string) error {
+	if strings.Trim(resource, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
+		return fmt.Errorf("resource %q must be a plural in lower case, without its group", resource)
+	}
+	return nil
 }

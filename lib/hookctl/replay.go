@@ -76,7 +76,7 @@ func (f replayFlags) replay(ctx context.Context, ref, path string) (err error) {
 		view{verbose: true}.printLogs(replayed.Logs, masker)
 		return fmt.Errorf("%s: %s", r.Hook.Name, masker.Text(err.Error()))
 	}
-	verdict, ok := judge(r, replayed, masker)
+	verdict, ok := judge(ctx, r, replayed, masker)
 	text := report(r, replayed, masker, maskValues) + "\n" + verdict
 	if f.keep != "" {
 		text += debugAdvice(r, replayed)
@@ -106,7 +106,7 @@ func report(r engine.Replay, replayed engine.Replayed, masker *engine.Masker, ma
 	return text.String()
 }
 
-func judge(r engine.Replay, replayed engine.Replayed, masker *engine.Masker) (verdict string, ok bool) {
+func judge(ctx context.Context, r engine.Replay, replayed engine.Replayed, masker *engine.Masker) (verdict string, ok bool) {
 	failed := replayed.Outputs.Error != ""
 	if !failed {
 		verdict = "The operator accepts these outputs. "
@@ -117,7 +117,7 @@ func judge(r engine.Replay, replayed engine.Replayed, masker *engine.Masker) (ve
 	if failure := r.Recorded.Outputs.Error; failure != "" {
 		verdict += "The recorded run failed: " + failure + "\n"
 	}
-	if difference := engine.Difference(r.Recorded.Outputs, replayed.Outputs, masker); difference != "" {
+	if difference := r.Difference(ctx, replayed.Outputs, masker); difference != "" {
 		return verdict + "The result differs from the recording:\n\n" + colored(difference), false
 	}
 	return verdict + "The result is the same as recorded.\n", true

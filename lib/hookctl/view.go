@@ -53,7 +53,7 @@ func (v view) show(result *engine.Result, failure error) error {
 func (v view) printLogs(lines []engine.LogLine, masker *engine.Masker) {
 	seen := map[engine.LogLine]bool{}
 	for _, line := range lines {
-		if v.verbose || (!seen[line] && slices.Contains([]string{"warn", "warning", "error", "fatal"}, line.Level)) {
+		if v.verbose || (!seen[line] && line.IsWarning()) {
 			fmt.Fprintf(os.Stderr, "%s: %s: %s\n", line.Hook, line.Level, masker.Text(line.Text))
 		}
 		seen[line] = true

@@ -1,6 +1,7 @@
 package hooktest
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -78,6 +79,41 @@ func TestClusterKeepsStatusApartAndHonoursFinalizers(t *testing.T) {
 	expect(t, result.Object("Mouse a").Get("[spec,status,metadata.uid]"), `[11,2,"1"]`)
 	expect(t, result.Object("Mouse a").Get("metadata.deletionTimestamp").Exists(), "true")
 	expect(t, result.Object("Mouse b").Exists(), "false")
+	expect(t, result.Log(), `warn: an API server would drop part of the write to Mouse a: the subresource status takes no change outside status
+warn: an API server would drop part of the write to Mouse a: its status changes only through the subresource status
+`)
+}
+
+func TestDroppedWritesAreReported(t *testing.T) {
+	const (
+		objects = `[{apiVersion: v1, kind: Node, metadata: {name: a}, status: {phase: Pending}},
+  {apiVersion: certificates.k8s.io/v1, kind: CertificateSigningRequest, metadata: {name: a}},
+  {apiVersion: example.com/v1, kind: Mouse, metadata: {name: a}}]`
+		node    = `{operation: JQPatch, kind: Node, name: a, `
+		request = `{operation: JQPatch, kind: CertificateSigningRequest, name: a, `
+		approve = `jqFilter: '.status.conditions = [{type: "Approved", status: "True"}]'}`
+	)
+	for operation, want := range map[string]string{
+		node + `jqFilter: '.status.phase = "Running"'}`:                      "error: writer: operation 1: an API server would drop the write to Node a",
+		node + `subresource: status, jqFilter: '.spec.podCIDR = "x"'}`:       "error: writer: operation 1: an API server would drop the write to Node a",
+		node + `subresource: status, jqFilter: '.status.phase = "Running"'}`: "[Node a]",
+		node + `jqFilter: '.'}`:                       "[]",
+		request + approve:                             "only through the subresource status",
+		request + `subresource: status, ` + approve:   "only the subresource approval",
+		request + `subresource: approval, ` + approve: "[CertificateSigningRequest a]",
+		`{operation: CreateOrUpdate, object: {apiVersion: v1, kind: Node, metadata: {name: a}}}`:                               "[]",
+		`{operation: MergePatch, apiVersion: example.com/v1, kind: Mouse, name: a, mergePatch: {status: {a: 1}}}`:              "warn: if its CRD has a status subresource",
+		`{"operation":"JQPatch","kind":"Node","name":"a","jqFilter":"if (try .metadata.uid catch null)==1 then 1 else . end"}`: "warn: its Updates change nothing",
+	} {
+		result, err := Scenario{Objects: objects, Hooks: []string{writer(t, operation)}}.Try(t)
+		got := cmp.Or(result.Log(), fmt.Sprint(result.Changed()))
+		if err != nil {
+			got = "error: " + err.Error()
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s\n got: %s\nwant: %s", operation, got, want)
+		}
+	}
 }
 
 func TestHelmBindingsRunInOrderAndAgainForNewValues(t *testing.T) {
@@ -109,6 +145,7 @@ func TestFailuresThatWouldBlockAQueue(t *testing.T) {
 		"exit status 1: why": script(t, "hook", "onStartup: 1", "echo why >&2; exit 1"),
 		`"gone" not found`:   writer(t, `{operation: MergePatch, kind: Node, name: gone, mergePatch: {a: 1}}`),
 		"jqFilter fails on":  script(t, "hook", `kubernetes: [{kind: Node, jqFilter: ".kind + 1"}]`, ""),
+		"exit status 2":      script(t, "isolated", `schedule: [{name: resync, group: g, crontab: "* * * * *", allowFailure: true}]`, "exit 2"),
 		"CRLF":               write(t, "hook", "#!/bin/sh\r\n"),
 	} {
 		_, err := Scenario{Hooks: []string{hook}, Objects: `{apiVersion: v1, kind: Node, metadata: {name: a}}`}.Try(t)

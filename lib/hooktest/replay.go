@@ -14,7 +14,7 @@ import (
 var update = flag.Bool("hooktest.update", false, "store what the hook gives now in the recordings that differ")
 
 // Replay runs a hook on each .json recording under a folder, as a subtest that fails unless the
-// outputs are the recorded ones. With -hooktest.update it rewrites them instead, and turns a bare
+// outputs do what the recorded ones do. With -hooktest.update it rewrites them instead, and turns a bare
 // binding context into a recording without replacing any credentials in it.
 func Replay(t *testing.T, hook, folder string) {
 	t.Helper()
@@ -38,11 +38,12 @@ func replay(t *testing.T, program engine.Program, path string, update bool) erro
 	if err != nil {
 		return err
 	}
-	replayed, err := engine.Replay{Launch: engine.Launch{Hermetic: true}, Hook: program, Recorded: recorded, Dir: t.TempDir()}.Run(t.Context())
+	r := engine.Replay{Launch: engine.Launch{Hermetic: true}, Hook: program, Recorded: recorded, Dir: t.TempDir()}
+	replayed, err := r.Run(t.Context())
 	if err != nil {
 		return err
 	}
-	difference := engine.Difference(recorded.Outputs, replayed.Outputs, nil)
+	difference := r.Difference(t.Context(), replayed.Outputs, nil)
 	switch bare := recorded.FormatVersion == 0; {
 	case !bare && difference == "":
 		return nil
@@ -52,5 +53,5 @@ func replay(t *testing.T, program engine.Program, path string, update bool) erro
 	case bare:
 		return fmt.Errorf("%s is a bare context with no outputs to expect; run with -hooktest.update", path)
 	}
-	return fmt.Errorf("%s: the outputs differ; if that is right, run with -hooktest.update\n%s%s", path, difference, replayed.Outputs.Error)
+	return fmt.Errorf("%s: the outputs differ; if that is right, run with -hooktest.update\n%s", path, difference)
 }

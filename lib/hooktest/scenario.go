@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -53,7 +54,8 @@ func find(t testing.TB, hooks ...string) []engine.Program {
 	return programs
 }
 
-// Run runs the hooks until nothing changes. It ends the test if one fails or never settles.
+// Run runs the hooks until nothing changes. It ends the test if one fails, never settles, or makes
+// a write that an API server would drop whole. Warnings go to the test's log.
 func (s Scenario) Run(t testing.TB) Result {
 	t.Helper()
 	result, err := s.Try(t)
@@ -75,7 +77,20 @@ func (s Scenario) Try(t testing.TB) (Result, error) {
 		t.Fatal(err)
 	}
 	result, err := sim.Run(t.Context())
+	logWarnings(t, result)
 	return Result{Cluster{result.Cluster}, result}, err
+}
+
+// logWarnings gives each once, however many runs repeat it.
+func logWarnings(t testing.TB, result *engine.Result) {
+	t.Helper()
+	masker, seen := sync.OnceValue(result.Masker), map[engine.LogLine]bool{}
+	for _, line := range result.Logs {
+		if line.IsWarning() && !seen[line] {
+			seen[line] = true
+			t.Logf("%s: %s: %s", line.Hook, line.Level, masker().Text(line.Text))
+		}
+	}
 }
 
 // A Result is where a Scenario ended.

@@ -4,59 +4,67 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hookset/hookset/tests/internal/fleet"
 	"github.com/hookset/hookset/tests/internal/operator"
+	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
 )
 
 var (
-	fleetSize   = flag.Int("nodes", 5000, "Nodes in BenchmarkScale")
-	memoryLimit = flag.String("gomemlimit", "off", "the operator's GOMEMLIMIT in BenchmarkScale; the generated Deployment sets none")
+	fleetSize = flag.Int("nodes", 5000, "Nodes in BenchmarkScale")
+	tuning    = flag.String("env", "", "NAME=VALUE pairs, with spaces between, on top of the generated Deployment's in BenchmarkScale")
 )
 
-// BenchmarkScale runs both Node hooks under the real operator. Every Node needs both changes.
+// BenchmarkScale runs both Node hooks under the real operator, and then a controller that does the
+// same. Every Node needs both changes.
 func BenchmarkScale(b *testing.B) {
 	for _, arrival := range []string{"present", "burst"} {
-		b.Run(arrival, func(b *testing.B) {
+		b.Run(arrival+"/hooks", func(b *testing.B) {
 			c := testcluster.Start(b)
-			s := scale{b, c, operator.Shell(b, c, fleet.Hooks, "HOOKSET_RESYNC=@every 24h", "GOMEMLIMIT="+*memoryLimit)}
-			join := func() { must(b, fleet.Each(*fleetSize, func(i int) error { return fleet.Join(b.Context(), c, i) })) }
-			var start time.Time
-			if arrival == "present" {
-				join()
-				start = time.Now()
-				s.op.Start()
-			} else {
-				s.op.Start().AwaitRuns("set-provider-id", 1)
-				start = time.Now()
-				join()
-			}
-			converged := s.awaitLastWrite()
-			s.awaitQuiet()
-			requests, runs := len(c.Requests()), len(s.runs())
-			for _, node := range c.List(testcluster.Node("")) {
-				if !fleet.Settled(node) {
-					b.Fatalf("not converged: %s", node.Get("[metadata.name,spec]"))
-				}
-			}
-			fmt.Printf("\n%d Nodes, %s: converged in %.0f s, with %d requests (%.3f a change) and %d hook runs\n",
-				*fleetSize, arrival, converged.Sub(start).Seconds(), requests, float64(requests)/float64(2**fleetSize), runs)
-
+			// With no schedule in reach, a run can be put down to a change.
+			settings := append([]string{"HOOKSET_RESYNC=@every 24h"}, strings.Fields(*tuning)...)
+			s := scale{b, c, operator.Shell(b, c, fleet.Hooks, settings...)}
+			s.converge(arrival)
+			runs, requests := len(s.runs()), len(c.Requests())
+			fmt.Printf("%d hook runs, largest context %.2f MB, %d failed runs\n", runs, s.largestContext(), strings.Count(s.op.Log(), "Hook failed"))
 			s.heartbeats(1000)
 			s.awaitQuiet()
 			fmt.Printf("1,000 heartbeats then brought %d hook runs and %d requests\n", len(s.runs())-runs, len(c.Requests())-requests)
-			fmt.Printf("largest context %.2f MB, operator's peak %.0f MB, %d errors in its log\n",
-				s.largestContext(), s.op.PeakMegabytes(), strings.Count(s.op.Log(), `"level":"error"`))
+			s.reportLatencyAndMemory()
+		})
+		b.Run(arrival+"/controller", func(b *testing.B) {
+			c := testcluster.Start(b)
+			_, kubeconfig := operator.Install(b, c, fleet.Hooks)
+			path, binary := programs.WriteFile(b, filepath.Join(b.TempDir(), "kubeconfig"), kubeconfig), programs.Build(b, "tests/bench/peers/controller")
+			s := scale{b, c, operator.Command(b, func(string) *exec.Cmd { return exec.Command(binary, path) })}
+			s.converge(arrival)
+			s.reportLatencyAndMemory()
 		})
 	}
+}
+
+// BenchmarkIdle is what the retry schedule costs in a converged cluster.
+func BenchmarkIdle(b *testing.B) {
+	c := testcluster.Start(b)
+	s := scale{b, c, operator.Shell(b, c, fleet.Hooks, operator.DefaultRetry)}
+	s.converge("present")
+	const span = 2 * time.Minute
+	before, requests := s.op.CPUTime(), len(c.Requests())
+	time.Sleep(span)
+	fmt.Printf("then %.1f%% of one core, hooks included, and %d requests in %s\n",
+		100*(s.op.CPUTime()-before).Seconds()/span.Seconds(), len(c.Requests())-requests, span)
 }
 
 type scale struct {
@@ -65,31 +73,62 @@ type scale struct {
 	op      *operator.Operator
 }
 
-// awaitLastWrite follows the audit log, since listing Nodes would load the server under test.
-func (s scale) awaitLastWrite() time.Time {
-	for deadline := time.Now().Add(20 * time.Minute); time.Now().Before(deadline); time.Sleep(2 * time.Second) {
-		updates := 0
-		for _, write := range s.cluster.Writes() {
-			if write.Resource == "nodes" && write.Code == 200 {
-				updates++
-			}
-		}
-		if updates >= 2**fleetSize {
-			return time.Now()
-		}
+func (s scale) converge(arrival string) {
+	join := func() {
+		must(s.b, fleet.Each(*fleetSize, func(i int) error { return fleet.Join(s.b.Context(), s.cluster, i) }))
 	}
-	s.b.Fatal("the hooks did not converge")
-	return time.Time{}
+	var start time.Time
+	if arrival == "present" {
+		join()
+		start = time.Now()
+		s.op.Start()
+	} else {
+		s.op.Start()
+		s.awaitQuiet()
+		start = time.Now()
+		join()
+	}
+	s.awaitQuiet()
+	if slices.ContainsFunc(s.cluster.List(testcluster.Node("")), func(node gjson.Result) bool { return !fleet.Settled(node) }) {
+		s.b.Fatal("some Nodes have not converged")
+	}
+	writes := slices.DeleteFunc(s.cluster.Writes(), func(write testcluster.Request) bool { return write.Code != 200 })
+	fmt.Printf("\n%s, %d Nodes: converged in %.1f s, with %d requests\n",
+		s.b.Name(), *fleetSize, writes[len(writes)-1].Answered.Sub(start).Seconds(), len(s.cluster.Requests()))
 }
 
+// awaitQuiet follows only the audit log's size, since anything more would load the machine under test.
 func (s scale) awaitQuiet() {
-	for last := -1; ; time.Sleep(10 * time.Second) {
-		activity := len(s.runs()) + len(s.cluster.Requests())
-		if activity == last {
-			return
-		}
-		last = activity
+	for last := int64(-1); last != s.cluster.AuditSize(); time.Sleep(15 * time.Second) {
+		last = s.cluster.AuditSize()
 	}
+}
+
+// reportLatencyAndMemory lets single Nodes join, at moments that are out of step with the operator's polling.
+func (s scale) reportLatencyAndMemory() {
+	var milliseconds []float64
+	for i := range 21 {
+		time.Sleep(time.Second + time.Duration(i)*37*time.Millisecond)
+		milliseconds = append(milliseconds, s.timeOneNode(*fleetSize+i).Seconds()*1000)
+	}
+	fmt.Printf("one more Node takes %.0f ms (at most %.0f), peak memory %.0f MB\n", median(milliseconds), slices.Max(milliseconds), s.op.PeakMegabytes())
+}
+
+func (s scale) timeOneNode(i int) time.Duration {
+	watch, err := s.cluster.Resource(testcluster.Node("")).Watch(s.b.Context(), metav1.ListOptions{FieldSelector: "metadata.name=" + fleet.Name(i), ResourceVersion: "0"})
+	must(s.b, err)
+	defer watch.Stop()
+	start := time.Now()
+	must(s.b, fleet.Join(s.b.Context(), s.cluster, i))
+	for event := range watch.ResultChan() {
+		node, err := event.Object.(*unstructured.Unstructured).MarshalJSON()
+		must(s.b, err)
+		if fleet.Settled(gjson.ParseBytes(node)) {
+			return time.Since(start)
+		}
+	}
+	s.b.Fatal("the watch ended early")
+	return 0
 }
 
 func (s scale) runs() (runs []string) {

@@ -18,7 +18,7 @@ import (
 var capture = flag.Bool("capture", false, "rewrite tests/recorded from the real operators")
 
 // differsEachTime matches uids, times and resource versions.
-var differsEachTime = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\dT[\d:]+Z|"resourceVersion": "\d+"`)
+var differsEachTime = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\dT[\d:]+Z|"resourceVersion": ?"\d+"`)
 
 // keep saves the first run whose context holds marker, or checks that the saved one is still true.
 func keep(t *testing.T, op *operator.Operator, hook, name, marker string) {
@@ -54,7 +54,11 @@ func TestCaptureGroups(t *testing.T) {
 	populate(c)
 	op := operator.Shell(t, c, programs.NodeManagerHooks, eventsOnly).Start()
 	for _, name := range programs.NodeManagerHooks {
-		keep(t, op, name, "group", `"Group"`)
+		folder := "group"
+		if name == controlPlanes {
+			folder = "group-with-version" // its "group" is a context of the first release
+		}
+		keep(t, op, name, folder, `"Group"`)
 	}
 }
 

@@ -37,7 +37,7 @@ func startFleet(t *testing.T) *stormy {
 // newOperator is slowed down, so that a fault falls into the middle of a batch. Only events and
 // retries can finish its work.
 func (s *stormy) newOperator() *operator.Operator {
-	return operator.Shell(s.t, s.Cluster, fleet.Hooks, eventsOnly, "HOOKSET_PROVIDER_ID=static:///{name}",
+	return operator.Shell(s.t, s.Cluster, fleet.Hooks, eventsOnly, quickRetry, "HOOKSET_PROVIDER_ID=static:///{name}",
 		"OBJECT_PATCHER_KUBE_CLIENT_QPS=20", "OBJECT_PATCHER_KUBE_CLIENT_BURST=1")
 }
 

@@ -35,8 +35,7 @@ func startWithWorkForAll(t *testing.T) (master, remote *testcluster.Cluster) {
 }
 
 func awaitWorkOfAll(master, remote *testcluster.Cluster) {
-	master.Await(node("metal"), "[spec.providerID,spec.taints.#.key]", `["static://",`+list("dedicated", notReadyKey)+`]`)
-	master.Await(controlPlane, "status", readyStatus)
+	awaitWorkOfFour(master)
 	master.Await(valuesSecret, `data.values\.yaml`, valuesOf(cloudValue))
 	remote.Await(configuration, "metadata.labels.tier", "gold")
 }

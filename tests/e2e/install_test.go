@@ -71,8 +71,15 @@ func TestDoctorGuidesAStockClusterToRunningHooks(t *testing.T) {
 	c.AwaitKind(controlPlane)
 	testcluster.Eventually(t, "doctor to pass", func() bool { return hookctl(t, "doctor", hooks, auditor, "--as=hookset/hookset").Exit == 0 })
 
+	// The contract setting and the CRD's label must agree, whichever of the two is changed.
+	const newContract = "HOOKSET_CONTROL_PLANE_CONTRACT=v1beta2"
+	expectAllIn(t, hookctl(t, "doctor", hooks, auditor, "--set="+newContract).Stdout, "FAIL  the CRD lacks the label cluster.x-k8s.io/v1beta2")
+	c.Kubectl(hookctl(t, "manifests", hooks, "--image=hookset", "--namespace=hookset", "--crds", "--set="+newContract).OK(t), "apply", "--filename=-").OK(t)
+	hookctl(t, "doctor", hooks, auditor, "--set="+newContract).OK(t)
+	expectAllIn(t, hookctl(t, "doctor", hooks, auditor).Stdout, "FAIL  the CRD has the label cluster.x-k8s.io/v1beta2")
+
 	c.Create(controlPlane, "spec: {}")
-	op := operator.Shell(t, c, hooks, "HOOKSET_CONTROL_PLANE_CONTRACT=v1beta2").Start()
+	op := operator.Shell(t, c, hooks, newContract).Start()
 	c.Await(controlPlane, "[status.ready,status.initialization]", `[true,{"controlPlaneInitialized":true}]`)
 	pod := c.Get(operator.Deployment).Get("spec.template")
 	for _, probe := range []string{"readinessProbe", "livenessProbe"} {
@@ -95,5 +102,15 @@ func TestGeneratedModuleRunsWithoutTemplates(t *testing.T) {
 	op := operator.Addon(t, c, []string{discoverCloud, removeCSITaints}).WithoutTemplate().Start()
 	c.Await(node("metal"), taintKeys, list("dedicated", notReadyKey))
 	testcluster.Eventually(t, "the operator to be ready", func() bool { return op.Fetch("/readyz") != "" })
+	op.ExpectNoErrors()
+}
+
+func TestHookThatTheManifestsDoNotNameIsDisabled(t *testing.T) {
+	c := start(t)
+	c.Create(node("metal"), "{}")
+	op := operator.Shell(t, c, []string{setProviderID})
+	op.AddUnnamedHook(programs.Sample) // starts first, and has neither its CRDs nor its rights
+	op.Start()
+	c.Await(node("metal"), providerID, "static://")
 	op.ExpectNoErrors()
 }

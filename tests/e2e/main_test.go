@@ -22,6 +22,7 @@ const (
 	everySecond = "HOOKSET_RESYNC=* * * * * *"
 	// With no resync in reach, only an event can have caused a run.
 	eventsOnly = "HOOKSET_RESYNC=@every 24h"
+	quickRetry = "HOOKSET_RETRY=*/2 * * * * *"
 
 	csiKey      = "node.deckhouse.io/csi-not-bootstrapped"
 	csiTaint    = "{key: " + csiKey + ", effect: NoSchedule}"

@@ -14,7 +14,7 @@ const readyStatus = `{"externalManagedControlPlane":true,"initialized":true,"rea
 func TestFourHooksConvergeAndThenRest(t *testing.T) {
 	c := start(t)
 	populate(c)
-	op := operator.Shell(t, c, programs.NodeManagerHooks, everySecond).Start()
+	op := operator.Shell(t, c, programs.NodeManagerHooks, everySecond, quickRetry).Start()
 
 	c.Await(node("metal"), providerID, "static://")
 	c.Await(node("metal"), "spec.taints",
@@ -23,7 +23,7 @@ func TestFourHooksConvergeAndThenRest(t *testing.T) {
 	c.Await(valuesSecret, `data.values\.yaml`, valuesOf(cloudValue))
 	op.AwaitMetric(`hookset_csi_nodes_waiting{hook="remove-csi-taints"} 1`)
 
-	expectAllIn(t, op.Fetch("/metrics"), "shell_operator_hook_run_errors_total{", "shell_operator_tasks_queue_length{") // the manual's alerts
+	expectAllIn(t, op.Fetch("/metrics"), "shell_operator_tasks_queue_length{") // in the manual's alerts
 
 	op.NextOperations(setProviderID) // lets the operator see its own last writes
 	requests := len(c.Requests())

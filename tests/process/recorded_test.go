@@ -13,15 +13,16 @@ import (
 func TestRecordedContexts(t *testing.T) {
 	// Stated here so that a capture cannot bless a wrong result.
 	want := map[string]string{
-		"cluster-api-control-plane/group":           "MergePatch main",
-		"discover-cloud-provider/group":             "CreateIfNotExists d8-node-manager-cloud-provider-values",
-		"discover-cloud-provider/addon-group":       `["/nodeManager/internal/cloudProvider"]`,
-		"discover-cloud-provider/addon-before-helm": "",
-		"remove-csi-taints/group":                   "JQPatch metal",
-		"set-provider-id/group":                     "JQPatch metal",
-		"set-provider-id/synchronization":           "JQPatch second",
-		"set-provider-id/event-added":               "JQPatch fourth",
-		"set-provider-id/event-deleted":             "",
+		"cluster-api-control-plane/group":              "MergePatch main",
+		"cluster-api-control-plane/group-with-version": "MergePatch main",
+		"discover-cloud-provider/group":                "CreateIfNotExists d8-node-manager-cloud-provider-values",
+		"discover-cloud-provider/addon-group":          `["/nodeManager/internal/cloudProvider"]`,
+		"discover-cloud-provider/addon-before-helm":    "",
+		"remove-csi-taints/group":                      "JQPatch metal",
+		"set-provider-id/group":                        "JQPatch metal",
+		"set-provider-id/synchronization":              "JQPatch second",
+		"set-provider-id/event-added":                  "JQPatch fourth",
+		"set-provider-id/event-deleted":                "",
 	}
 	found, err := filepath.Glob(programs.Root("tests/recorded/*/*/context.json"))
 	must(t, err)

@@ -22,9 +22,10 @@ func setup(settings hook.Settings) (hook.Job, error) {
 	label := hook.Field("metadata", "labels", settings.Get(labelSetting))
 	nodes := hook.Watch{Name: "nodes", APIVersion: "v1", Kind: "Node", Fields: hook.Fields{zone, label}}
 	return hook.Job{
-		Queue:   "label-nodes",
-		Watches: []hook.Watch{nodes},
-		Writes:  []hook.Permission{nodes.Permit("get", "update")},
+		Queue:           "label-nodes",
+		IsolateFailures: true,
+		Watches:         []hook.Watch{nodes},
+		Writes:          []hook.Permission{nodes.Permit("get", "update")},
 		Run: func(in *hook.Input, out *hook.Output) error {
 			for node := range in.Snapshot(nodes) {
 				if want := node.Text(zone); want != "" && node.Text(label) != want {

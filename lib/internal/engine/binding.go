@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/hookset/hookset/lib/internal/memcluster"
+	"github.com/hookset/hookset/lib/internal/selectable"
 )
 
 type item = eventtypes.ObjectAndFilterResult
@@ -131,13 +132,20 @@ func (b *binding) selects(key memcluster.Key, o memcluster.Object) bool {
 	if !within(b.namespaces, key.Namespace) || !within(b.names, key.Name) || !b.labels.Matches(labels.Set(o.GetLabels())) {
 		return false
 	}
-	selectable := fields.Set{}
+	shown := fields.Set{}
 	for _, requirement := range b.fields.Requirements() {
-		if value, _, _ := unstructured.NestedFieldNoCopy(o.Object, strings.Split(requirement.Field, ".")...); value != nil {
-			selectable[requirement.Field] = fmt.Sprint(value)
+		shown[requirement.Field] = selectableText(o, selectable.Lookup(b.kind.APIVersion(), requirement.Field))
+	}
+	return b.fields.Matches(shown)
+}
+
+func selectableText(o memcluster.Object, field selectable.Field) string {
+	for _, keys := range field.Paths {
+		if value, _, _ := unstructured.NestedFieldNoCopy(o.Object, keys...); value != nil {
+			return fmt.Sprint(value)
 		}
 	}
-	return b.fields.Matches(selectable)
+	return field.Absent
 }
 
 // observe updates the snapshot, and returns for each change the contexts that it brings.

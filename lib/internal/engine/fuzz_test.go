@@ -29,7 +29,7 @@ func FuzzRecording(f *testing.F) {
 		if err != nil && !strings.Contains(err.Error(), "limit") {
 			t.Fatal(err)
 		}
-		if difference := Difference(recorded.Outputs, saved.Outputs, nil); err == nil && difference != "" {
+		if difference := (Replay{Recorded: recorded}).Difference(t.Context(), saved.Outputs, nil); err == nil && difference != "" {
 			t.Fatal(difference)
 		}
 	})

@@ -34,17 +34,11 @@ func (r Replay) Masker(ctx context.Context) (m *Masker, watchesSecrets bool) {
 			continue
 		}
 		watchesSecrets = true
-		for _, c := range gjson.ParseBytes(r.Recorded.Context).Array() {
-			items := c.Get("snapshots").Map()[b.BindingName].Array()
-			if c.Get("binding").Str == b.BindingName {
-				items = append(append(items, c), c.Get("objects").Array()...)
-			}
-			for _, item := range items {
-				m.redactor.Exempt(item.Get("object.metadata.name").Str, item.Get("filterResult.metadata.name").Str)
-				m.redactor.Learn(cmp.Or(item.Get("object.data").Raw, "null"), redact.Policy{Encoded: [][]string{{}}})
-				// A filter may give any shape.
-				m.redactor.Learn(cmp.Or(item.Get("filterResult").Raw, "null"), redact.Policy{Encoded: [][]string{{}}, Public: [][]string{{"metadata"}}})
-			}
+		for _, item := range r.itemsOf(b.BindingName) {
+			m.redactor.Exempt(item.Get("object.metadata.name").Str, item.Get("filterResult.metadata.name").Str)
+			m.redactor.Learn(cmp.Or(item.Get("object.data").Raw, "null"), redact.Policy{Encoded: [][]string{{}}})
+			// A filter may give any shape.
+			m.redactor.Learn(cmp.Or(item.Get("filterResult").Raw, "null"), redact.Policy{Encoded: [][]string{{}}, Public: [][]string{{"metadata"}}})
 		}
 	}
 	return m, watchesSecrets
@@ -75,45 +69,56 @@ func target(entry map[string]any) string {
 }
 
 // guardJoints are where the filter of an Update reads best when broken.
-var guardJoints = regexp.MustCompile(` (and|then) \(try `)
+var guardJoints = regexp.MustCompile(` (and|then) (\(try |\(\[)`)
 
 // Listing writes outputs for people to read.
 func Listing(o recording.Outputs, m *Masker, maskValues bool) string {
-	var text strings.Builder
-	section := func(title string, count int) {
-		fmt.Fprintf(&text, "%s:%s\n", title, map[bool]string{true: " none"}[count == 0])
+	text := m.listWrites(o.Writes, maskValues)
+	if o.Withheld != nil {
+		text += "Withheld (" + o.Withheld.Reason + "):\n" + indent(m.listWrites(o.Withheld.Writes, maskValues), "  ")
 	}
-	details := func(body string) {
-		for line := range strings.Lines(body) {
-			text.WriteString("    " + strings.TrimSuffix(line, "\n") + "\n")
-		}
-	}
-	section("Operations", len(o.Operations))
-	for _, raw := range o.Operations {
-		entry := decodeEntry(raw)
-		text.WriteString("  " + target(entry) + "\n")
-		details(m.operationDetails(entry))
-	}
-	section("Values patch", len(o.ValuesPatch))
-	for _, raw := range o.ValuesPatch {
-		entry := decodeEntry(raw)
-		text.WriteString("  " + target(entry) + "\n")
-		if entry["op"] == "add" {
-			details(YAML(m.hide(entry, nil, "", func(string, any) bool { return maskValues })["value"]))
-		}
-	}
-	var metrics []string
+	var metrics strings.Builder
 	for _, raw := range o.Metrics {
 		metric, labels := gjson.ParseBytes(raw), map[string]string{}
 		for key, value := range metric.Get("labels").Map() {
 			labels[key] = value.String()
 		}
 		if metric.Get("action").Str != "expire" {
-			metrics = append(metrics, "  "+m.Text(series(metric.Get("name").Str, labels))+" "+metric.Get("[value,set,add].0").Raw+"\n")
+			metrics.WriteString(m.Text(series(metric.Get("name").Str, labels)) + " " + metric.Get("[value,set,add].0").Raw + "\n")
 		}
 	}
-	section("Metrics", len(metrics))
-	return text.String() + strings.Join(metrics, "")
+	return text + section("Metrics", metrics.String())
+}
+
+func (m *Masker) listWrites(w recording.Writes, maskValues bool) string {
+	var operations, steps strings.Builder
+	for _, raw := range w.Operations {
+		entry := decodeEntry(raw)
+		operations.WriteString(target(entry) + "\n" + indent(m.operationDetails(entry), "  "))
+	}
+	for _, raw := range w.ValuesPatch {
+		entry := decodeEntry(raw)
+		steps.WriteString(target(entry) + "\n")
+		if entry["op"] == "add" {
+			steps.WriteString(indent(YAML(m.hide(entry, nil, "", func(string, any) bool { return maskValues })["value"]), "  "))
+		}
+	}
+	return section("Operations", operations.String()) + section("Values patch", steps.String())
+}
+
+func section(title, body string) string {
+	if body == "" {
+		return title + ": none\n"
+	}
+	return title + ":\n" + indent(body, "  ")
+}
+
+func indent(body, prefix string) string {
+	var text strings.Builder
+	for line := range strings.Lines(body) {
+		text.WriteString(prefix + strings.TrimSuffix(line, "\n") + "\n")
+	}
+	return text.String()
 }
 
 func (m *Masker) operationDetails(entry map[string]any) string {
@@ -132,7 +137,7 @@ func (m *Masker) operationDetails(entry map[string]any) string {
 		case secret && (key == "jqFilter" || strings.HasSuffix(key, "Patch")):
 			text.WriteString(key + ": " + mask + "\n")
 		case key == "jqFilter" && isText:
-			text.WriteString(guardJoints.ReplaceAllString(m.Text(filter), "\n$1 (try ") + "\n")
+			text.WriteString(guardJoints.ReplaceAllString(m.Text(filter), "\n$1 $2") + "\n")
 		default:
 			text.WriteString(YAML(m.hide(map[string]any{key: entry[key]}, nil, "", objectRule(about))))
 		}

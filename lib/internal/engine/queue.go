@@ -97,3 +97,11 @@ func (r *runner) takeContextFile() ([]byte, error) {
 func (r *runner) watchesCredentials() bool {
 	return slices.ContainsFunc(r.bindings, func(b *binding) bool { return redact.ForKind(b.kind.APIVersion(), b.kind.Kind).Guards() })
 }
+
+// retriesFailures recognises Job.IsolateFailures. Such a hook allows failures to keep its queue
+// moving, and not because they are harmless.
+func (r *runner) retriesFailures() bool {
+	return slices.ContainsFunc(r.config.Schedules, func(schedule hooktypes.ScheduleConfig) bool {
+		return schedule.BindingName == "resync" && schedule.Group != "" && schedule.AllowFailure
+	})
+}

@@ -8,8 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"time"
 
@@ -59,7 +59,7 @@ func (r Replay) launch(ctx context.Context) Launch {
 	var settings []string
 	for _, declared := range description.Settings {
 		value, recorded := r.Recorded.Settings[declared.Name]
-		if recorded && declared.Name != "HOOKSET_OPERATOR" && declared.Name != "HOOKSET_RECORD_DIR" {
+		if recorded && r.repeats(declared.Name) {
 			settings = append(settings, declared.Name+"="+value)
 		}
 	}
@@ -72,12 +72,29 @@ func (r Replay) launch(ctx context.Context) Launch {
 	return l
 }
 
+// repeats reports whether a replay takes a recorded setting over.
+func (r Replay) repeats(setting string) bool {
+	switch setting {
+	case "HOOKSET_OPERATOR", "HOOKSET_RECORD_DIR":
+		return false
+	case "HOOKSET_RESYNC", "HOOKSET_RETRY":
+		// A schedule decides nothing within a run, and its time zone may be refused on this machine.
+		return strings.Contains(r.Recorded.Outputs.Error, setting)
+	}
+	return true
+}
+
 // Run reports a hook's own failure in Outputs.Error, since a recording may expect it.
 func (r Replay) Run(ctx context.Context) (result Replayed, err error) {
 	run, err := prepare(r.Dir, filepath.Join(r.Dir, "sandbox"), r.Recorded.Context, r.Recorded.Values)
 	if err != nil {
 		return result, err
 	}
+	withheldPath := filepath.Join(r.Dir, "withheld.json")
+	if err := os.WriteFile(withheldPath, []byte("null"), 0o600); err != nil {
+		return result, err
+	}
+	run.files = append(run.files, "HOOKSET_WITHHELD_PATH="+withheldPath)
 	l := r.launch(ctx)
 	result.Env = l.overrides(run.files)
 	stdout, stderr, err := l.exec(ctx, r.Hook, run.files)
@@ -101,7 +118,11 @@ func (r Replay) Run(ctx context.Context) (result Replayed, err error) {
 		result.Outputs.ValuesPatch = append(result.Outputs.ValuesPatch, entry)
 	}
 	result.Outputs.Operations, result.Outputs.Metrics = entries(out.rawOperations), entries(out.rawMetrics)
-	return result, nil
+	withheld, err := os.ReadFile(withheldPath)
+	if err != nil {
+		return result, err
+	}
+	return result, json.Unmarshal(withheld, &result.Outputs.Withheld)
 }
 
 // entries splits a stream that the operator has accepted, reading it as the operator does: as
@@ -125,36 +146,6 @@ func entries(stream []byte) (split []json.RawMessage) {
 		entry, _ := json.Marshal(document) // the operator has marshalled it too
 		split = append(split, entry)
 	}
-}
-
-// Difference compares a replay with its recording, and returns a diff or "". Of two failures only
-// the failing is compared, since messages name files.
-func Difference(recorded, replayed recording.Outputs, m *Masker) string {
-	before, after := sections(recorded), sections(replayed)
-	for name, list := range before {
-		for i, entry := range list[:min(len(list), len(after[name]))] {
-			if entry["redacted"] == true && target(entry) == target(after[name][i]) {
-				after[name][i] = entry
-			}
-		}
-	}
-	if reflect.DeepEqual(before, after) {
-		return ""
-	}
-	return cmp.Or(unified("recorded", m.Text(YAML(before)), "replayed", m.Text(YAML(after))), "they differ in masked text\n")
-}
-
-func sections(o recording.Outputs) map[string][]map[string]any {
-	all := map[string][]map[string]any{}
-	for name, list := range map[string][]json.RawMessage{"operations": o.Operations, "valuesPatch": o.ValuesPatch, "metrics": o.Metrics} {
-		for _, entry := range list {
-			all[name] = append(all[name], decodeEntry(entry))
-		}
-	}
-	if o.Error != "" {
-		all["failed"] = nil
-	}
-	return all
 }
 
 func decodeEntry(entry json.RawMessage) map[string]any {

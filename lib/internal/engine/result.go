@@ -29,6 +29,11 @@ type Result struct {
 // A LogLine is one line that a hook printed.
 type LogLine struct{ Hook, Level, Text string }
 
+// IsWarning is true for the lines that are shown without being asked for.
+func (l LogLine) IsWarning() bool {
+	return slices.Contains([]string{"warn", "warning", "error", "fatal"}, l.Level)
+}
+
 // Values returns the final values.
 func (r *Result) Values() map[string]any { return r.values.current }
 

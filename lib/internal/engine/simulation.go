@@ -17,7 +17,6 @@ import (
 
 	"github.com/deckhouse/deckhouse/pkg/log"
 	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
-	objectpatch "github.com/flant/shell-operator/pkg/kube/object_patch"
 	eventtypes "github.com/flant/shell-operator/pkg/kube_events_manager/types"
 
 	"github.com/hookset/hookset/lib/internal/memcluster"
@@ -83,6 +82,10 @@ func (s *simulator) progress(format string, args ...any) {
 	if s.Progress != nil {
 		s.Progress(fmt.Sprintf(format, args...))
 	}
+}
+
+func (s *simulator) warn(r *runner, text string) {
+	s.result.Logs = append(s.result.Logs, LogLine{r.Name, "warn", text})
 }
 
 func (s *simulator) operate(ctx context.Context) error {
@@ -194,10 +197,11 @@ func (s *simulator) run(ctx context.Context, r *runner) error {
 		return fmt.Errorf("the hooks never settle: after %d runs, %s has just changed", maxRuns, s.lastChange)
 	}
 	s.progress("run %d: %s", s.runs, r.Name)
-	allowFailure := r.allowFailure
+	mayFail := r.allowFailure && !r.retriesFailures()
 	err := s.execute(ctx, r)
-	if allowFailure && errors.As(err, new(failure)) {
-		s.result.Logs, err = append(s.result.Logs, LogLine{r.Name, "warn", "failed, which its binding allows: " + err.Error()}), nil
+	if mayFail && errors.As(err, new(failure)) {
+		s.warn(r, "failed, which its binding allows: "+err.Error())
+		err = nil
 	}
 	if err == nil {
 		err = s.deliverEvents()
@@ -231,15 +235,8 @@ func (s *simulator) execute(ctx context.Context, r *runner) error {
 		return err
 	}
 	s.result.noteMetrics(out.metrics)
-	patcher := objectpatch.NewObjectPatcher(s.Cluster.Client(), log.NewNop())
-	for i, operation := range out.operations {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		s.progress("run %d: %s, operation %d of %d", s.runs, r.Name, i+1, len(out.operations))
-		if err := patcher.ExecuteOperation(operation); err != nil {
-			return fmt.Errorf("operation %d (%s) fails, and would block its queue: %w", i+1, operation.Description(), operationError(operation.Description(), err))
-		}
+	if err := s.applyOperations(ctx, r, out); err != nil {
+		return err
 	}
 	changed, err := s.values.apply(out.valuesPatch, r.watchesCredentials())
 	if changed != "" {

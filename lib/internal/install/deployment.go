@@ -15,6 +15,7 @@ import (
 const (
 	metricsPort = 9115
 	nonRootUser = 65532
+	onlySetting = "HOOKSET_ONLY"
 )
 
 func (in Installation) deployment() *appsv1.Deployment {
@@ -61,11 +62,18 @@ func (in Installation) deployment() *appsv1.Deployment {
 
 func (in Installation) environment() (env []corev1.EnvVar) {
 	values := map[string]string{
-		"OBJECT_PATCHER_KUBE_CLIENT_QPS": "100", "OBJECT_PATCHER_KUBE_CLIENT_BURST": "200",
+		// Out of reach: a queue has one request in flight, so the API server sets the pace.
+		"OBJECT_PATCHER_KUBE_CLIENT_QPS": "10000", "OBJECT_PATCHER_KUBE_CLIENT_BURST": "10000",
 		"DEBUG_UNIX_SOCKET": "/tmp/debug.socket", // its default is on the read-only root
 		"LOG_TYPE":          "json",
 	}
 	maps.Copy(values, in.Settings)
+	var names []string
+	for _, description := range in.Hooks {
+		names = append(names, description.Name)
+	}
+	// Any other hook in the image has no rights, and its refused list would block the queue "main".
+	values[onlySetting] = strings.Join(names, ",")
 	// Always set, even if empty, to replace the image's default.
 	values["HOOKSET_DISABLE"] = strings.Trim(strings.Join(in.Others, ",")+","+values["HOOKSET_DISABLE"], ",")
 	for _, name := range slices.Sorted(maps.Keys(values)) {

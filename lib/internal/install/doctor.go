@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -37,7 +39,7 @@ func (d Doctor) Examine(ctx context.Context, description hook.Description) (chec
 		kind, err := d.Cluster.Kind(need.APIVersion, need.Kind)
 		if errors.Is(err, live.ErrNotServed) {
 			add(name+" is not served, which would block every hook", d.kindRemedy(need, description.Name))
-			kind = memcluster.Guess(need.APIVersion, need.Kind)
+			kind = need.assumedKind()
 		} else if err != nil {
 			return nil, err
 		} else if add(name+" is served", ""); need.Subresource == "status" && !kind.HasStatus() {
@@ -64,10 +66,59 @@ func (d Doctor) Examine(ctx context.Context, description hook.Description) (chec
 		if objects := need.describe(kind); len(denied) == 0 {
 			add("may "+strings.Join(need.Verbs, ", ")+" "+objects, "")
 		} else {
-			add("may not "+strings.Join(denied, ", ")+" "+objects, "apply hookctl manifests with this hook and the same settings, or grant this in "+need.roleKind())
+			add("may not "+strings.Join(denied, ", ")+" "+objects, need.grantRemedy(kind))
+		}
+	}
+	for _, watch := range description.Watches {
+		labelChecks, err := d.examineCRDLabels(ctx, watch)
+		if err != nil {
+			return nil, err
+		}
+		checks = append(checks, labelChecks...)
+	}
+	return checks, nil
+}
+
+// examineCRDLabels has nothing to say about a CRD that is missing or may not be read.
+func (d Doctor) examineCRDLabels(ctx context.Context, watch hook.Watched) (checks []Check, _ error) {
+	if len(watch.CRDLabels) == 0 {
+		return nil, nil
+	}
+	kind, err := d.Cluster.Kind(watch.APIVersion, watch.Kind)
+	if errors.Is(err, live.ErrNotServed) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	crds, _ := memcluster.BuiltIn("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+	name := kind.Resource().GroupResource().String()
+	crd, err := d.Cluster.Get(ctx, crds, "", name)
+	if apierrors.IsForbidden(err) {
+		return nil, nil
+	} else if crd == nil {
+		return nil, err
+	}
+	for _, key := range slices.Sorted(maps.Keys(watch.CRDLabels)) {
+		want := watch.CRDLabels[key]
+		command := "change the hook's settings, or kubectl label crd " + name + " " + key
+		switch _, present := crd.GetLabels()[key]; {
+		case present && want == "":
+			checks = append(checks, Check{"the CRD has the label " + key + ", which contradicts the hook's settings", command + "-"})
+		case !present && want != "":
+			checks = append(checks, Check{"the CRD lacks the label " + key + ", which the hook's settings need", command + "=" + want})
+		case present:
+			checks = append(checks, Check{Text: "the CRD has the label " + key})
 		}
 	}
 	return checks, nil
+}
+
+func (n Need) grantRemedy(served memcluster.Kind) string {
+	remedy := "apply hookctl manifests with this hook and the same settings, or grant this in " + n.roleKind()
+	if n.assumedKind().Name != served.Name {
+		return fmt.Sprintf("give the hook's Watch or Permission the Resource %q, and then %s", served.Name, remedy)
+	}
+	return remedy
 }
 
 func (d Doctor) kindRemedy(need Need, hookName string) string {

@@ -2,12 +2,10 @@ package install
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -15,14 +13,13 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/lib/internal/memcluster"
 )
 
 // An Installation is one shell-operator with its hooks.
 type Installation struct {
 	Name, Namespace, Image string
 	Hooks                  []hook.Description
-	// Others are the image's hooks that stay disabled.
+	// Others are the catalog's hooks that stay disabled, also in an image too old for HOOKSET_ONLY.
 	Others   []string
 	Settings map[string]string
 	// CRDs is YAML to install too, or empty.
@@ -41,6 +38,9 @@ func (in Installation) Manifests() (manifests string, required []string, err err
 	}
 	if in.Image == "" || strings.ContainsAny(in.Image, " \t\r\n") {
 		return "", nil, fmt.Errorf("%q is not an image", in.Image)
+	}
+	if _, given := in.Settings[onlySetting]; given {
+		return "", nil, fmt.Errorf("%s cannot be set, since it follows from the hooks that you name", onlySetting)
 	}
 	needs, created := Needs(in.Hooks), []string{in.Namespace}
 	for _, need := range needs {
@@ -62,7 +62,9 @@ func (in Installation) Manifests() (manifests string, required []string, err err
 	objects = append(append(objects, in.rbac(needs)...), in.deployment())
 	var documents []string
 	if in.CRDs != "" {
-		documents = append(documents, in.CRDs)
+		if documents, err = labelledCRDs(in.CRDs, in.Hooks); err != nil {
+			return "", nil, err
+		}
 	}
 	for _, object := range objects {
 		document, err := marshal(object)
@@ -90,43 +92,6 @@ func (in Installation) meta(namespace, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: in.labels()}
 }
 
-// rbac gives a ClusterRole only for what has no namespace, and a Role in each namespace.
-func (in Installation) rbac(needs []Need) (objects []runtime.Object) {
-	const version = "rbac.authorization.k8s.io/v1"
-	name := in.Namespace + ":" + in.Name // installations in two namespaces must not share a role
-	subjects := []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: in.Namespace, Name: in.Name}}
-	for len(needs) > 0 {
-		namespace := needs[0].Namespace
-		var rules []rbacv1.PolicyRule
-		for ; len(needs) > 0 && needs[0].Namespace == namespace; needs = needs[1:] {
-			rules = append(rules, needs[0].rule())
-		}
-		kind := "Role"
-		if namespace == "" {
-			kind = "ClusterRole" // which has a Role's fields, as their bindings have each other's
-		}
-		objects = append(objects,
-			&rbacv1.Role{TypeMeta: typeMeta(version, kind), ObjectMeta: in.meta(namespace, name), Rules: rules},
-			&rbacv1.RoleBinding{
-				TypeMeta: typeMeta(version, kind+"Binding"), ObjectMeta: in.meta(namespace, name),
-				Subjects: subjects, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: name},
-			})
-	}
-	return objects
-}
-
-func (n Need) rule() rbacv1.PolicyRule {
-	kind, builtIn := memcluster.BuiltIn(n.APIVersion, n.Kind)
-	if !builtIn {
-		kind = memcluster.Guess(n.APIVersion, n.Kind)
-	}
-	rule := rbacv1.PolicyRule{APIGroups: []string{kind.Group}, Resources: []string{path.Join(kind.Name, n.Subresource)}, Verbs: n.Verbs}
-	if n.Name != "" {
-		rule.ResourceNames = []string{n.Name}
-	}
-	return rule
-}
-
 // marshal leaves out the empty fields that the API types always write.
 func marshal(object runtime.Object) (string, error) {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
@@ -142,5 +107,3 @@ func marshal(object runtime.Object) (string, error) {
 	document, err := yaml.Marshal(fields)
 	return string(document), err
 }
-
-func defines(crds, kind string) bool { return strings.Contains(crds, " kind: "+kind+"\n") }

@@ -71,7 +71,7 @@ func (m Module) chartFiles() (map[string][]byte, error) {
 		return nil, fmt.Errorf("the module's name %q must be lower-case letters, digits and hyphens", m.Name)
 	}
 	key := utils.ModuleNameToValuesKey(m.Name)
-	values := &schema{Type: "object", Extend: map[string]string{"schema": "config-values.yaml"}}
+	values := &valuesSchema{Type: "object", Extend: map[string]string{"schema": "config-values.yaml"}}
 	for _, description := range m.Hooks {
 		for _, path := range description.Values {
 			if path[0] != key {
@@ -89,25 +89,25 @@ func (m Module) chartFiles() (map[string][]byte, error) {
 	}, err
 }
 
-type schema struct {
-	Type                 string             `json:"type,omitempty"`
-	Extend               map[string]string  `json:"x-extend,omitempty"`
-	Default              *struct{}          `json:"default,omitempty"`
-	Properties           map[string]*schema `json:"properties,omitempty"`
-	AdditionalProperties bool               `json:"additionalProperties,omitempty"`
+type valuesSchema struct {
+	Type                 string                   `json:"type,omitempty"`
+	Extend               map[string]string        `json:"x-extend,omitempty"`
+	Default              *struct{}                `json:"default,omitempty"`
+	Properties           map[string]*valuesSchema `json:"properties,omitempty"`
+	AdditionalProperties bool                     `json:"additionalProperties,omitempty"`
 }
 
 // allow lets a path hold anything. Its parents get a default, so that templates can rely on them.
-func (s *schema) allow(path []string) {
+func (s *valuesSchema) allow(path []string) {
 	if len(path) == 0 {
 		s.AdditionalProperties = true
 		return
 	}
 	if s.Properties == nil {
-		s.Properties = map[string]*schema{}
+		s.Properties = map[string]*valuesSchema{}
 	}
 	if s.Properties[path[0]] == nil {
-		s.Properties[path[0]] = &schema{}
+		s.Properties[path[0]] = &valuesSchema{}
 	}
 	child := s.Properties[path[0]]
 	if len(path) > 1 {

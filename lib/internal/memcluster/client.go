@@ -127,24 +127,16 @@ func (r resource) write(ctx context.Context, name string, subresources []string,
 	if err != nil {
 		return nil, err
 	}
-	next, err := viaJSON(edit(current))
+	asked, err := viaJSON(edit(current))
 	if err != nil {
 		return nil, err
 	}
-	keepsStatus := false
-	switch subresource := strings.Trim(strings.Join(subresources, "/"), "/"); {
-	case subresource == "status" && (r.kind.separateStatus || r.kind.guessed):
-		status := next
-		next = current.DeepCopy()
-		copyField(next, status, "status")
-	case subresource == "status":
-		return nil, apierrors.NewNotFound(r.kind.Resource().GroupResource(), name)
-	case subresource != "":
-		return nil, fmt.Errorf("the in-memory cluster has no subresource %q", subresource)
-	case r.kind.separateStatus:
-		keepsStatus = true
-		delete(next.Object, "status") // the stored one needs no second check
+	subresource := strings.Trim(strings.Join(subresources, "/"), "/")
+	next, drop, err := r.accept(subresource, current, asked)
+	if err != nil {
+		return nil, err
 	}
+	keepsStatus := subresource == "" && r.kind.separateStatus
 	if err := admit(r.kind, next); err != nil {
 		return nil, err
 	}
@@ -157,6 +149,10 @@ func (r resource) write(ctx context.Context, name string, subresources []string,
 	dropEmptied(r.kind, next, current)
 	if status, has := current.Object["status"]; has && keepsStatus {
 		next.Object["status"] = status
+	}
+	if drop != nil {
+		drop.Whole = !drop.Uncertain && sameJSON(current.Object, next.Object)
+		r.cluster.drops = append(r.cluster.drops, *drop)
 	}
 	r.storeUnlessFinalized(next)
 	return next.DeepCopy(), nil

@@ -63,6 +63,7 @@ type Cluster struct {
 	kinds            []Kind
 	initial, current map[Key]Object // a nil entry is an object known to be absent
 	undrained        []Change
+	drops            []Drop
 	generatedNames   int
 }
 
@@ -151,6 +152,9 @@ func (c *Cluster) Drain() (changes []Change) {
 	changes, c.undrained = c.undrained, nil
 	return changes
 }
+
+// HasUndrained reports whether Drain would return anything.
+func (c *Cluster) HasUndrained() bool { return len(c.undrained) > 0 }
 
 // Objects returns what exists now, in order of keys.
 func (c *Cluster) Objects() (objects []Object) {

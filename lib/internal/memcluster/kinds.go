@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/flant/kube-client/fake"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -84,9 +83,9 @@ func CheckNotRemoved(apiVersion, name string) error {
 
 // Guess describes a custom kind whose CRD is not at hand.
 func Guess(apiVersion, name string) Kind {
-	resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(apiVersion, name))
+	version := schema.FromAPIVersionAndKind(apiVersion, name)
 	return Kind{guessed: true, APIResource: metav1.APIResource{
-		Group: resource.Group, Version: resource.Version, Name: resource.Resource, Kind: name, Namespaced: true,
+		Group: version.Group, Version: version.Version, Name: plural(name), Kind: name, Namespaced: true,
 	}}
 }
 

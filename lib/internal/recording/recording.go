@@ -38,14 +38,35 @@ type Recording struct {
 	Outputs Outputs         `json:"outputs"`
 }
 
-// Outputs are what a run wrote, one JSON object for each entry. An entry with "redacted": true has
-// lost its content, and keeps only what names its target.
+// Outputs are what a run wrote, one JSON object for each entry.
 type Outputs struct {
+	Writes
+	Metrics []json.RawMessage `json:"metrics,omitempty"`
+	// Withheld is absent from the dry runs of the first release, and from runs that held nothing back.
+	Withheld *Withheld `json:"withheld,omitempty"`
+	Error    string    `json:"error,omitempty"`
+}
+
+// Writes are the changes that a run asks for. An entry with "redacted": true has lost its content,
+// and keeps only what names its target.
+type Writes struct {
 	Operations  []json.RawMessage `json:"operations,omitempty"`
 	ValuesPatch []json.RawMessage `json:"valuesPatch,omitempty"`
-	Metrics     []json.RawMessage `json:"metrics,omitempty"`
-	Error       string            `json:"error,omitempty"`
 }
+
+func (w Writes) isEmpty() bool { return len(w.Operations)+len(w.ValuesPatch) == 0 }
+
+// Withheld is what a run asked for and the library did not pass on to the operator.
+type Withheld struct {
+	Reason string `json:"reason"`
+	Writes
+}
+
+// These are the reasons for withholding.
+const (
+	DryRun   = "dry run"
+	Deferred = "left to the next run"
+)
 
 // Parse reads a recording. A bare binding context gives one with no FormatVersion and no outputs.
 func Parse(text string) (Recording, error) {
@@ -95,7 +116,7 @@ func (r Recording) Save(dir string) error {
 	suffix := "-idle.json"
 	if r.Outputs.Error != "" {
 		suffix = "-failed.json"
-	} else if len(r.Outputs.Operations)+len(r.Outputs.ValuesPatch) > 0 {
+	} else if !r.Outputs.isEmpty() || (r.Outputs.Withheld != nil && !r.Outputs.Withheld.isEmpty()) {
 		suffix = "-changed.json"
 	}
 	const timeLayout = "20060102T150405.000000000Z"

@@ -23,7 +23,10 @@ data:
 func Addon(t testing.TB, cluster *testcluster.Cluster, hooks []string, settings ...string) *Operator {
 	t.Helper()
 	o := newOperator(t, "addon-operator")
-	o.useKubeconfig(cluster.Kubeconfig("operator", "system:masters"))
+	// Helm and the operator itself get their own namespace, and the hooks only the generated rights.
+	cluster.Kubectl("", "create", "rolebinding", "helm", "--namespace=default", "--clusterrole=cluster-admin", "--serviceaccount="+Name+":"+Name).OK(t)
+	_, kubeconfig := Install(t, cluster, hooks, settings...)
+	o.useKubeconfig(kubeconfig)
 	o.env = append(o.env, "LOG_TYPE=json", "ADDON_OPERATOR_NAMESPACE=default",
 		"MODULES_DIR="+o.path("modules"), "GLOBAL_HOOKS_DIR="+o.path("global"), "ADDON_OPERATOR_TMP_DIR="+o.path("tmp"),
 		"ADDON_OPERATOR_LISTEN_ADDRESS=127.0.0.1", "ADDON_OPERATOR_LISTEN_PORT="+o.port)

@@ -25,7 +25,12 @@ func Hookctl(t testing.TB, command string, hooks []string, args ...string) progr
 	return programs.Exec(t, nil, programs.Build(t, "cmd/hookctl"), args...)
 }
 
-func setFlags(settings []string) (flags []string) {
+// DefaultRetry gives the hooks their usual retry. A test that sets no HOOKSET_RETRY has none, so that
+// a retry cannot hide a missed event.
+const DefaultRetry = "HOOKSET_RETRY="
+
+func setFlags(settings []string) []string {
+	flags := []string{"--set=HOOKSET_RETRY=@every 24h"}
 	for _, setting := range settings {
 		flags = append(flags, "--set="+setting)
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -116,6 +117,19 @@ func (o *Operator) PeakMegabytes() float64 {
 	return kibibytes * 1024 / 1e6
 }
 
+// CPUTime is what the running process and its finished hooks have used. It needs Linux.
+func (o *Operator) CPUTime() (used time.Duration) {
+	o.t.Helper()
+	const tick = 10 * time.Millisecond
+	_, afterName, _ := strings.Cut(programs.ReadFile(o.t, fmt.Sprintf("/proc/%d/stat", o.cmd.Process.Pid)), ") ")
+	for _, field := range strings.Fields(afterName)[11:15] { // utime, stime, cutime and cstime
+		ticks, err := strconv.Atoi(field)
+		programs.Must(o.t, err)
+		used += time.Duration(ticks) * tick
+	}
+	return used
+}
+
 // Log returns everything that the operator and its hooks have logged.
 func (o *Operator) Log() string { return programs.ReadFile(o.t, o.path("log")) }
 
@@ -125,11 +139,11 @@ func (o *Operator) AwaitLog(text string) {
 	testcluster.Eventually(o.t, "the log to say "+text, func() bool { return strings.Contains(o.Log(), text) })
 }
 
-// ExpectNoErrors fails the test for each error in the log.
+// ExpectNoErrors fails the test for each error in the log, also one that its binding allows.
 func (o *Operator) ExpectNoErrors() {
 	o.t.Helper()
 	for line := range strings.Lines(o.Log()) {
-		if level := gjson.Get(line, "level").Str; level == "error" || level == "fatal" {
+		if level := gjson.Get(line, "level").Str; level == "error" || level == "fatal" || strings.Contains(line, "allowed to fail") {
 			o.t.Errorf("the operator logged an error: %s", line)
 		}
 	}

@@ -11,11 +11,13 @@ import (
 )
 
 // tapScript stands between the operator and a real hook. It keeps each run's files, and can hold a
-// run after the hook has decided and before the operator writes.
+// run after the hook has decided and before the operator writes. A report decides nothing, and is no run.
 const tapScript = `#!/bin/sh
 hook=%q tap=%q
 if [ "$1" = --config ] && [ -e "$tap/config" ]; then exec cat "$tap/config"; fi
 if [ $# -gt 0 ]; then exec "$hook" "$@"; fi
+{ read -r _; read -r _; read -r first; } <"$BINDING_CONTEXT_PATH"
+if [ "$first" = '"binding": "report",' ]; then exec "$hook"; fi
 "$hook" || exit
 run="$tap/runs/$(ls "$tap/runs" | wc -l | tr -d ' ')"
 mkdir -p "$tap/next"
@@ -32,6 +34,11 @@ while [ -s "$KUBERNETES_PATCH_PATH" ] && [ -e "$tap/hold" ]; do touch "$tap/held
 func (o *Operator) tap(name, binary, installAt string) {
 	programs.Must(o.t, os.MkdirAll(o.path("taps", name, "runs"), 0o755))
 	programs.WriteFile(o.t, installAt, fmt.Sprintf(tapScript, binary, o.path("taps", name)))
+}
+
+// AddUnnamedHook puts a hook into the image that the manifests do not name. Call it before Start.
+func (o *Operator) AddUnnamedHook(name string) {
+	o.tap(name, programs.Hook(o.t, name), o.path("hooks", name))
 }
 
 // OverrideConfig gives the operator other bindings for a hook. Call it before Start.

@@ -63,9 +63,15 @@ func Build(t testing.TB, pkg string) string {
 	return binary
 }
 
-// Hook builds one of the shipped hooks.
+// Sample is the hook that stands for a user's own.
+const Sample = "sample"
+
+// Hook builds one of the shipped hooks, or Sample.
 func Hook(t testing.TB, name string) string {
 	t.Helper()
+	if name == Sample {
+		return Build(t, "tests/internal/sample")
+	}
 	return Build(t, "hooks/"+name)
 }
 

@@ -96,18 +96,27 @@ func (c *Cluster) Restart(meanwhile func()) {
 type Request struct {
 	Verb, Resource, Name string
 	Code                 int64
+	Answered             time.Time
 }
 
 // Requests returns all such calls so far.
 func (c *Cluster) Requests() (requests []Request) {
 	c.t.Helper()
 	for line := range strings.Lines(programs.ReadFile(c.t, c.auditLog)) {
-		fields := gjson.GetMany(line, "verb", "objectRef.resource", "objectRef.name", "responseStatus.code")
+		fields := gjson.GetMany(line, "verb", "objectRef.resource", "objectRef.name", "responseStatus.code", "stageTimestamp")
 		if fields[1].Exists() && fields[0].Str != "watch" {
-			requests = append(requests, Request{fields[0].Str, fields[1].Str, fields[2].Str, fields[3].Int()})
+			requests = append(requests, Request{fields[0].Str, fields[1].Str, fields[2].Str, fields[3].Int(), fields[4].Time()})
 		}
 	}
 	return requests
+}
+
+// AuditSize grows with every call by a program under test, and is cheap to ask for.
+func (c *Cluster) AuditSize() int64 {
+	c.t.Helper()
+	info, err := os.Stat(c.auditLog)
+	programs.Must(c.t, err)
+	return info.Size()
 }
 
 // Writes returns the Requests that ask for a change.

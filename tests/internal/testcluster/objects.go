@@ -1,6 +1,7 @@
 package testcluster
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,8 +41,16 @@ func Secret(namespace, name string) hook.Ref {
 
 // Resource returns the client for ref's kind and namespace, for calls that may fail.
 func (c *Cluster) Resource(ref hook.Ref) dynamic.ResourceInterface {
+	return c.client.Resource(resourceOf(ref)).Namespace(ref.Namespace)
+}
+
+// unusualPlurals are those that apimachinery guesses wrong.
+var unusualPlurals = map[string]string{"Gateway": "gateways", "Mouse": "mice"}
+
+func resourceOf(ref hook.Ref) schema.GroupVersionResource {
 	resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
-	return c.client.Resource(resource).Namespace(ref.Namespace)
+	resource.Resource = cmp.Or(unusualPlurals[ref.Kind], resource.Resource)
+	return resource
 }
 
 // Object builds an object from its address and the YAML of the rest.
@@ -139,7 +148,7 @@ const AnySchema = `{type: object, x-kubernetes-preserve-unknown-fields: true}`
 func (c *Cluster) DefineKind(ref hook.Ref, openAPISchema string) {
 	c.t.Helper()
 	group, version, _ := strings.Cut(ref.APIVersion, "/")
-	plural := strings.ToLower(ref.Kind) + "s"
+	plural := resourceOf(ref).Resource
 	crd := hook.Ref{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: plural + "." + group}
 	c.Create(crd, fmt.Sprintf(`
 spec:

@@ -1,0 +1,71 @@
+package hook
+
+import (
+	"testing"
+
+	"github.com/tidwall/gjson"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"pgregory.net/rapid"
+)
+
+func TestGuardHoldsExactlyWhileTheLabelSelectorMatches(t *testing.T) {
+	keys, values := rapid.SampledFrom([]string{"pool", "a.b/c", "if"}), rapid.SampledFrom([]string{"", "metal", "aws"})
+	rapid.Check(t, func(t *rapid.T) {
+		watch := Watch{Name: "w"}
+		var selector metav1.LabelSelector
+		for range rapid.IntRange(1, 3).Draw(t, "rules") {
+			rule := LabelRule{Key: keys.Draw(t, "key"), Operator: rapid.SampledFrom([]string{"In", "NotIn", "Exists", "DoesNotExist"}).Draw(t, "operator")}
+			if rule.Operator == "In" || rule.Operator == "NotIn" {
+				rule.Values = rapid.SliceOfN(values, 1, 2).Draw(t, "values")
+			}
+			watch.LabelSelector = append(watch.LabelSelector, rule)
+			selector.MatchExpressions = append(selector.MatchExpressions,
+				metav1.LabelSelectorRequirement{Key: rule.Key, Operator: metav1.LabelSelectorOperator(rule.Operator), Values: rule.Values})
+		}
+		matcher, err := metav1.LabelSelectorAsSelector(&selector)
+		must(t, err)
+		live := rapid.MapOf(keys, values).Draw(t, "labels")
+		filter := appendGuardedJQ(nil, see(t, watch, "filterResult", `{"metadata":{"name":"a","uid":"1"}}`), []Change{Set(size, 2)})
+		updated := applyJQ(t, string(filter), `{"metadata":{"name":"a","uid":"1","labels":`+encode(live)+`}}`)
+		equal(t, gjson.Get(updated, "spec.size").Exists(), matcher.Matches(labels.Set(live)))
+	})
+}
+
+func TestFieldSelectorValueStaysText(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		wanted, live := awkwardText.Draw(t, "wanted"), awkwardText.Draw(t, "live")
+		watch := Watch{Name: "w", FieldSelector: []FieldRule{{"type", "Equals", wanted}}}
+		filter := appendGuardedJQ(nil, see(t, watch, "filterResult", `{"metadata":{"name":"a","uid":"1"}}`), []Change{Set(size, 2)})
+		for _, value := range []string{wanted, live} {
+			updated := applyJQ(t, string(filter), `{"metadata":{"name":"a","uid":"1"},"type":`+encode(value)+`}`)
+			equal(t, gjson.Get(updated, "spec.size").Exists(), value == wanted)
+		}
+	})
+}
+
+const widgetWithParts = `{"metadata":{"name":"a","uid":"1"},"spec":{"parts":[{"name":"x","weight":1}]}}`
+
+func TestListThatIsSeenInPartCannotBeReplaced(t *testing.T) {
+	update := func(change Change) outcome {
+		return trial{context: `[{"binding":"g","snapshots":{"widgets":[{"object":` + widgetWithParts + `}]}}]`, job: widgetJob(func(in *Input, out *Output) {
+			for widget := range in.Snapshot(widgets) {
+				out.UpdateSubresource(widget, "status", change)
+			}
+		})}.run(t)
+	}
+	update(Set(Field("spec", "parts"), []string{})).failedWith(t, "would lose data")
+	update(Set(Field("spec"), map[string]int{})).failedWith(t, "would lose data")
+	equal(t, gjson.Get(update(RemoveWhere(parts, "name", "x")).ok(t).operations, "subresource").Str, "status")
+}
+
+func TestListShowsTheSameFromAnObjectAndAFilterResult(t *testing.T) {
+	filtered := applyJQ(t, newProjection(widgets).jqFilter(), widgetWithParts)
+	for _, widget := range []Object{see(t, widgets, "object", widgetWithParts), see(t, widgets, "filterResult", filtered)} {
+		var elements string
+		for part := range widget.List(parts) {
+			elements += part.Raw
+		}
+		equal(t, elements, `{"name":"x"}`)
+	}
+}

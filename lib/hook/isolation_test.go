@@ -1,0 +1,88 @@
+package hook
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+)
+
+func isolated(job Job) Job {
+	job.IsolateFailures = true
+	return job
+}
+
+func triggeredBy(binding, context string) string {
+	return strings.Replace(context, `"binding":"g"`, `"binding":"`+binding+`"`, 1)
+}
+
+func TestOnlyAnIsolatedJobAllowsFailures(t *testing.T) {
+	config := func(job Job, env map[string]string) string {
+		printed := trial{job: job, env: env, args: []string{"--config"}}.run(t).ok(t).stdout
+		return gjson.Get(printed, "[schedule.#.name,schedule.#.allowFailure,kubernetes.#.allowFailure]|@ugly").Raw
+	}
+	addon := map[string]string{"HOOKSET_OPERATOR": "addon-operator"}
+	withValues := isolated(resizeAll)
+	withValues.Values, withValues.Writes = Fields{Field("m")}, []Permission{widgets.Permit("update")}
+
+	equal(t, config(resizeAll, nil), `[["resync"],[],[]]`)
+	equal(t, config(isolated(resizeAll), nil), `[["resync","retry","report"],[true,true,true],[true]]`)
+	equal(t, config(isolated(resizeAll), addon), `[["resync","retry"],[true,true],[true]]`)
+	equal(t, config(withValues, addon), `[["resync","retry","retry-values"],[true,true,true],[true]]`)
+	equal(t, config(isolated(resizeAll), map[string]string{"HOOKSET_DRY_RUN": "true"}), `[["resync"],[true],[true]]`)
+}
+
+func TestRunsThatMustNotFailLeaveOperationsToTheNext(t *testing.T) {
+	job := widgetJob(func(_ *Input, out *Output) {
+		out.Delete(Ref{"v1", "Node", "", "a"})
+		out.SetValue(Field("m", "key"), 1)
+	})
+	for binding, deferred := range map[string]bool{
+		"beforeHelm": true, "afterHelm": true, "retry-values": true, "retry": false, "onStartup": false, "afterDeleteHelm": false,
+	} {
+		run := trial{job: isolated(job), context: triggeredBy(binding, oneWidget), values: "{}"}
+		got := run.run(t).ok(t)
+		equal(t, got.operations == "", deferred)
+		equal(t, got.valuesPatch != "", true)
+		equal(t, strings.Contains(got.metrics, `"hookset_pending_operations","value":1`), true)
+
+		run.job = job
+		got = run.run(t).ok(t)
+		equal(t, got.operations != "", true)
+		equal(t, strings.Contains(got.metrics, "pending"), false)
+	}
+}
+
+func TestReportRepeatsTheGaugesOfARunWithOperations(t *testing.T) {
+	dir := t.TempDir()
+	// As the operator does, each run gets a file of its own, which is removed afterwards.
+	gauges := func(context string) string {
+		path := filepath.Join(dir, "metrics")
+		must(t, os.WriteFile(path, nil, 0o600))
+		got := trial{job: isolated(resizeAll), context: context, env: map[string]string{metricsEnv: path}}.run(t).ok(t)
+		equal(t, got.operations != "", context == oneWidget)
+		content, err := os.ReadFile(path)
+		must(t, err)
+		must(t, os.Remove(path))
+		return string(content)
+	}
+	const report = `[{"binding":"report","type":"Schedule"}]`
+	equal(t, gauges(report), "")
+	refused := gauges(oneWidget)
+	equal(t, gauges(report), refused)
+	gauges("[" + group() + "]")
+	equal(t, gauges(report), "")
+}
+
+func TestDryRunIsRecordedWithWhatItWouldChange(t *testing.T) {
+	dir := t.TempDir()
+	trial{job: resizeAll, context: oneWidget, env: map[string]string{"HOOKSET_RECORD_DIR": dir, "HOOKSET_DRY_RUN": "true"}}.run(t).ok(t)
+	files, err := filepath.Glob(filepath.Join(dir, "sample", "*-changed.json"))
+	must(t, err)
+	equal(t, len(files), 1)
+	content, err := os.ReadFile(files[0])
+	must(t, err)
+	equal(t, gjson.GetBytes(content, "outputs.[operations,withheld.reason,withheld.operations.0.name]").Raw, `["dry run","a"]`)
+}

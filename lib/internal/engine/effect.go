@@ -1,0 +1,170 @@
+package engine
+
+import (
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/flant/addon-operator/pkg/utils"
+	"github.com/itchyny/gojq"
+)
+
+const (
+	// probeDepth reaches a single label.
+	probeDepth = 3
+	// maxProbes keeps the time linear in the size of an object.
+	maxProbes = 200
+	// probeText is a value, and a key, that no real object has.
+	probeText = "\x00probe"
+)
+
+// sameEffect reports whether two jq filters do the same to an object, of which only view is known.
+//
+// The results must be equal. Steps that do nothing to the view may do something to the rest of the
+// object, so their text must be equal. If a field has changed since, replayed may stand back where
+// recorded writes, but not the other way round.
+func sameEffect(recorded, replayed string, view map[string]any) bool {
+	recordedQuery, recordedErr := gojq.Parse(recorded)
+	replayedQuery, replayedErr := gojq.Parse(replayed)
+	if recordedErr != nil || replayedErr != nil {
+		return false
+	}
+	before, after := newJQFilter(recorded), newJQFilter(replayed)
+	if want := before.resultOf(view); want == nil || !sameObject(want, after.resultOf(view)) {
+		return false
+	}
+	if !slices.Equal(idleSteps(recordedQuery, view), idleSteps(replayedQuery, view)) {
+		return false
+	}
+	for _, changed := range probes(view, probeDepth) {
+		got := after.resultOf(changed)
+		if !sameObject(got, changed) && !sameObject(got, before.resultOf(changed)) {
+			return false
+		}
+	}
+	return true
+}
+
+// resultOf returns nil unless the filter gives one object.
+func (f jqFilter) resultOf(object map[string]any) (result map[string]any) {
+	encoded, err := f.apply(object)
+	if err != nil || json.Unmarshal(encoded, &result) != nil {
+		return nil
+	}
+	return result
+}
+
+// sameObject takes a null for an absent field, as a view does.
+func sameObject(a, b map[string]any) bool {
+	return (a == nil) == (b == nil) && reflect.DeepEqual(withoutNulls(a), withoutNulls(b))
+}
+
+func withoutNulls(object map[string]any) map[string]any {
+	kept := map[string]any{}
+	for key, member := range object {
+		if inner, isObject := member.(map[string]any); isObject {
+			kept[key] = withoutNulls(inner)
+		} else if member != nil {
+			kept[key] = member
+		}
+	}
+	return kept
+}
+
+// idleSteps follows a filter as it runs on an object, and returns each step that changes nothing.
+func idleSteps(q *gojq.Query, object map[string]any) []string {
+	if q.Op == gojq.OpPipe && len(q.FuncDefs) == 0 {
+		if between := newJQFilter(q.Left.String()).resultOf(object); between != nil {
+			return append(idleSteps(q.Left, object), idleSteps(q.Right, between)...)
+		}
+	}
+	if inner := innerStep(q, object); inner != nil {
+		return idleSteps(inner, object)
+	}
+	if text := q.String(); text != "." && sameObject(newJQFilter(text).resultOf(object), object) {
+		return []string{text}
+	}
+	return nil
+}
+
+// innerStep looks into parentheses, try, "// ." and an if whose condition holds. Otherwise it returns nil.
+func innerStep(q *gojq.Query, object map[string]any) *gojq.Query {
+	switch term := q.Term; {
+	case len(q.FuncDefs) > 0:
+		return nil
+	case q.Op == gojq.OpAlt && q.Right.String() == ".":
+		return q.Left
+	case term == nil || len(term.SuffixList) > 0:
+		return nil
+	case term.Try != nil:
+		return term.Try.Body
+	case term.If != nil:
+		if holds, _ := newJQFilter(term.If.Cond.String()).apply(object); string(holds) == "true" {
+			return term.If.Then
+		}
+		return nil
+	default:
+		return term.Query
+	}
+}
+
+// probes returns copies of an object, each with another value in one field.
+func probes(object map[string]any, depth int) (changed []map[string]any) {
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		values := []any{probeText}
+		if inner, isObject := object[key].(map[string]any); isObject && depth > 1 && len(inner) > 0 {
+			values = nil
+			for _, probe := range probes(inner, depth-1) {
+				values = append(values, probe)
+			}
+		}
+		for _, value := range values {
+			if len(changed) == maxProbes {
+				return changed
+			}
+			changed = append(changed, withMember(object, key, value))
+		}
+	}
+	return changed
+}
+
+func withMember(object map[string]any, key string, value any) map[string]any {
+	changed := map[string]any{}
+	maps.Copy(changed, object)
+	changed[key] = value
+	return changed
+}
+
+// sameEffectOnValues reports whether two values patches lead to the same values.
+func sameEffectOnValues(recorded, replayed []map[string]any, values json.RawMessage) bool {
+	apply := func(steps []map[string]any) utils.Values {
+		current := withSiblings(decodeEntry(values))
+		if len(steps) == 0 {
+			return current
+		}
+		encoded, _ := json.Marshal(steps) // they were decoded from JSON
+		patch, err := utils.ValuesPatchFromBytes(encoded)
+		if err != nil {
+			return nil
+		}
+		next, _, err := utils.ApplyValuesPatch(current, *patch, utils.Strict)
+		if err != nil {
+			return nil
+		}
+		return next
+	}
+	want := apply(recorded)
+	return want != nil && reflect.DeepEqual(want, apply(replayed))
+}
+
+// withSiblings stands in for the values that a recording leaves out, and that a patch must not replace.
+func withSiblings(values map[string]any) map[string]any {
+	filled := withMember(values, probeText, true)
+	for key, member := range values {
+		if inner, isObject := member.(map[string]any); isObject {
+			filled[key] = withSiblings(inner)
+		}
+	}
+	return filled
+}

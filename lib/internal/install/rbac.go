@@ -1,0 +1,62 @@
+package install
+
+import (
+	"path"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// rbac gives a ClusterRole for what has no namespace, and a Role in each namespace.
+func (in Installation) rbac(needs []Need) (objects []runtime.Object) {
+	const version = "rbac.authorization.k8s.io/v1"
+	name := in.Namespace + ":" + in.Name // installations in two namespaces must not share a role
+	subjects := []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: in.Namespace, Name: in.Name}}
+	needs = slices.Concat(in.watchesOutlastingTheirNamespace(needs), needs)
+	for len(needs) > 0 {
+		namespace := needs[0].Namespace
+		var rules []rbacv1.PolicyRule
+		for ; len(needs) > 0 && needs[0].Namespace == namespace; needs = needs[1:] {
+			rules = append(rules, needs[0].rule())
+		}
+		kind := "Role"
+		if namespace == "" {
+			kind = "ClusterRole" // which has a Role's fields, as their bindings have each other's
+		}
+		objects = append(objects,
+			&rbacv1.Role{TypeMeta: typeMeta(version, kind), ObjectMeta: in.meta(namespace, name), Rules: rules},
+			&rbacv1.RoleBinding{
+				TypeMeta: typeMeta(version, kind+"Binding"), ObjectMeta: in.meta(namespace, name),
+				Subjects: subjects, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: name},
+			})
+	}
+	return objects
+}
+
+// watchesOutlastingTheirNamespace repeats each watch of a named object without its namespace.
+// A missing namespace holds no Role, and a refused list keeps the operator from starting the other
+// hooks. A watch without a name is not widened, since that would show every object of its kind.
+func (in Installation) watchesOutlastingTheirNamespace(needs []Need) (widened []Need) {
+	if len(in.Hooks) < 2 {
+		return nil
+	}
+	for _, need := range needs {
+		mayGo := need.Namespace != "" && need.Namespace != in.Namespace && !isSystem(need.Namespace)
+		if mayGo && need.Name != "" && slices.Contains(need.Verbs, "watch") {
+			need.Namespace = ""
+			need.Verbs = []string{"list", "watch"}
+			widened = append(widened, need)
+		}
+	}
+	return widened
+}
+
+func (n Need) rule() rbacv1.PolicyRule {
+	kind := n.assumedKind()
+	rule := rbacv1.PolicyRule{APIGroups: []string{kind.Group}, Resources: []string{path.Join(kind.Name, n.Subresource)}, Verbs: n.Verbs}
+	if n.Name != "" {
+		rule.ResourceNames = []string{n.Name}
+	}
+	return rule
+}
