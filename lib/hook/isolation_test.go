@@ -74,6 +74,11 @@ func TestReportRepeatsTheGaugesOfARunWithOperations(t *testing.T) {
 	equal(t, gauges(report), refused)
 	gauges("[" + group() + "]")
 	equal(t, gauges(report), "")
+
+	gauges(oneWidget)
+	halfWritten := strings.Replace(string(frameGauges([]byte(refused))), `"value":1`, `"value":7`, 1)
+	must(t, os.WriteFile(filepath.Join(dir, "hookset-sample-gauges"), []byte(halfWritten), 0o600))
+	equal(t, gauges(report), "")
 }
 
 func TestDryRunIsRecordedWithWhatItWouldChange(t *testing.T) {

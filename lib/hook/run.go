@@ -79,7 +79,7 @@ func (p process) write(a *attempt) error {
 	if err := p.writeOutputs(result); err != nil {
 		return err
 	}
-	p.keepGauges(a)
+	p.keepGauges(a, result.metrics)
 	switch {
 	case a.settings.dryRun:
 		logDryRun(a.in.Log, a.out)

@@ -111,7 +111,7 @@ func sameRedactedTarget(recorded, replayed map[string]any) bool {
 	return recorded["redacted"] == true && target(recorded) == target(replayed)
 }
 
-// sameOperation lets the replayed operation have a stricter guard than the recorded one.
+// sameOperation lets the replayed operation have a better guard than the recorded one.
 func sameOperation(recorded, replayed map[string]any, views func() objectViews) bool {
 	if reflect.DeepEqual(recorded, replayed) || sameRedactedTarget(recorded, replayed) {
 		return true

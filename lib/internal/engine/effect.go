@@ -11,8 +11,6 @@ import (
 )
 
 const (
-	// probeDepth reaches a single label.
-	probeDepth = 3
 	// maxProbes keeps the time linear in the size of an object.
 	maxProbes = 200
 	// probeText is a value, and a key, that no real object has.
@@ -22,8 +20,8 @@ const (
 // sameEffect reports whether two jq filters do the same to an object, of which only view is known.
 //
 // The results must be equal. Steps that do nothing to the view may do something to the rest of the
-// object, so their text must be equal. If a field has changed since, replayed may stand back where
-// recorded writes, but not the other way round.
+// object, so their text must be equal. Guards may differ, but if the object was replaced or a field
+// to be written has changed, replayed must not write where recorded stands back.
 func sameEffect(recorded, replayed string, view map[string]any) bool {
 	recordedQuery, recordedErr := gojq.Parse(recorded)
 	replayedQuery, replayedErr := gojq.Parse(replayed)
@@ -31,13 +29,16 @@ func sameEffect(recorded, replayed string, view map[string]any) bool {
 		return false
 	}
 	before, after := newJQFilter(recorded), newJQFilter(replayed)
-	if want := before.resultOf(view); want == nil || !sameObject(want, after.resultOf(view)) {
+	want := before.resultOf(view)
+	if want == nil || !sameObject(want, after.resultOf(view)) {
 		return false
 	}
 	if !slices.Equal(idleSteps(recordedQuery, view), idleSteps(replayedQuery, view)) {
 		return false
 	}
-	for _, changed := range probes(view, probeDepth) {
+	metadata, _ := view["metadata"].(map[string]any)
+	replaced := withMember(view, "metadata", withMember(metadata, "uid", probeText))
+	for _, changed := range append(probes(view, want), replaced) {
 		got := after.resultOf(changed)
 		if !sameObject(got, changed) && !sameObject(got, before.resultOf(changed)) {
 			return false
@@ -109,21 +110,24 @@ func innerStep(q *gojq.Query, object map[string]any) *gojq.Query {
 	}
 }
 
-// probes returns copies of an object, each with another value in one field.
-func probes(object map[string]any, depth int) (changed []map[string]any) {
-	for _, key := range slices.Sorted(maps.Keys(object)) {
-		values := []any{probeText}
-		if inner, isObject := object[key].(map[string]any); isObject && depth > 1 && len(inner) > 0 {
-			values = nil
-			for _, probe := range probes(inner, depth-1) {
+// probes returns copies of before, each with another value in one of the fields that after has changed.
+func probes(before, after map[string]any) (changed []map[string]any) {
+	keys := slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after)))
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+		var values []any
+		innerBefore, wasObject := before[key].(map[string]any)
+		if innerAfter, isObject := after[key].(map[string]any); wasObject && isObject {
+			for _, probe := range probes(innerBefore, innerAfter) {
 				values = append(values, probe)
 			}
+		} else if !reflect.DeepEqual(before[key], after[key]) {
+			values = []any{probeText}
 		}
 		for _, value := range values {
 			if len(changed) == maxProbes {
 				return changed
 			}
-			changed = append(changed, withMember(object, key, value))
+			changed = append(changed, withMember(before, key, value))
 		}
 	}
 	return changed

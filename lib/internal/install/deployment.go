@@ -64,6 +64,9 @@ func (in Installation) environment() (env []corev1.EnvVar) {
 	values := map[string]string{
 		// Out of reach: a queue has one request in flight, so the API server sets the pace.
 		"OBJECT_PATCHER_KUBE_CLIENT_QPS": "10000", "OBJECT_PATCHER_KUBE_CLIENT_BURST": "10000",
+		// Otherwise the patcher reads and parses a discovery file for every operation.
+		"FLANT_KUBE_CLIENT_IN_MEMORY_DISCOVERY_CACHE": "true",
+
 		"DEBUG_UNIX_SOCKET": "/tmp/debug.socket", // its default is on the read-only root
 		"LOG_TYPE":          "json",
 	}
