@@ -75,7 +75,7 @@ var guardJoints = regexp.MustCompile(` (and|then) (\(try |\(\[)`)
 func Listing(o recording.Outputs, m *Masker, maskValues bool) string {
 	text := m.listWrites(o.Writes, maskValues)
 	if o.Withheld != nil {
-		text += "Withheld (" + o.Withheld.Reason + "):\n" + indent(m.listWrites(o.Withheld.Writes, maskValues), "  ")
+		text += "Withheld (" + o.Withheld.Reason + "):\n" + indent(m.listWrites(o.Withheld.Writes, maskValues))
 	}
 	var metrics strings.Builder
 	for _, raw := range o.Metrics {
@@ -94,13 +94,13 @@ func (m *Masker) listWrites(w recording.Writes, maskValues bool) string {
 	var operations, steps strings.Builder
 	for _, raw := range w.Operations {
 		entry := decodeEntry(raw)
-		operations.WriteString(target(entry) + "\n" + indent(m.operationDetails(entry), "  "))
+		operations.WriteString(target(entry) + "\n" + indent(m.operationDetails(entry)))
 	}
 	for _, raw := range w.ValuesPatch {
 		entry := decodeEntry(raw)
 		steps.WriteString(target(entry) + "\n")
 		if entry["op"] == "add" {
-			steps.WriteString(indent(YAML(m.hide(entry, nil, "", func(string, any) bool { return maskValues })["value"]), "  "))
+			steps.WriteString(indent(YAML(m.hide(entry, nil, "", func(string, any) bool { return maskValues })["value"])))
 		}
 	}
 	return section("Operations", operations.String()) + section("Values patch", steps.String())
@@ -110,13 +110,13 @@ func section(title, body string) string {
 	if body == "" {
 		return title + ": none\n"
 	}
-	return title + ":\n" + indent(body, "  ")
+	return title + ":\n" + indent(body)
 }
 
-func indent(body, prefix string) string {
+func indent(body string) string {
 	var text strings.Builder
 	for line := range strings.Lines(body) {
-		text.WriteString(prefix + strings.TrimSuffix(line, "\n") + "\n")
+		text.WriteString("  " + strings.TrimSuffix(line, "\n") + "\n")
 	}
 	return text.String()
 }
