@@ -22,8 +22,8 @@ func parseKubeconfig(content []byte) (*rest.Config, error) {
 	if err != nil {
 		return nil, errors.New("the kubeconfig is not valid kubeconfig YAML or JSON")
 	}
-	if unsafe := unsafeFeature(file); unsafe != "" {
-		return nil, fmt.Errorf("the kubeconfig is refused because it uses %s; put a token or certificates inline", unsafe)
+	if err := refuseUnsafe(file); err != nil {
+		return nil, err
 	}
 	current := file.Contexts[file.CurrentContext]
 	if file.CurrentContext == "" || current == nil {
@@ -47,7 +47,20 @@ func parseKubeconfig(content []byte) (*rest.Config, error) {
 	return config, nil
 }
 
-// unsafeFeature looks at every entry, not only the current ones: the whole file is copied to the seed.
+// refuseUnsafe looks at every entry, not only the current ones: the whole file is copied to the seed.
+func refuseUnsafe(file *clientcmdapi.Config) error {
+	unsafe := unsafeFeature(file)
+	if unsafe == "" {
+		return nil
+	}
+	current := file.DeepCopy()
+	if clientcmdapi.MinifyConfig(current) == nil && unsafeFeature(current) == "" {
+		return fmt.Errorf("the kubeconfig is refused because it uses %s in an entry that its current context does not need; "+
+			"drop such entries with kubectl config view --minify --flatten", unsafe)
+	}
+	return fmt.Errorf("the kubeconfig is refused because it uses %s; put a token or certificates inline", unsafe)
+}
+
 func unsafeFeature(file *clientcmdapi.Config) string {
 	uses := func(feature func(*clientcmdapi.AuthInfo) bool) bool {
 		for _, user := range file.AuthInfos {

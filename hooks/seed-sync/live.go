@@ -79,23 +79,36 @@ func (l liveCluster) list(ctx context.Context, k kind, namespace string) (object
 	return objects, nil
 }
 
-func (l liveCluster) apply(ctx context.Context, c change) (err error) {
+func (l liveCluster) apply(ctx context.Context, c change) (stored object, err error) {
 	resource := l.resource(c.kind, c.object.GetNamespace())
 	switch c.verb {
 	case create:
-		_, err = resource.Create(ctx, c.object, metav1.CreateOptions{})
+		stored, err = resource.Create(ctx, c.object, metav1.CreateOptions{})
+	case rehearse:
+		stored, err = resource.Create(ctx, c.object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	case update:
-		_, err = resource.Update(ctx, c.object, metav1.UpdateOptions{})
+		stored, err = resource.Update(ctx, c.object, metav1.UpdateOptions{})
 	case remove:
-		err = resource.Delete(ctx, c.object.GetName(), *metav1.NewPreconditionDeleteOptions(string(c.object.GetUID())))
+		// The version proves that the object still has the label for which it is deleted.
+		asRead := metav1.Preconditions{UID: new(c.object.GetUID()), ResourceVersion: new(c.object.GetResourceVersion())}
+		err = resource.Delete(ctx, c.object.GetName(), metav1.DeleteOptions{Preconditions: &asRead})
 	}
 	switch missing := apierrors.IsNotFound(err); {
-	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || (missing && c.verb != create):
-		return errStale
+	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || (missing && (c.verb == update || c.verb == remove)):
+		return nil, errStale
 	case missing && c.kind.apiVersion == kubermaticAPI:
-		return fmt.Errorf("the CRD %s is not installed there", c.kind.groupVersionResource().GroupResource())
+		return nil, fmt.Errorf("the CRD %s is not installed there", c.kind.groupVersionResource().GroupResource())
+	case missing && c.kind == secretKind:
+		return nil, fmt.Errorf("the namespace %s does not exist there; create it, or let the account get and create namespaces", c.object.GetNamespace())
 	}
-	return explain(ctx, err)
+	return stored, explain(ctx, err)
+}
+
+// A statusError is the HTTP status of a refusal.
+type statusError int
+
+func (code statusError) Error() string {
+	return fmt.Sprintf("it answers %d %s", int(code), http.StatusText(int(code)))
 }
 
 // explain names a cause in this hook's own words. A server's message can quote the object or the
@@ -106,8 +119,7 @@ func explain(ctx context.Context, err error) error {
 	case err == nil:
 		return nil
 	case errors.As(err, &status):
-		code := int(status.Status().Code)
-		return fmt.Errorf("it answers %d %s", code, http.StatusText(code))
+		return statusError(status.Status().Code)
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case errors.Is(err, errRedirect):

@@ -3,12 +3,9 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log"
-	"sync"
 	"time"
 
 	"k8s.io/klog/v2"
@@ -28,6 +25,10 @@ var (
 		Default: "10s",
 		Help:    "deadline for all requests to one seed in one run",
 	}
+	localSetting = hook.Setting{
+		Name: "HOOKSET_SEED_LOCAL_METADATA",
+		Help: "comma-separated prefixes of label and annotation keys that are neither copied nor removed from a copy",
+	}
 )
 
 func main() {
@@ -38,7 +39,7 @@ func main() {
 		Name:     "seed-sync",
 		Summary:  "Copies each Kubermatic Seed, its kubeconfig Secret and the KubermaticConfiguration to the seed's cluster.",
 		Resync:   "* * * * *",
-		Settings: []hook.Setting{namespaceSetting, timeoutSetting},
+		Settings: []hook.Setting{namespaceSetting, timeoutSetting, localSetting},
 		Setup:    setup,
 	})
 }
@@ -46,12 +47,14 @@ func main() {
 type syncer struct {
 	watches
 	timeout time.Duration
+	local   localKeys
 }
 
 func setup(settings hook.Settings) (hook.Job, error) {
 	namespace, namespaceErr := hook.Parse(settings, namespaceSetting, names.Namespace)
 	timeout, timeoutErr := hook.Parse(settings, timeoutSetting, parseTimeout)
-	s := syncer{newWatches(namespace), timeout}
+	local, localErr := hook.Parse(settings, localSetting, parseLocalKeys)
+	s := syncer{newWatches(namespace), timeout, local}
 	return hook.Job{
 		Queue:               "/modules/seed-sync",
 		IsolateFailures:     true,
@@ -62,35 +65,29 @@ func setup(settings hook.Settings) (hook.Job, error) {
 			{APIVersion: "v1", Kind: "Event", Namespaces: []string{namespace}, Verbs: []string{"create", "get", "update"}},
 		},
 		Run: s.run,
-	}, cmp.Or(namespaceErr, timeoutErr)
+	}, cmp.Or(namespaceErr, timeoutErr, localErr)
 }
 
 // run returns no error for any seed's sake: that would discard the other Seeds' finalizers and Events.
 func (s syncer) run(in *hook.Input, out *hook.Output) error {
 	m := readMaster(in, s.watches)
-	outcomes := make([]outcome, len(m.seeds))
-	var all sync.WaitGroup
-	for i, seed := range m.seeds {
-		r := reconciler{master: m, seed: seed, dryRun: in.DryRun(), connect: connectLive}
-		if dir := in.Sandbox(); dir != "" {
-			r.connect = sandboxConnector(dir)
-		}
-		all.Go(func() { outcomes[i] = s.withDeadline(r) })
+	connect := connectLive
+	if dir := in.Sandbox(); dir != "" {
+		connect = sandboxConnector(dir)
 	}
-	all.Wait()
-	report(in, out, m, outcomes)
+	notes := loadNotes(in.ScratchDir())
+	visits := make([]*visit, len(m.seeds))
+	for i, seed := range m.seeds {
+		visits[i] = &visit{master: m, seed: seed, note: notes.of(seed), now: in.Now(), local: s.local, dryRun: in.DryRun(), connect: connect}
+	}
+	visitAll(visits, s.timeout)
+	// The operator applies operations in order, so no Event can delay a finalizer.
+	requestFinalizers(out, visits)
+	report(in, out, m, visits)
+	if err := saveNotes(in.ScratchDir(), visits); err != nil {
+		in.Log.Warn("cannot keep notes for the next run, so a refused finalizer will go unreported", "error", err.Error())
+	}
 	return nil
-}
-
-func (s syncer) withDeadline(r reconciler) (result outcome) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			result = outcome{err: fmt.Errorf("internal error: a panic of type %T", cause)}
-		}
-	}()
-	ctx, cancel := context.WithTimeoutCause(context.Background(), s.timeout, fmt.Errorf("no answer within %s", s.timeout))
-	defer cancel()
-	return r.reconcile(ctx)
 }
 
 func parseTimeout(text string) (time.Duration, error) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"testing"
 
@@ -15,7 +16,7 @@ func TestScenarios(t *testing.T) {
 		cleanedUp     = "[KubermaticConfiguration kubermatic/main Seed kubermatic/a]"
 	)
 	hooks := []string{hooktest.Build(t, ".")}
-	for name, test := range map[string]struct{ metadata, more, setting, master, seed string }{
+	for name, test := range map[string]struct{ metadata, more, setting, remote, master, seed string }{
 		"synced": {more: configuration, master: onMaster,
 			seed: "[KubermaticConfiguration kubermatic/main Namespace kubermatic Secret kubermatic/s Seed kubermatic/a]"},
 		"no configuration":          {master: onMaster, seed: "[Namespace kubermatic Secret kubermatic/s Seed kubermatic/a]"},
@@ -24,13 +25,15 @@ func TestScenarios(t *testing.T) {
 		"dry run":                   {setting: "HOOKSET_DRY_RUN=true", master: "[]", seed: "[]"},
 		"deleted":                   {metadata: terminating, more: configuration, master: onMaster, seed: cleanedUp},
 		"deleted, no configuration": {metadata: terminating, master: onMaster, seed: cleanedUp},
+		"deleted, never copied":     {metadata: terminating, more: configuration, remote: "testdata/seed.yaml", master: onMaster, seed: "[]"},
+		"adopted":                   {remote: "testdata/seed.yaml", master: onMaster, seed: "[Namespace kubermatic Secret kubermatic/s Seed kubermatic/a]"},
 		"deleted, dry run":          {metadata: terminating, setting: "HOOKSET_DRY_RUN=true", master: "[]", seed: "[]"},
 		"deleted, never held":       {metadata: `, deletionTimestamp: "2026-01-02T03:04:05Z", finalizers: [other]`, master: "[]", seed: "[]"},
 		"orphaned":                  {metadata: terminating + `, annotations: {hookset.io/orphan: "True"}`, master: onMaster, seed: "[]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			result := hooktest.Scenario{
-				Hooks: hooks, Settings: []string{test.setting}, Seeds: map[string]string{"a": "testdata/seed.yaml"},
+				Hooks: hooks, Settings: []string{test.setting}, Seeds: map[string]string{"a": cmp.Or(test.remote, "testdata/copies.yaml")},
 				Objects: fmt.Sprintf(`
 - {apiVersion: v1, kind: Secret, metadata: {name: s, namespace: kubermatic}, stringData: {kubeconfig: %q}}
 - apiVersion: kubermatic.k8c.io/v1

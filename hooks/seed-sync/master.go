@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -25,6 +26,9 @@ var (
 	initialized = hook.Field("status", "conditions", "ClusterInitialized", "status")
 	data        = hook.Field("data")
 	secretType  = hook.Field("type")
+
+	// finalizerInputs are the fields of a Seed that decide whether it should have the finalizer.
+	finalizerInputs = hook.Fields{reference, orphan, finalizers, deletion, initialized}
 )
 
 type watches struct{ seeds, configurations, secrets hook.Watch }
@@ -37,10 +41,12 @@ func newWatches(namespace string) watches {
 		}
 	}
 	w := watches{
-		seeds:          watch(seedKind, spec, reference, orphan, finalizers, deletion, initialized),
+		seeds:          watch(seedKind, append(hook.Fields{spec}, finalizerInputs...)...),
 		configurations: watch(configurationKind, spec),
 		secrets:        watch(secretKind, data, secretType),
 	}
+	// An edit of what is only copied must not keep a Seed from getting its finalizer.
+	w.seeds.Unguarded = hook.Fields{spec, labels, annotations}
 	w.seeds.Public = hook.Fields{reference, orphan}
 	w.secrets.FieldSelector = []hook.FieldRule{{Field: "type", Operator: "NotEquals", Value: "helm.sh/release.v1"}}
 	return w
@@ -51,6 +57,7 @@ type master struct {
 	seeds          []*seed
 	configurations []object
 	uids           map[types.UID]bool
+	keyUsers       map[string]map[string]*seed // by Secret and key: one Seed that uses it
 }
 
 type seed struct {
@@ -61,12 +68,26 @@ type seed struct {
 	terminating, orphaned, waiting bool
 
 	secret     object
+	key        string
 	kubeconfig []byte
-	problem    error // why there is no kubeconfig
+	server     string // "" unless the kubeconfig is usable
+	problem    error  // why there is no kubeconfig
+}
+
+// cluster is equal for two Seeds that are known to be on one cluster.
+func (s *seed) cluster() string { return cmp.Or(s.server, string(s.kubeconfig)) }
+
+// guardedState changes whenever the guard would stop a change of the finalizer.
+func (s *seed) guardedState() string {
+	var values []string
+	for _, field := range finalizerInputs {
+		values = append(values, s.watched.Get(field).Raw)
+	}
+	return digest(values...)
 }
 
 func readMaster(in *hook.Input, w watches) *master {
-	m := &master{uids: map[types.UID]bool{}}
+	m := &master{uids: map[types.UID]bool{}, keyUsers: map[string]map[string]*seed{}}
 	var secrets []object
 	for watched := range in.Snapshot(w.secrets) {
 		secret := m.read(watched, secretKind, data)
@@ -90,9 +111,22 @@ func readMaster(in *hook.Input, w watches) *master {
 			s.finalizers = append(s.finalizers, finalizer.Str)
 		}
 		s.problem = s.findKubeconfig(secrets)
-		m.seeds = append(m.seeds, s)
+		m.add(s)
 	}
 	return m
+}
+
+func (m *master) add(s *seed) {
+	m.seeds = append(m.seeds, s)
+	if s.problem != nil {
+		return
+	}
+	s.server = serverOf(s.kubeconfig)
+	name := s.secret.GetName()
+	if m.keyUsers[name] == nil {
+		m.keyUsers[name] = map[string]*seed{}
+	}
+	m.keyUsers[name][s.key] = s
 }
 
 // read keeps the parts of an object that are copied, and its uid.
@@ -128,6 +162,7 @@ func (s *seed) findKubeconfig(secrets []object) error {
 	if !found {
 		return fmt.Errorf("the kubeconfig Secret %s/%s has no key %q", namespace, name, key)
 	}
+	s.key = key
 	var err error
 	if s.kubeconfig, err = base64.StdEncoding.DecodeString(encoded); err != nil {
 		return fmt.Errorf("key %q of the kubeconfig Secret %s/%s is not base64", key, namespace, name)
@@ -145,11 +180,7 @@ func (m *master) configuration() object {
 
 // stillUses reports whether a Seed that is staying names the same server as leaving does.
 func (m *master) stillUses(leaving *seed) bool {
-	server := serverOf(leaving.kubeconfig)
-	for _, other := range m.seeds {
-		if !other.terminating && server != "" && serverOf(other.kubeconfig) == server {
-			return true
-		}
-	}
-	return false
+	return leaving.server != "" && slices.ContainsFunc(m.seeds, func(other *seed) bool {
+		return !other.terminating && other.server == leaving.server
+	})
 }

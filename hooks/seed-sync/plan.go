@@ -1,15 +1,12 @@
 package main
 
-import (
-	"slices"
-
-	"k8s.io/apimachinery/pkg/api/equality"
-)
+import "slices"
 
 // remote is what a seed's cluster holds in the Seed's namespace.
 type remote struct {
-	namespace, secret     object // nil if missing
+	secret                object // nil if missing
 	seeds, configurations []object
+	lacksNamespace        bool
 }
 
 type verb string
@@ -18,13 +15,17 @@ const (
 	create verb = "create"
 	update verb = "update"
 	remove verb = "delete"
+	// replace is a delete and a create.
+	replace verb = "replace"
+	// rehearse is a create that the server checks, and does not store.
+	rehearse verb = "recreate"
 )
 
-// A change is one request to a seed's cluster.
+// A change is one write to a seed's cluster.
 type change struct {
-	verb   verb
-	kind   kind
-	object object
+	verb           verb
+	kind           kind
+	object, before object // before is nil unless object takes its place
 }
 
 // String leaves out the content, which may be secret.
@@ -38,55 +39,40 @@ func isShared(m *master, r remote) bool {
 	})
 }
 
-// planSync returns what makes the copies equal their sources, in order.
-func planSync(m *master, s *seed, r remote) (changes []change) {
+// A pair is one of the master's objects and the seed's object of that name, which may be nil.
+type pair struct {
+	kind            kind
+	source, current object
+}
+
+// pairs are in the order of copying. There are none on a shared cluster.
+func pairs(m *master, s *seed, r remote) []pair {
 	if isShared(m, r) {
 		return nil
 	}
-	if r.namespace == nil {
-		changes = append(changes, change{create, namespaceKind, namespaceKind.new("", s.source.GetNamespace())})
-	}
-	changes = append(changes, planCopy(secretKind, s.secret, r.secret)...)
-	changes = append(changes, planCopy(seedKind, s.source, named(r.seeds, s.source.GetName()))...)
+	all := []pair{{secretKind, s.secret, r.secret}, {seedKind, s.source, named(r.seeds, s.source.GetName())}}
 	if source := m.configuration(); source != nil {
-		changes = append(changes, planCopy(configurationKind, source, named(r.configurations, source.GetName()))...)
+		all = append(all, pair{configurationKind, source, named(r.configurations, source.GetName())})
 	}
-	return changes
+	return all
 }
 
-func planCopy(k kind, source, current object) []change {
-	action, next := create, source.DeepCopy()
-	next.SetUID("")
-	if current != nil {
-		action, next = update, current.DeepCopy()
-	}
-	wanted := source.GetLabels()
-	if wanted == nil {
-		wanted = map[string]string{}
-	}
-	wanted[managedByLabel] = managerName
-	next.SetLabels(wanted)
-	next.SetAnnotations(source.GetAnnotations())
-	delete(next.Object, k.content)
-	if content, present := source.DeepCopy().Object[k.content]; present {
-		next.Object[k.content] = content
-	}
-	if k == configurationKind {
-		dropCleanupFinalizer(next)
-	}
-	if current != nil && equality.Semantic.DeepEqual(next.Object, current.Object) {
-		return nil
-	}
-	return []change{{action, k, next}}
+func (p pair) isBeingDeleted() bool {
+	return p.current != nil && p.current.GetDeletionTimestamp() != nil
 }
 
-// dropCleanupFinalizer takes off what only a master's operator would ever remove.
-func dropCleanupFinalizer(configuration object) (dropped bool) {
-	present := slices.Contains(configuration.GetFinalizers(), cleanupFinalizer)
-	if present {
-		configuration.SetFinalizers(without(configuration.GetFinalizers(), cleanupFinalizer))
+// planCopy returns what makes a copy equal its source, if anything can and must.
+func planCopy(p pair, local localKeys) (c change, needed bool) {
+	c = change{create, p.kind, copyOf(p.kind, p.source, p.current, local), p.current}
+	switch {
+	case p.current == nil:
+		return c, true
+	case p.kind == secretKind && needsReplacement(p.current, c.object):
+		c.verb = replace
+		return c, !p.isBeingDeleted()
 	}
-	return present
+	c.verb = update
+	return c, fingerprint(p.kind, c.object) != fingerprint(p.kind, p.current)
 }
 
 // planCleanup returns the next step in removing a terminating Seed's copies. It is done once there
@@ -95,24 +81,24 @@ func planCleanup(m *master, s *seed, r remote) (step []change, done bool) {
 	if isShared(m, r) {
 		return nil, true
 	}
-	if copied := named(r.seeds, s.source.GetName()); copied != nil {
+	if copied := named(r.seeds, s.source.GetName()); copied != nil && isCopy(copied) {
 		// The seed's own operator needs the configuration until it has let the copy go.
 		if copied.GetDeletionTimestamp() != nil {
 			return nil, false
 		}
-		return []change{{remove, seedKind, copied}}, false
+		return []change{{verb: remove, kind: seedKind, object: copied}}, false
 	}
 	if len(r.seeds) > 0 || m.stillUses(s) {
 		return nil, true
 	}
 	for _, configuration := range r.configurations {
-		if configuration.GetLabels()[managedByLabel] != managerName && named(m.configurations, configuration.GetName()) == nil {
+		if !isCopy(configuration) {
 			continue
 		}
 		if next := configuration.DeepCopy(); dropCleanupFinalizer(next) {
-			step = append(step, change{update, configurationKind, next})
+			step = append(step, change{update, configurationKind, next, configuration})
 		} else if configuration.GetDeletionTimestamp() == nil {
-			step = append(step, change{remove, configurationKind, configuration})
+			step = append(step, change{verb: remove, kind: configurationKind, object: configuration})
 		}
 	}
 	return step, len(step) == 0

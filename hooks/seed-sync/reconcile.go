@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 )
 
@@ -13,8 +14,8 @@ type cluster interface {
 	get(ctx context.Context, k kind, namespace, name string) (object, error)
 	// list returns nothing for a kind that is not served.
 	list(ctx context.Context, k kind, namespace string) ([]object, error)
-	// apply returns errStale if the object is no longer as it was read.
-	apply(ctx context.Context, c change) error
+	// apply returns the object as it was stored, or errStale if it is no longer as it was read.
+	apply(ctx context.Context, c change) (object, error)
 }
 
 var errStale = errors.New("another writer keeps changing it")
@@ -22,82 +23,75 @@ var errStale = errors.New("another writer keeps changing it")
 // maxPasses leaves room for the three steps of a cleanup and for some conflicts.
 const maxPasses = 8
 
-// An outcome is what became of one Seed in a run.
-type outcome struct {
-	changes []change // made on the seed or, in a dry run, planned
-	synced  bool
-	hold    bool // add the finalizer
-	release bool // remove it
-	err     error
-}
-
-type reconciler struct {
-	master  *master
-	seed    *seed
-	dryRun  bool
-	connect func(*seed) (cluster, error)
-}
-
-func (r reconciler) reconcile(ctx context.Context) (result outcome) {
-	held := slices.Contains(r.seed.finalizers, syncFinalizer)
+func (v *visit) reconcile(ctx context.Context) error {
+	held := slices.Contains(v.seed.finalizers, syncFinalizer)
 	switch {
-	case r.seed.terminating && (!held || r.seed.orphaned):
-		return outcome{release: held}
-	case !r.seed.terminating && r.seed.waiting:
-		return outcome{}
-	case r.seed.problem != nil:
-		return outcome{err: r.seed.problem}
+	case v.seed.terminating && (!held || v.seed.orphaned):
+		v.release = held
+		return nil
+	case !v.seed.terminating && v.seed.waiting:
+		return nil
+	case v.seed.problem != nil:
+		return v.seed.problem
 	}
-	c, err := r.connect(r.seed)
+	c, err := v.connect(v.seed)
 	if err != nil {
-		return outcome{err: err}
+		return err
 	}
 	// Nothing is copied until a snapshot shows the finalizer. Adding it brings that run.
-	if result.hold = !held; result.hold && !r.dryRun {
-		return result
+	v.hold = !held
+	if v.hold && !v.dryRun {
+		if v.note.Request.due(v.now) {
+			_, err = observe(ctx, c, v.seed) // a seed that is out of reach is the usual cause of a refusal
+		}
+		return err
+	}
+	pass := v.sync
+	if v.seed.terminating {
+		pass = v.cleanUp
 	}
 	for range maxPasses {
+		var seen remote
+		if seen, err = observe(ctx, c, v.seed); err != nil {
+			return err
+		}
 		var again bool
-		again, result.err = r.pass(ctx, c, &result)
-		if !again && !errors.Is(result.err, errStale) {
+		again, err = pass(ctx, c, seen)
+		if !again && !errors.Is(err, errStale) {
 			break
 		}
 	}
-	return result
+	return err
 }
 
-// pass reads, plans and writes once.
-func (r reconciler) pass(ctx context.Context, c cluster, result *outcome) (again bool, err error) {
-	seen, err := observe(ctx, c, r.seed)
-	if err != nil {
-		return false, err
-	}
-	var changes []change
-	if r.seed.terminating {
-		changes, result.release = planCleanup(r.master, r.seed, seen)
-	} else {
-		changes = planSync(r.master, r.seed, seen)
-	}
-	if r.dryRun && len(changes) > 0 {
-		result.changes = changes
-		return false, nil
-	}
-	for _, change := range changes {
-		if err := c.apply(ctx, change); err != nil {
-			return false, fmt.Errorf("cannot %s on the seed: %w", change, err)
+func (v *visit) cleanUp(ctx context.Context, c cluster, seen remote) (again bool, _ error) {
+	var step []change
+	step, v.release = planCleanup(v.master, v.seed, seen)
+	for _, change := range step {
+		if _, err := v.write(ctx, c, change); err != nil {
+			return false, err
 		}
-		result.changes = append(result.changes, change)
 	}
-	result.synced = !r.seed.terminating
-	return r.seed.terminating && len(changes) > 0, nil
+	return len(step) > 0 && !v.dryRun, nil
+}
+
+// write lists a change only if the seed's object is different afterwards.
+func (v *visit) write(ctx context.Context, c cluster, change change) (stored object, err error) {
+	stored = change.object
+	if !v.dryRun {
+		if stored, err = c.apply(ctx, change); err != nil {
+			return nil, fmt.Errorf("cannot %s on the seed: %w", change, err)
+		}
+	}
+	if change.verb != update || fingerprint(change.kind, stored) != fingerprint(change.kind, change.before) {
+		v.changes = append(v.changes, change)
+	}
+	return stored, nil
 }
 
 func observe(ctx context.Context, c cluster, s *seed) (seen remote, err error) {
 	namespace := s.source.GetNamespace()
 	failed := func(k kind) error { return fmt.Errorf("cannot read %s on the seed: %w", k.resource, err) }
-	if seen.namespace, err = c.get(ctx, namespaceKind, "", namespace); err != nil {
-		return seen, failed(namespaceKind)
-	}
 	if seen.secret, err = c.get(ctx, secretKind, namespace, s.secret.GetName()); err != nil {
 		return seen, failed(secretKind)
 	}
@@ -107,5 +101,14 @@ func observe(ctx context.Context, c cluster, s *seed) (seen remote, err error) {
 	if seen.configurations, err = c.list(ctx, configurationKind, namespace); err != nil {
 		return seen, failed(configurationKind)
 	}
+	if seen.secret != nil || s.terminating {
+		return seen, nil
+	}
+	found, err := c.get(ctx, namespaceKind, "", namespace)
+	// An account with only a Role may not read namespaces, and its Role shows that this one exists.
+	if err != nil && !errors.Is(err, statusError(http.StatusForbidden)) {
+		return seen, failed(namespaceKind)
+	}
+	seen.lacksNamespace = err == nil && found == nil
 	return seen, nil
 }

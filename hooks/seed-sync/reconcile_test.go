@@ -27,7 +27,7 @@ func withUID(k kind, name, uid string) object {
 func oneSeed(terminating bool) (*master, *seed) {
 	s := &seed{
 		source: withUID(seedKind, "a", "seed"), secret: withUID(secretKind, "s", "secret"),
-		kubeconfig: []byte(usableKubeconfig), finalizers: []string{syncFinalizer}, terminating: terminating,
+		kubeconfig: []byte(usableKubeconfig), server: serverOf([]byte(usableKubeconfig)), finalizers: []string{syncFinalizer}, terminating: terminating,
 	}
 	return &master{
 		seeds: []*seed{s}, configurations: []object{withUID(configurationKind, "c", "configuration")},
@@ -42,23 +42,26 @@ func TestAnyOfTheMastersUIDsMeansASharedCluster(t *testing.T) {
 		"configuration": {seeds: []object{withUID(seedKind, "a", "replaced")}, configurations: m.configurations},
 		"Secret":        {seeds: []object{withUID(seedKind, "a", "replaced")}, secret: s.secret},
 	} {
-		if step, done := planCleanup(m, s, r); len(step) > 0 || !done || len(planSync(m, s, r)) > 0 {
+		if step, done := planCleanup(m, s, r); len(step) > 0 || !done || len(pairs(m, s, r)) > 0 {
 			t.Errorf("the master's %s did not protect it", name)
 		}
 	}
 	m.uids = nil
-	if len(planSync(m, s, remote{seeds: []object{withUID(seedKind, "a", "")}})) == 0 {
+	if len(pairs(m, s, remote{seeds: []object{withUID(seedKind, "a", "")}})) == 0 {
 		t.Error("empty uids counted as equal")
 	}
 }
 
 func TestCleanupLeavesConfigurationsThatAreInUseOrForeign(t *testing.T) {
 	m, s := oneSeed(true)
-	r := remote{configurations: []object{withUID(configurationKind, "c", "copy"), withUID(configurationKind, "foreign", "other")}}
-	if step, _ := planCleanup(m, s, r); fmt.Sprint(step) != "[delete KubermaticConfiguration c]" {
+	copied, namesake := withUID(configurationKind, "former", "copy"), withUID(configurationKind, "c", "other")
+	markAsCopy(copied)
+	namesake.SetFinalizers([]string{cleanupFinalizer})
+	r := remote{configurations: []object{namesake, copied}}
+	if step, _ := planCleanup(m, s, r); fmt.Sprint(step) != "[delete KubermaticConfiguration former]" {
 		t.Errorf("got %v", step)
 	}
-	m.seeds = append(m.seeds, &seed{kubeconfig: []byte(strings.Replace(usableKubeconfig, "seed.example.com", "SEED.example.com:443/", 1))})
+	m.seeds = append(m.seeds, &seed{server: serverOf([]byte(strings.Replace(usableKubeconfig, "seed.example.com", "SEED.example.com:443/", 1)))})
 	if step, done := planCleanup(m, s, r); len(step) > 0 || !done {
 		t.Errorf("another Seed uses the cluster, but got %v", step)
 	}
@@ -70,9 +73,10 @@ type contested struct {
 	conflicts int
 }
 
-func (c *contested) apply(ctx context.Context, change change) error {
-	if c.conflicts--; c.conflicts >= 0 {
-		return errStale
+func (c *contested) apply(ctx context.Context, change change) (object, error) {
+	c.conflicts--
+	if c.conflicts >= 0 {
+		return nil, errStale
 	}
 	return c.cluster.apply(ctx, change)
 }
@@ -81,9 +85,9 @@ func TestConflictsAreRetriedButNotForever(t *testing.T) {
 	for conflicts, want := range map[int]error{3: nil, maxPasses: errStale} {
 		m, s := oneSeed(false)
 		c := &contested{&sandboxCluster{path: filepath.Join(t.TempDir(), "a.json")}, conflicts}
-		got := reconciler{master: m, seed: s, connect: func(*seed) (cluster, error) { return c, nil }}.reconcile(t.Context())
-		if !errors.Is(got.err, want) || got.synced != (want == nil) {
-			t.Errorf("%d conflicts gave %+v", conflicts, got)
+		v := &visit{master: m, seed: s, connect: func(*seed) (cluster, error) { return c, nil }}
+		if err := v.reconcile(t.Context()); !errors.Is(err, want) || v.synced != (want == nil) {
+			t.Errorf("%d conflicts gave %v, and synced is %v", conflicts, err, v.synced)
 		}
 	}
 }
@@ -94,8 +98,17 @@ func TestKubeconfigAsPeopleSaveIt(t *testing.T) {
 			t.Errorf("%q: %v", saved, err)
 		}
 	}
-	unused := strings.Replace(usableKubeconfig, "users: [", "users: [{name: other, user: {exec: {command: x}}}, ", 1)
-	if _, err := parseKubeconfig([]byte(unused)); err == nil {
-		t.Error("exec in an entry that is not the current one was accepted")
+}
+
+func TestRefusalOfAKubeconfigNamesTheCure(t *testing.T) {
+	for _, unsafe := range []string{"exec: {command: x}", "auth-provider: {name: oidc}", "tokenFile: x"} {
+		for cure, kubeconfig := range map[string]string{
+			"kubectl config view --minify": strings.Replace(usableKubeconfig, "users: [", "users: [{name: other, user: {"+unsafe+"}}, ", 1),
+			"inline":                       strings.Replace(usableKubeconfig, "token: t", unsafe, 1),
+		} {
+			if _, err := parseKubeconfig([]byte(kubeconfig)); err == nil || !strings.Contains(err.Error(), cure) {
+				t.Errorf("%s: want %q, got %v", unsafe, cure, err)
+			}
+		}
 	}
 }

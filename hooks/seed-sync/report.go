@@ -1,16 +1,17 @@
 package main
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/hookset/hookset/lib/hook"
 )
 
-// report turns outcomes into logs, gauges and writes on the master.
-func report(in *hook.Input, out *hook.Output, m *master, outcomes []outcome) {
+// warningInterval is well within the hour for which an API server keeps an Event.
+const warningInterval = 10 * time.Minute
+
+// report turns visits into logs, gauges and Events.
+func report(in *hook.Input, out *hook.Output, m *master, visits []*visit) {
 	out.Gauge("hookset_seed_configurations", float64(len(m.configurations)), nil)
 	if count := len(m.configurations); count > 1 {
 		in.Log.Warn("the namespace has several KubermaticConfigurations, so none is copied", "count", count)
@@ -19,25 +20,17 @@ func report(in *hook.Input, out *hook.Output, m *master, outcomes []outcome) {
 	if in.DryRun() {
 		changed = "dry run: would change the seed"
 	}
-	for i, s := range m.seeds {
-		result, name := outcomes[i], s.source.GetName()
-		for _, change := range result.changes {
+	for _, v := range visits {
+		name := v.seed.source.GetName()
+		for _, change := range v.changes {
 			in.Log.Info(changed, "seed", name, "change", change.String())
 		}
-		switch {
-		case result.hold:
-			out.Update(s.watched, hook.Set(finalizers, append(s.finalizers, syncFinalizer)))
-		case result.release:
-			out.Update(s.watched, hook.Set(finalizers, without(s.finalizers, syncFinalizer)))
+		failure := v.failure()
+		if failure != "" {
+			in.Log.Warn("cannot reconcile a Seed: "+failure, "seed", name)
+			out.CreateOrUpdate(warningEvent(v.seed.watched, reconcilingFailed, failure, in.Now()))
 		}
-		if result.err != nil {
-			message := result.err.Error()
-			if s.terminating {
-				message += "; if the cluster is gone for good, annotate this Seed " + orphanAnnotation + "=true"
-			}
-			in.Log.Warn("cannot reconcile a Seed: "+message, "seed", name)
-			out.CreateOrUpdate(failureEvent(s.watched, message, in.Now()))
-		}
+		v.warnOfSharing(in, out)
 		gauge := func(metric string, on bool) {
 			value := 0.0
 			if on {
@@ -45,48 +38,37 @@ func report(in *hook.Input, out *hook.Output, m *master, outcomes []outcome) {
 			}
 			out.Gauge(metric, value, map[string]string{"seed": name})
 		}
-		gauge("hookset_seed_synced", result.synced)
-		gauge("hookset_seed_failed", result.err != nil)
-		gauge("hookset_seed_terminating", s.terminating && !result.release)
+		gauge("hookset_seed_synced", v.synced)
+		gauge("hookset_seed_failed", failure != "")
+		gauge("hookset_seed_terminating", v.seed.terminating && (!v.release || failure != ""))
 	}
 }
 
-type event struct {
-	APIVersion     string          `json:"apiVersion"`
-	Kind           string          `json:"kind"`
-	Metadata       objectReference `json:"metadata"`
-	InvolvedObject objectReference `json:"involvedObject"`
-	Type           string          `json:"type"`
-	Reason         string          `json:"reason"`
-	Message        string          `json:"message"`
-	Source         eventSource     `json:"source"`
-	FirstTimestamp string          `json:"firstTimestamp"`
-	LastTimestamp  string          `json:"lastTimestamp"`
-	Count          int             `json:"count"`
-}
-
-type objectReference struct {
-	APIVersion string `json:"apiVersion,omitempty"`
-	Kind       string `json:"kind,omitempty"`
-	Namespace  string `json:"namespace"`
-	Name       string `json:"name"`
-	UID        string `json:"uid,omitempty"`
-}
-
-type eventSource struct {
-	Component string `json:"component"`
-}
-
-// failureEvent has one name for each Seed, so a repeat replaces it.
-func failureEvent(seed hook.Object, message string, now time.Time) event {
-	const longestPrefix = 200 // leaves room for the suffix in a name's 253 characters
-	ref, timestamp := seed.Ref(), now.UTC().Format(time.RFC3339)
-	digest := sha256.Sum256([]byte(ref.Name))
-	name := fmt.Sprintf("%s.seed-sync-%x", strings.TrimRight(ref.Name[:min(len(ref.Name), longestPrefix)], ".-"), digest[:4])
-	return event{
-		APIVersion: "v1", Kind: "Event", Metadata: objectReference{Namespace: ref.Namespace, Name: name},
-		InvolvedObject: objectReference{ref.APIVersion, ref.Kind, ref.Namespace, ref.Name, seed.UID()},
-		Type:           "Warning", Reason: "ReconcilingFailed", Message: message, Source: eventSource{"seed-sync"},
-		FirstTimestamp: timestamp, LastTimestamp: timestamp, Count: 1,
+// failure is "" if nothing is wrong with the Seed.
+func (v *visit) failure() string {
+	var parts []string
+	if refusal := v.refusal(); refusal != "" {
+		parts = append(parts, refusal)
 	}
+	if v.err != nil {
+		parts = append(parts, v.err.Error())
+	}
+	if v.err != nil && v.seed.terminating {
+		parts = append(parts, "if the cluster is gone for good, annotate this Seed "+orphanAnnotation+"=true")
+	}
+	return strings.Join(parts, "; ")
+}
+
+// warnOfSharing does not repeat itself in every run, since a cluster that is in step gets no writes.
+func (v *visit) warnOfSharing(in *hook.Input, out *hook.Output) {
+	if !v.secretCopied {
+		return
+	}
+	message, last := v.master.sharingWarning(v.seed), v.note.Warning
+	if message == "" || (message == last.Message && in.Now().Sub(last.At) < warningInterval) {
+		return
+	}
+	v.note.Warning = warning{message, in.Now()}
+	in.Log.Warn(message, "seed", v.seed.source.GetName())
+	out.CreateOrUpdate(warningEvent(v.seed.watched, secretShared, message, in.Now()))
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -25,8 +27,7 @@ type sandboxCluster struct {
 
 func sandboxConnector(dir string) func(*seed) (cluster, error) {
 	return func(s *seed) (cluster, error) {
-		// A recording's kubeconfig is a placeholder, and counts as usable.
-		if _, err := parseKubeconfig(s.kubeconfig); err != nil && !bytes.HasPrefix(s.kubeconfig, []byte(hook.Redacted)) {
+		if _, err := parseKubeconfig(s.kubeconfig); err != nil && !isRecorded(s.kubeconfig) {
 			return nil, err
 		}
 		c := &sandboxCluster{path: filepath.Join(dir, url.PathEscape(s.source.GetName())+".json")}
@@ -43,22 +44,44 @@ func sandboxConnector(dir string) func(*seed) (cluster, error) {
 	}
 }
 
-func (c *sandboxCluster) get(ctx context.Context, k kind, namespace, name string) (object, error) {
-	objects, err := c.list(ctx, k, namespace)
-	return named(objects, name), err
+// isRecorded reports whether a kubeconfig comes from a recording, and so counts as usable. YAML is
+// recorded as one placeholder, and JSON with a placeholder for each text.
+func isRecorded(kubeconfig []byte) bool {
+	var file struct {
+		CurrentContext string `json:"current-context"`
+	}
+	if json.Unmarshal(kubeconfig, &file) == nil {
+		return strings.HasPrefix(file.CurrentContext, hook.Redacted)
+	}
+	return bytes.HasPrefix(kubeconfig, []byte(hook.Redacted))
 }
 
-func (c *sandboxCluster) list(_ context.Context, k kind, namespace string) (objects []object, _ error) {
+func (c *sandboxCluster) get(_ context.Context, k kind, namespace, name string) (object, error) {
+	return named(c.objectsOf(k, namespace), name), nil
+}
+
+func (c *sandboxCluster) list(_ context.Context, k kind, namespace string) ([]object, error) {
+	return c.objectsOf(k, namespace), nil
+}
+
+func (c *sandboxCluster) objectsOf(k kind, namespace string) (objects []object) {
 	for _, item := range c.objects.Items {
 		if item.GetKind() == k.name && item.GetNamespace() == namespace {
 			objects = append(objects, item.DeepCopy())
 		}
 	}
-	return objects, nil
+	return objects
 }
 
-func (c *sandboxCluster) apply(_ context.Context, change change) error {
+func (c *sandboxCluster) apply(_ context.Context, change change) (object, error) {
 	next := change.object.DeepCopy()
+	taken := named(c.objectsOf(change.kind, next.GetNamespace()), next.GetName()) != nil
+	switch {
+	case change.verb == rehearse:
+		return next, nil
+	case change.verb == create && taken:
+		return nil, errStale
+	}
 	c.objects.Items = slices.DeleteFunc(c.objects.Items, func(item unstructured.Unstructured) bool {
 		return item.GetKind() == next.GetKind() && item.GetNamespace() == next.GetNamespace() && item.GetName() == next.GetName()
 	})
@@ -70,7 +93,7 @@ func (c *sandboxCluster) apply(_ context.Context, change change) error {
 	}
 	content, err := c.objects.MarshalJSON()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return os.WriteFile(c.path, content, 0o600)
+	return next, os.WriteFile(c.path, content, 0o600)
 }

@@ -13,6 +13,9 @@ import (
 func appendGuardedJQ(dst []byte, seen Object, changes []Change) []byte {
 	dst = append(dst, "if "...)
 	for slot := uidSlot; slot < len(seen.row); slot++ {
+		if !seen.snapshot.guards(seen.snapshot.fields[slot]) {
+			continue
+		}
 		if slot > uidSlot {
 			dst = append(dst, " and "...)
 		}
@@ -30,27 +33,33 @@ func appendGuardedJQ(dst []byte, seen Object, changes []Change) []byte {
 	return append(dst, ")) // . else . end"...)
 }
 
-// appendSelectorGuards demands that the object is still selected. A rule on a watched field needs
+// appendSelectorGuards demands that the object is still selected. A rule on a guarded field needs
 // no guard of its own: the value that was seen met the rule, and must not have changed.
 func (n *snapshot) appendSelectorGuards(dst []byte) []byte {
 	for _, rule := range n.watch.LabelSelector {
 		label := []string{"metadata", "labels", rule.Key}
-		if !n.showsWhole(label) {
+		if !n.guardsWhole(label) {
 			dst = appendLabelGuard(append(dst, " and "...), label, rule)
 		}
 	}
 	for _, rule := range n.watch.FieldSelector {
 		field := selectable.Lookup(n.watch.APIVersion, rule.Field)
-		if slices.ContainsFunc(field.Paths, func(keys []string) bool { return !n.showsWhole(keys) }) {
+		if slices.ContainsFunc(field.Paths, func(keys []string) bool { return !n.guardsWhole(keys) }) {
 			dst = appendFieldGuard(append(dst, " and "...), field, rule)
 		}
 	}
 	return dst
 }
 
-func (p *projection) showsWhole(keys []string) bool {
+func (n *snapshot) guards(watched Path) bool {
+	return !slices.ContainsFunc(n.watch.Unguarded, watched.equal)
+}
+
+func (n *snapshot) guardsWhole(keys []string) bool {
 	field := Path{&path{keys: keys}}
-	return slices.ContainsFunc(p.fields, func(watched Path) bool { return len(watched.each) == 0 && watched.covers(field) })
+	return slices.ContainsFunc(n.fields, func(watched Path) bool {
+		return len(watched.each) == 0 && watched.covers(field) && n.guards(watched)
+	})
 }
 
 func appendLabelGuard(dst []byte, label []string, rule LabelRule) []byte {

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -67,5 +68,30 @@ func TestListShowsTheSameFromAnObjectAndAFilterResult(t *testing.T) {
 			elements += part.Raw
 		}
 		equal(t, elements, `{"name":"x"}`)
+	}
+}
+
+func TestUnguardedFieldsMayChangeUnderAnUpdate(t *testing.T) {
+	spec, labels := Field("spec"), Field("metadata", "labels")
+	watch := Watch{
+		Name: "w", APIVersion: "v1", Kind: "Widget", Fields: Fields{spec, size, labels}, Unguarded: Fields{spec, labels},
+		LabelSelector: []LabelRule{{Key: "pool", Operator: "Exists"}},
+	}
+	must(t, watch.validate())
+	const seen = `{"metadata":{"name":"a","uid":"1","labels":{"pool":"x"}},"spec":{"size":1,"note":"x"}}`
+	filter := string(appendGuardedJQ(nil, see(t, watch, "object", seen), []Change{Set(Field("done"), true)}))
+	for live, written := range map[string]bool{
+		strings.ReplaceAll(seen, `"x"`, `"y"`):           true,
+		strings.Replace(seen, `"size":1`, `"size":2`, 1): false,
+		strings.Replace(seen, `"pool"`, `"other"`, 1):    false,
+		strings.Replace(seen, `"1"`, `"2"`, 1):           false,
+	} {
+		equal(t, gjson.Get(applyJQ(t, filter, live), "done").Exists(), written)
+	}
+	uid := Field("metadata", "uid")
+	watch.Fields = append(watch.Fields, uid)
+	for _, refused := range (Fields{uid, Field("status")}) {
+		watch.Unguarded = Fields{refused}
+		equal(t, watch.validate() != nil, true)
 	}
 }

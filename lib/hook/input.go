@@ -21,6 +21,7 @@ type Input struct {
 	values  *values
 	dryRun  bool
 	sandbox string
+	scratch string
 	now     time.Time
 }
 
@@ -66,6 +67,11 @@ func (in *Input) DryRun() bool { return in.dryRun }
 // a hook must not use the network. Other clusters are then files in the folder: NAME.json holds a
 // v1 List, which the hook may rewrite, and a missing file is an empty cluster.
 func (in *Input) Sandbox() string { return in.sandbox }
+
+// ScratchDir returns the operator's temporary folder, where a file outlasts the run but may be gone
+// at any time. Other hooks share it, so put the hook's name in a file's name. It is "" by hand, in a
+// sandbox and in a dry run. A recording holds nothing of it, so use it for pacing, not for decisions.
+func (in *Input) ScratchDir() string { return in.scratch }
 
 // Now is the time at which the run began. A replay gives the recorded time.
 func (in *Input) Now() time.Time { return in.now }

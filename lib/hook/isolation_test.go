@@ -91,3 +91,13 @@ func TestDryRunIsRecordedWithWhatItWouldChange(t *testing.T) {
 	must(t, err)
 	equal(t, gjson.GetBytes(content, "outputs.[operations,withheld.reason,withheld.operations.0.name]").Raw, `["dry run","a"]`)
 }
+
+func TestOnlyARealRunUnderAnOperatorHasAScratchDir(t *testing.T) {
+	dir := t.TempDir()
+	for variable, want := range map[string]string{"UNRELATED": dir, "HOOKSET_DRY_RUN": "", sandboxEnv: ""} {
+		got := "not run"
+		job := widgetJob(func(in *Input, _ *Output) { got = in.ScratchDir() })
+		trial{job: job, context: oneWidget, env: map[string]string{metricsEnv: filepath.Join(dir, "metrics"), variable: "true"}}.run(t).ok(t)
+		equal(t, got, want)
+	}
+}

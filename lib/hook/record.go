@@ -15,6 +15,8 @@ import (
 // Redacted starts each text that stands for a credential in a recording.
 const Redacted = redact.Prefix
 
+var gaugePolicy = redact.Policy{Verbatim: [][]string{{"group"}, {"action"}, {"name"}}}
+
 // A recorder turns an attempt into a recording that holds no credentials.
 type recorder struct {
 	attempt
@@ -37,6 +39,7 @@ func (p process) record(a attempt, failure error) {
 func (r *recorder) recording(name string, failure error) recording.Recording {
 	saved := recording.Recording{Hook: name, HookVersion: Version(), Time: r.in.now.UTC(), Settings: maps.Clone(r.settings.values)}
 	delete(saved.Settings, recordSetting.Name)
+	r.redactor.Exempt(name)
 	r.redactor.Exempt(slices.Collect(maps.Values(saved.Settings))...)
 
 	// Every credential is learnt before any is replaced, since one can recur in an ordinary field.
@@ -57,7 +60,7 @@ func (r *recorder) recording(name string, failure error) recording.Recording {
 		return saved
 	}
 	for line := range strings.Lines(string(encodeGauges(name, r.out.gauges))) {
-		line, _ = r.redactor.Apply(line, redact.Policy{})
+		line, _ = r.redactor.Apply(line, gaugePolicy)
 		saved.Outputs.Metrics = append(saved.Outputs.Metrics, json.RawMessage(line))
 	}
 	var asked recording.Writes

@@ -122,3 +122,20 @@ func TestFailureToRecordDoesNotFailTheRun(t *testing.T) {
 	equal(t, strings.Contains(got.stdout, "cannot record"), true)
 	equal(t, strings.Count(got.operations, "\n"), 1)
 }
+
+func TestNamesStayWholeThoughASecretHoldsAPartOfThem(t *testing.T) {
+	finalizers := Field("metadata", "finalizers")
+	job := Job{Watches: []Watch{secrets}, Run: func(in *Input, out *Output) error {
+		for s := range in.Snapshot(secrets) {
+			out.Update(s, Set(finalizers, []string{"example.com/europe"}))
+			out.Gauge("europe_secrets", 1, map[string]string{"secret": s.Name()})
+		}
+		return nil
+	}}
+	context := `[{"binding":"g","snapshots":{"secrets":[{"object":{"metadata":{"name":"europe-west"},
+		"data":{"config":"` + base64Of(`{"cluster":"europe","user":"sample","token":"`+password+`"}`) + `"}}}]}}]`
+	_, saved := trial{job: job, context: context}.record(t)
+	replayed := trial{job: job, context: saved.Get("context").Raw}.run(t).ok(t)
+	equal(t, replayed.operations, saved.Get("outputs.operations.0|@ugly").Raw+"\n")
+	equal(t, gjson.Get(replayed.metrics, "..@ugly").Raw, saved.Get("outputs.metrics|@ugly").Raw)
+}

@@ -109,6 +109,9 @@ func (p process) logger() *slog.Logger {
 func (p process) readInput(a *attempt) error {
 	in := a.in
 	in.dryRun, in.values.writable = a.settings.dryRun, a.settings.addonOperator || p.getenv(valuesPatchEnv) != ""
+	if !in.dryRun {
+		in.scratch = p.scratchDir()
+	}
 	if fixed := p.getenv(nowEnv); fixed != "" && in.now.UnmarshalText([]byte(fixed)) != nil {
 		return errors.New(nowEnv + " is not an RFC 3339 time")
 	}

@@ -50,7 +50,7 @@ func Document(changes ...Change) json.RawMessage {
 
 // Update changes an object only if its uid and watched fields are still as the hook saw them, and
 // it still matches the watch's selectors. Otherwise, or if the object is gone, nothing happens and
-// nothing fails: the difference itself makes the operator run the hook again.
+// nothing fails: the difference itself makes the operator run the hook again. [Watch.Unguarded] lists exceptions.
 //
 // Give all changes to one object in one call. A second Update would find the first one's result,
 // and wait for the next run. Most kinds ignore a change to their status; see [Output.UpdateSubresource].

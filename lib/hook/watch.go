@@ -34,6 +34,10 @@ type Watch struct {
 	// A change anywhere else in an object causes no run.
 	Fields Fields
 
+	// Unguarded are those of the Fields that [Output.Update] does not compare, because no change is
+	// decided from them. An object in which they change all the time could otherwise never be updated.
+	Unguarded Fields
+
 	// Sensitive fields hold credentials, which a recording replaces, along with the annotations.
 	// A Secret's data and a Kubermatic object's spec count without being listed.
 	// Public fields inside any of those are kept.
@@ -95,8 +99,13 @@ func (w Watch) validate() error {
 			return errors.New("the operator refuses Names together with a field rule on metadata.name")
 		}
 	}
-	if err := slices.Concat(w.Fields, w.Sensitive, w.Public).validate(); err != nil {
+	if err := slices.Concat(w.Fields, w.Unguarded, w.Sensitive, w.Public).validate(); err != nil {
 		return err
+	}
+	for _, field := range w.Unguarded {
+		if !slices.ContainsFunc(w.Fields, field.equal) || slices.ContainsFunc(identityFields, field.equal) {
+			return fmt.Errorf("unguarded field %q must be one of the Fields, and not the name, namespace or uid", field)
+		}
 	}
 	return w.Fields.checkOverlap()
 }

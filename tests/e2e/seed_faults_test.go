@@ -38,12 +38,12 @@ func TestFailingSeedsDoNotStopAHealthyOne(t *testing.T) {
 	}
 	seeds.Add(master, "healthy", kubeconfig)
 	op := operator.Shell(t, master, []string{seedSync}, everySecond, "HOOKSET_SEED_TIMEOUT=3s").Start()
-	op.AwaitMetric(`hookset_seed_synced{hook="seed-sync",seed="healthy"} 1`)
+	op.AwaitMetric(seedGauge("synced", "healthy", "1"))
 	remote.Expect(configuration, "kind", configuration.Kind)
 	op.NextOperations(seedSync) // a repeat must not add Events
 	for name, bad := range failing {
 		awaitWarning(t, master, name, bad.cause)
-		op.AwaitMetric(`hookset_seed_failed{hook="seed-sync",seed="` + name + `"} 1`)
+		op.AwaitMetric(seedGauge("failed", name, "1"))
 	}
 	if redirected.Load() > 0 {
 		t.Error("a request reached a server that no trusted kubeconfig names")
@@ -67,6 +67,7 @@ func TestBadKubeconfigsAreRefusedUnused(t *testing.T) {
 		"no-context":    {strings.Replace(usable, "current-context: x", "", 1), "no current context"},
 		"plain-http":    {strings.Replace(usable, "https:", "http:", 1), "not an https URL"},
 		"exec":          {seeds.Kubeconfig(server, `exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: touch, args: [`+ran+`]}`), "uses exec"},
+		"unused-exec":   {strings.Replace(usable, "users: [", "users: [{name: other, user: {exec: {command: x}}}, ", 1), "kubectl config view --minify"},
 		"auth-provider": {seeds.Kubeconfig(server, `auth-provider: {name: oidc}`), "uses auth-provider"},
 		"token-file":    {seeds.Kubeconfig(server, `tokenFile: `+file), "a local file"},
 		"key-file":      {seeds.Kubeconfig(server, `client-key: `+file), "a local file"},

@@ -2,35 +2,12 @@ package e2e
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/seeds"
-	"github.com/hookset/hookset/tests/internal/testcluster"
 )
-
-const (
-	seedSync = "seed-sync"
-
-	finalizers       = "metadata.finalizers"
-	syncFinalizer    = "kubermatic.k8c.io/cleanup-seed-sync"
-	cleanupFinalizer = "kubermatic.k8c.io/cleanup"
-	managedBy        = `"app.kubernetes.io/managed-by":"kkp-seed-sync-controller"`
-)
-
-var seed, configuration = seeds.Seed, seeds.Configuration
-
-// startMasterAndSeed returns two clusters with the CRDs, and a kubeconfig for the second.
-func startMasterAndSeed(t *testing.T) (master, remote *testcluster.Cluster, kubeconfig string) {
-	t.Helper()
-	master, remote = start(t), testcluster.Start(t)
-	seeds.Prepare(master)
-	seeds.DefineKinds(remote)
-	master.Create(configuration, `{metadata: {labels: {tier: gold}, finalizers: [`+cleanupFinalizer+`]}, spec: {ui: {replicas: 2}, old: 1}}`)
-	return master, remote, remote.Kubeconfig("master", "system:masters")
-}
 
 func TestSeedFollowsItsMaster(t *testing.T) {
 	master, remote, kubeconfig := startMasterAndSeed(t)
@@ -80,13 +57,8 @@ spec: {country: DE, port: 30000000, kubeconfig: {name: a-kubeconfig, namespace: 
 	remote.Expect(seed("a"), "[metadata.finalizers,status.phase]", `[`+list(cleanupFinalizer)+`,"Healthy"]`)
 	master.Expect(configuration, finalizers, list(cleanupFinalizer))
 
-	op.NextOperations(seedSync)
-	writes := len(master.Writes()) + len(remote.Writes())
-	op.NextOperations(seedSync)
-	if later := len(master.Writes()) + len(remote.Writes()) - writes; later > 0 {
-		t.Errorf("%d writes after convergence", later)
-	}
-	op.AwaitMetric(`hookset_seed_synced{hook="seed-sync",seed="a"} 1`)
+	expectRest(t, op, master, remote)
+	op.AwaitMetric(seedGauge("synced", "a", "1"))
 	op.ExpectNoErrors()
 }
 
@@ -98,7 +70,7 @@ func TestSharedClusterIsNeverWritten(t *testing.T) {
 	seeds.Add(master, "self", master.Kubeconfig("self", "system:masters"))
 	configurationBefore, secretBefore := master.Get(configuration).Raw, master.Get(seeds.Secret("self")).Raw
 	op := operator.Shell(t, master, []string{seedSync}, everySecond).Start()
-	op.AwaitMetric(`hookset_seed_synced{hook="seed-sync",seed="self"} 1`)
+	op.AwaitMetric(seedGauge("synced", "self", "1"))
 	master.Expect(seed("self"), "[metadata.labels,metadata.finalizers]", "["+list(syncFinalizer)+"]")
 
 	master.Delete(seed("self"))
@@ -127,7 +99,7 @@ func TestSeedDeletionEndsFromEveryState(t *testing.T) {
 		},
 	} {
 		seeds.Add(master, name, kubeconfig)
-		op.AwaitMetric(`hookset_seed_synced{hook="seed-sync",seed="` + name + `"} 1`)
+		op.AwaitMetric(seedGauge("synced", name, "1"))
 		op.Kill()
 		master.Delete(seed(name))
 		halfFinish(seed(name))
@@ -143,7 +115,7 @@ func TestSeedDeletionEndsFromEveryState(t *testing.T) {
 	remote.Await(configuration, "kind", configuration.Kind)
 	hold(seed("held"), cleanupFinalizer)
 	master.Delete(seed("held"))
-	op.AwaitMetric(`hookset_seed_terminating{hook="seed-sync",seed="held"} 1`)
+	op.AwaitMetric(seedGauge("terminating", "held", "1"))
 	remote.Expect(seed("held"), "metadata.deletionGracePeriodSeconds", "0")
 	remote.Expect(configuration, "kind", configuration.Kind)
 	master.Patch(configuration, `metadata: {finalizers: null}`)
@@ -171,7 +143,7 @@ func TestTwoSeedsShareOneConfiguration(t *testing.T) {
 	}
 	op := operator.Shell(t, master, []string{seedSync}, everySecond).Start()
 	for _, name := range names {
-		op.AwaitMetric(`hookset_seed_synced{hook="seed-sync",seed="` + name + `"} 1`)
+		op.AwaitMetric(seedGauge("synced", name, "1"))
 	}
 	uid := remote.Get(configuration).Get("metadata.uid").Str
 	master.Delete(seed("a"))
@@ -205,33 +177,10 @@ func TestSeedDryRunAndSeveralConfigurations(t *testing.T) {
 	dry.Kill()
 
 	op := operator.Shell(t, master, []string{seedSync}, everySecond).Start()
-	op.AwaitMetric(`hookset_seed_synced{hook="seed-sync",seed="a"} 1`)
+	op.AwaitMetric(seedGauge("synced", "a", "1"))
 	op.AwaitLog("several KubermaticConfigurations")
 	remote.Expect(seed("a"), "kind", "Seed")
 	remote.Expect(configuration, "kind", "")
 	master.Delete(seed("a"))
 	master.AwaitGone(seed("a"))
-}
-
-var events = hook.Ref{APIVersion: "v1", Kind: "Event", Namespace: seeds.Namespace}
-
-// awaitWarning waits for a Seed's Event to name a cause, and checks that it is the only one.
-func awaitWarning(t *testing.T, master *testcluster.Cluster, name, cause string) {
-	t.Helper()
-	var found []string
-	defer func() {
-		if len(found) != 1 || !strings.HasPrefix(found[0], `["Warning","ReconcilingFailed"`) || !strings.Contains(found[0], cause) {
-			t.Errorf("Events of %s: %v", name, found)
-		}
-	}()
-	uid := master.Get(seed(name)).Get("metadata.uid").Str
-	testcluster.Eventually(t, "an Event on "+name+" that says "+cause, func() bool {
-		found = nil
-		for _, event := range master.List(events) {
-			if event.Get("involvedObject.uid").Str == uid {
-				found = append(found, event.Get("[type,reason,message]").Raw)
-			}
-		}
-		return strings.Contains(strings.Join(found, ""), cause)
-	})
 }

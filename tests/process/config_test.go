@@ -14,7 +14,10 @@ func TestBadSettingsStopTheStart(t *testing.T) {
 		"set-provider-id": {
 			"HOOKSET_PROVIDER_ID_SELECTOR=a in b", "HOOKSET_PROVIDER_ID=static://{Name}", `HOOKSET_PROVIDER_ID="static://"`, "HOOKSET_NODE_SELECTOR=a>1",
 		},
-		"seed-sync":         {"HOOKSET_SEED_TIMEOUT=10", "HOOKSET_SEED_TIMEOUT=0s", "HOOKSET_SEED_NAMESPACE=a/b"},
+		"seed-sync": {
+			"HOOKSET_SEED_TIMEOUT=10", "HOOKSET_SEED_TIMEOUT=0s", "HOOKSET_SEED_NAMESPACE=a/b",
+			"HOOKSET_SEED_LOCAL_METADATA=argocd.argoproj.io/*", "HOOKSET_SEED_LOCAL_METADATA=a b",
+		},
 		"remove-csi-taints": {"HOOKSET_CSI_TAINT=key:NoSchedule", "HOOKSET_CSI_DRIVERS=*,a", "HOOKSET_CSI_DRIVERS=a;b"},
 		"cluster-api-control-plane": {
 			"HOOKSET_CONTROL_PLANE_CONTRACT=v2", "HOOKSET_CONTROL_PLANE_NAMESPACE=A", "HOOKSET_CONTROL_PLANE_KIND=a/b", "HOOKSET_CONTROL_PLANE_API_VERSION=v1",

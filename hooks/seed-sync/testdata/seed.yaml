@@ -1,4 +1,4 @@
-# A seed's cluster, with copies that have drifted.
+# A seed's cluster, with a Seed that is not yet a copy.
 apiVersion: kubermatic.k8c.io/v1
 kind: Seed
 metadata: {name: a, namespace: kubermatic, labels: {stale: x}}

@@ -39,7 +39,16 @@ func decodeOutputs(o recording.Outputs) decodedOutputs {
 }
 
 func decodeWrites(w recording.Writes) decodedWrites {
-	return decodedWrites{decodeEntries(w.Operations), decodeEntries(w.ValuesPatch)}
+	// No other operation depends on an Event, so its place among them has no effect.
+	var operations, events []map[string]any
+	for _, operation := range decodeEntries(w.Operations) {
+		if subject(operation).GetKind() == "Event" {
+			events = append(events, operation)
+		} else {
+			operations = append(operations, operation)
+		}
+	}
+	return decodedWrites{append(operations, events...), decodeEntries(w.ValuesPatch)}
 }
 
 func decodeEntries(list []json.RawMessage) (decoded []map[string]any) {

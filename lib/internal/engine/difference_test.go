@@ -73,10 +73,13 @@ func TestOtherOutputsAreComparedByWhatTheyDo(t *testing.T) {
 	merge := func(patch string) string {
 		return `{"operations":[{"operation":"MergePatch","kind":"Node","name":"a","mergePatch":` + patch + `}]}`
 	}
+	operations := func(list string) string { return `{"operations":[` + list + `]}` }
 	values := func(steps string) string { return `{"valuesPatch":[` + steps + `]}` }
 	failed := func(message string) string { return `{"error":"` + message + `"}` }
 	const (
 		a1, a2, b1   = `{"name":"a","set":1}`, `{"name":"a","set":2}`, `{"name":"b","set":1}`
+		event        = `{"operation":"Create","object":{"kind":"Event"}}`
+		dropA, dropB = `{"operation":"Delete","kind":"Pod","name":"a"}`, `{"operation":"Delete","kind":"Pod","name":"b"}`
 		precondition = `{"metadata":{"resourceVersion":"7"},"spec":1}`
 		addB         = `{"op":"add","path":"/m/b","value":{"c":1}}`
 		withheld     = `{"withheld":{"reason":"dry run","valuesPatch":[` + addB + `]}}`
@@ -91,6 +94,9 @@ func TestOtherOutputsAreComparedByWhatTheyDo(t *testing.T) {
 		"another gauge value":    {`{"metrics":[` + a1 + `]}`, `{"metrics":[` + a2 + `]}`, true},
 		"a new precondition":     {merge(`{"spec":1}`), merge(precondition), false},
 		"a lost precondition":    {merge(precondition), merge(`{"spec":1}`), true},
+		"an Event that is later": {operations(event + "," + dropA), operations(dropA + "," + event), false},
+		"a lost Event":           {operations(event + "," + dropA), operations(dropA), true},
+		"writes in other order":  {operations(dropA + "," + dropB), operations(dropB + "," + dropA), true},
 		"values in two steps":    {values(addB), values(`{"op":"add","path":"/m/b","value":{}},{"op":"add","path":"/m/b/c","value":1}`), false},
 		"values with a parent":   {values(addB), values(`{"op":"add","path":"/m","value":{"a":1,"b":{"c":1}}}`), true},
 		"no values":              {values(addB), `{}`, true},

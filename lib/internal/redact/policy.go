@@ -11,6 +11,8 @@ type Policy struct {
 	Encoded   [][]string // credentials in base64
 	Sensitive [][]string
 	Public    [][]string // exceptions to both
+	// Verbatim fields hold identifiers from source code, in which a credential's text is a coincidence.
+	Verbatim [][]string
 }
 
 // Everything treats a whole document as credentials.
@@ -21,7 +23,7 @@ var annotations = []string{"metadata", "annotations"}
 
 // ForKind returns the policy for objects of a kind, with more sensitive fields added.
 func ForKind(apiVersion, kind string, sensitive ...[]string) Policy {
-	p := Policy{Sensitive: slices.Clone(sensitive)}
+	p := Policy{Sensitive: slices.Clone(sensitive), Verbatim: [][]string{{"metadata", "finalizers"}}}
 	switch {
 	case IsSecret(apiVersion, kind):
 		p.Encoded, p.Sensitive = [][]string{{"data"}}, append(p.Sensitive, []string{"stringData"})
@@ -50,6 +52,7 @@ type class int
 
 const (
 	ordinary class = iota
+	verbatim
 	public
 	sensitive
 	encoded
@@ -68,6 +71,8 @@ func (p Policy) classify(at []string) class {
 		return encoded
 	case under(p.Sensitive):
 		return sensitive
+	case under(p.Verbatim):
+		return verbatim
 	}
 	return ordinary
 }

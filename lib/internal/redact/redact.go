@@ -37,7 +37,8 @@ type Redactor struct {
 
 	texts   map[string]int
 	numbers map[float64]int
-	exempt  map[string]bool
+	exempt  map[string]bool // not searched for in other fields
+	names   map[string]bool // not searched in
 	sweeper func() *strings.Replacer
 }
 
@@ -52,14 +53,23 @@ func (r *Redactor) Learn(document string, policy Policy) {
 	}
 }
 
-// Exempt declares a text, such as an object's name, to be no secret outside sensitive fields.
-func (r *Redactor) Exempt(texts ...string) {
+// Exempt declares a name, such as an object's, to be no secret outside sensitive fields. It stays
+// whole there even if a part of it, such as a cluster's name, is also in a Secret.
+func (r *Redactor) Exempt(names ...string) {
+	if r.names == nil {
+		r.names = map[string]bool{}
+	}
+	for _, name := range names {
+		r.names[name] = true
+		r.exemptText(name)
+	}
+}
+
+func (r *Redactor) exemptText(text string) {
 	if r.exempt == nil {
 		r.exempt = map[string]bool{}
 	}
-	for _, text := range texts {
-		r.exempt[text] = true
-	}
+	r.exempt[text] = true
 	r.sweeper = sync.OnceValue(r.newSweeper)
 }
 
@@ -120,8 +130,8 @@ func (p *pass) document(document string, at []string) string {
 		case class == encoded || class == sensitive:
 			return p.credential(nil, leaf)
 		case p.learning && class == public:
-			p.Exempt(leaf.Str)
-		case !p.learning && leaf.Type == gjson.String:
+			p.exemptText(leaf.Str)
+		case !p.learning && leaf.Type == gjson.String && class != verbatim && !p.names[leaf.Str]:
 			if swept := p.Sweep(leaf.Str); swept != leaf.Str {
 				return quote(swept)
 			}

@@ -9,9 +9,15 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"testing"
 
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
 	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
 )
 
@@ -73,3 +79,19 @@ func Serve(t testing.TB, handler http.HandlerFunc) string {
 
 // Hang never answers.
 func Hang(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
+
+// Intercept returns a kubeconfig that reaches the cluster of another, after before has seen each request.
+func Intercept(t testing.TB, kubeconfig string, before func(*http.Request)) string {
+	config, err := clientcmd.RESTConfigFromKubeConfig([]byte(kubeconfig))
+	programs.Must(t, err)
+	target, err := url.Parse(config.Host)
+	programs.Must(t, err)
+	transport, err := rest.TransportFor(config)
+	programs.Must(t, err)
+	proxy := &httputil.ReverseProxy{Transport: transport, Rewrite: func(r *httputil.ProxyRequest) {
+		before(r.In)
+		r.SetURL(target)
+		r.Out.Header.Del("Authorization")
+	}}
+	return Kubeconfig(Serve(t, proxy.ServeHTTP), "")
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -147,18 +146,25 @@ const AnySchema = `{type: object, x-kubernetes-preserve-unknown-fields: true}`
 // DefineKind installs a namespaced CRD with a status subresource for ref's kind.
 func (c *Cluster) DefineKind(ref hook.Ref, openAPISchema string) {
 	c.t.Helper()
-	group, version, _ := strings.Cut(ref.APIVersion, "/")
-	plural := resourceOf(ref).Resource
-	crd := hook.Ref{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: plural + "." + group}
-	c.Create(crd, fmt.Sprintf(`
-spec:
-  group: %s
-  scope: Namespaced
-  names: {kind: %s, plural: %s}
-  versions:
-  - {name: %s, served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: %s}}`,
-		group, ref.Kind, plural, version, openAPISchema))
+	resource := resourceOf(ref)
+	c.Create(definitionOf(ref), fmt.Sprintf(`spec: {group: %s, scope: Namespaced, names: {kind: %s, plural: %s}, versions: %s}`,
+		resource.Group, ref.Kind, resource.Resource, versionsOf(ref, openAPISchema)))
 	c.AwaitKind(ref)
+}
+
+// RedefineKind gives a kind of DefineKind another schema, which takes effect a moment later.
+func (c *Cluster) RedefineKind(ref hook.Ref, openAPISchema string) {
+	c.t.Helper()
+	c.Patch(definitionOf(ref), `spec: {versions: `+versionsOf(ref, openAPISchema)+`}`)
+}
+
+func definitionOf(ref hook.Ref) hook.Ref {
+	return hook.Ref{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: resourceOf(ref).GroupResource().String()}
+}
+
+func versionsOf(ref hook.Ref, openAPISchema string) string {
+	return fmt.Sprintf(`[{name: %s, served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: %s}}]`,
+		resourceOf(ref).Version, openAPISchema)
 }
 
 // AwaitKind waits until discovery lists ref's kind, as the operator needs it to.
