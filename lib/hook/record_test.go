@@ -137,5 +137,5 @@ func TestNamesStayWholeThoughASecretHoldsAPartOfThem(t *testing.T) {
 	_, saved := trial{job: job, context: context}.record(t)
 	replayed := trial{job: job, context: saved.Get("context").Raw}.run(t).ok(t)
 	equal(t, replayed.operations, saved.Get("outputs.operations.0|@ugly").Raw+"\n")
-	equal(t, gjson.Get(replayed.metrics, "..@ugly").Raw, saved.Get("outputs.metrics|@ugly").Raw)
+	equal(t, "["+strings.ReplaceAll(strings.TrimSpace(replayed.metrics), "\n", ",")+"]", saved.Get("outputs.metrics|@ugly").Raw)
 }
