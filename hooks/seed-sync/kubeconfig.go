@@ -6,11 +6,22 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"sync"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
+
+// A kubeconfig is parsed once, by the first visit that needs it.
+type kubeconfig struct {
+	content []byte
+	parse   func() (*rest.Config, error) // all visits share the result, so none may change it
+}
+
+func newKubeconfig(content []byte) kubeconfig {
+	return kubeconfig{content, sync.OnceValues(func() (*rest.Config, error) { return parseKubeconfig(content) })}
+}
 
 // parseKubeconfig treats its input as hostile. Its errors quote nothing, and pass none of
 // clientcmd's on, because those can hold the token.
@@ -84,9 +95,9 @@ func unsafeFeature(file *clientcmdapi.Config) string {
 	return ""
 }
 
-// serverOf returns "" for an unusable kubeconfig.
-func serverOf(kubeconfig []byte) string {
-	config, err := parseKubeconfig(kubeconfig)
+// server returns "" for an unusable kubeconfig.
+func (k kubeconfig) server() string {
+	config, err := k.parse()
 	if err != nil {
 		return ""
 	}

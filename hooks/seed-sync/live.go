@@ -24,10 +24,11 @@ var errRedirect = errors.New("it answers with a redirect")
 type liveCluster struct{ client dynamic.Interface }
 
 func connectLive(s *seed) (cluster, error) {
-	config, err := parseKubeconfig(s.kubeconfig)
+	shared, err := s.kubeconfig.parse()
 	if err != nil {
 		return nil, err
 	}
+	config := rest.CopyConfig(shared)
 	config.QPS, config.WarningHandler, config.UserAgent = -1, rest.NoWarnings{}, "seed-sync"
 	transport, err := rest.TransportFor(config)
 	if err != nil {

@@ -69,13 +69,12 @@ type seed struct {
 
 	secret     object
 	key        string
-	kubeconfig []byte
-	server     string // "" unless the kubeconfig is usable
-	problem    error  // why there is no kubeconfig
+	kubeconfig kubeconfig
+	problem    error // why there is no kubeconfig
 }
 
 // cluster is equal for two Seeds that are known to be on one cluster.
-func (s *seed) cluster() string { return cmp.Or(s.server, string(s.kubeconfig)) }
+func (s *seed) cluster() string { return cmp.Or(s.kubeconfig.server(), string(s.kubeconfig.content)) }
 
 // guardedState changes whenever the guard would stop a change of the finalizer.
 func (s *seed) guardedState() string {
@@ -121,7 +120,6 @@ func (m *master) add(s *seed) {
 	if s.problem != nil {
 		return
 	}
-	s.server = serverOf(s.kubeconfig)
 	name := s.secret.GetName()
 	if m.keyUsers[name] == nil {
 		m.keyUsers[name] = map[string]*seed{}
@@ -162,11 +160,11 @@ func (s *seed) findKubeconfig(secrets []object) error {
 	if !found {
 		return fmt.Errorf("the kubeconfig Secret %s/%s has no key %q", namespace, name, key)
 	}
-	s.key = key
-	var err error
-	if s.kubeconfig, err = base64.StdEncoding.DecodeString(encoded); err != nil {
+	content, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil {
 		return fmt.Errorf("key %q of the kubeconfig Secret %s/%s is not base64", key, namespace, name)
 	}
+	s.key, s.kubeconfig = key, newKubeconfig(content)
 	return nil
 }
 
@@ -180,7 +178,8 @@ func (m *master) configuration() object {
 
 // stillUses reports whether a Seed that is staying names the same server as leaving does.
 func (m *master) stillUses(leaving *seed) bool {
-	return leaving.server != "" && slices.ContainsFunc(m.seeds, func(other *seed) bool {
-		return !other.terminating && other.server == leaving.server
+	server := leaving.kubeconfig.server()
+	return server != "" && slices.ContainsFunc(m.seeds, func(other *seed) bool {
+		return !other.terminating && other.problem == nil && other.kubeconfig.server() == server
 	})
 }

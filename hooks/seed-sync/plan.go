@@ -18,7 +18,7 @@ const (
 	// replace is a delete and a create.
 	replace verb = "replace"
 	// rehearse is a create that the server checks, and does not store.
-	rehearse verb = "recreate"
+	rehearse verb = "rehearse"
 )
 
 // A change is one write to a seed's cluster.

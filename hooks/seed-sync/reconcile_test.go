@@ -27,7 +27,7 @@ func withUID(k kind, name, uid string) object {
 func oneSeed(terminating bool) (*master, *seed) {
 	s := &seed{
 		source: withUID(seedKind, "a", "seed"), secret: withUID(secretKind, "s", "secret"),
-		kubeconfig: []byte(usableKubeconfig), server: serverOf([]byte(usableKubeconfig)), finalizers: []string{syncFinalizer}, terminating: terminating,
+		kubeconfig: newKubeconfig([]byte(usableKubeconfig)), finalizers: []string{syncFinalizer}, terminating: terminating,
 	}
 	return &master{
 		seeds: []*seed{s}, configurations: []object{withUID(configurationKind, "c", "configuration")},
@@ -61,7 +61,7 @@ func TestCleanupLeavesConfigurationsThatAreInUseOrForeign(t *testing.T) {
 	if step, _ := planCleanup(m, s, r); fmt.Sprint(step) != "[delete KubermaticConfiguration former]" {
 		t.Errorf("got %v", step)
 	}
-	m.seeds = append(m.seeds, &seed{server: serverOf([]byte(strings.Replace(usableKubeconfig, "seed.example.com", "SEED.example.com:443/", 1)))})
+	m.seeds = append(m.seeds, &seed{kubeconfig: newKubeconfig([]byte(strings.Replace(usableKubeconfig, "seed.example.com", "SEED.example.com:443/", 1)))})
 	if step, done := planCleanup(m, s, r); len(step) > 0 || !done {
 		t.Errorf("another Seed uses the cluster, but got %v", step)
 	}

@@ -27,7 +27,7 @@ type sandboxCluster struct {
 
 func sandboxConnector(dir string) func(*seed) (cluster, error) {
 	return func(s *seed) (cluster, error) {
-		if _, err := parseKubeconfig(s.kubeconfig); err != nil && !isRecorded(s.kubeconfig) {
+		if _, err := s.kubeconfig.parse(); err != nil && !s.kubeconfig.isRecorded() {
 			return nil, err
 		}
 		c := &sandboxCluster{path: filepath.Join(dir, url.PathEscape(s.source.GetName())+".json")}
@@ -46,14 +46,14 @@ func sandboxConnector(dir string) func(*seed) (cluster, error) {
 
 // isRecorded reports whether a kubeconfig comes from a recording, and so counts as usable. YAML is
 // recorded as one placeholder, and JSON with a placeholder for each text.
-func isRecorded(kubeconfig []byte) bool {
+func (k kubeconfig) isRecorded() bool {
 	var file struct {
 		CurrentContext string `json:"current-context"`
 	}
-	if json.Unmarshal(kubeconfig, &file) == nil {
+	if json.Unmarshal(k.content, &file) == nil {
 		return strings.HasPrefix(file.CurrentContext, hook.Redacted)
 	}
-	return bytes.HasPrefix(kubeconfig, []byte(hook.Redacted))
+	return bytes.HasPrefix(k.content, []byte(hook.Redacted))
 }
 
 func (c *sandboxCluster) get(_ context.Context, k kind, namespace, name string) (object, error) {
