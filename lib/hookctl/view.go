@@ -51,12 +51,11 @@ func (v view) show(result *engine.Result, failure error) error {
 
 // printLogs gives a warning once, however many runs repeat it.
 func (v view) printLogs(lines []engine.LogLine, masker *engine.Masker) {
-	seen := map[engine.LogLine]bool{}
+	if !v.verbose {
+		lines = engine.Warnings(lines)
+	}
 	for _, line := range lines {
-		if v.verbose || (!seen[line] && line.IsWarning()) {
-			fmt.Fprintf(os.Stderr, "%s: %s: %s\n", line.Hook, line.Level, masker.Text(line.Text))
-		}
-		seen[line] = true
+		fmt.Fprintf(os.Stderr, "%s: %s: %s\n", line.Hook, line.Level, masker.Text(line.Text))
 	}
 }
 

@@ -81,15 +81,11 @@ func (s Scenario) Try(t testing.TB) (Result, error) {
 	return Result{Cluster{result.Cluster}, result}, err
 }
 
-// logWarnings gives each once, however many runs repeat it.
 func logWarnings(t testing.TB, result *engine.Result) {
 	t.Helper()
-	masker, seen := sync.OnceValue(result.Masker), map[engine.LogLine]bool{}
-	for _, line := range result.Logs {
-		if line.IsWarning() && !seen[line] {
-			seen[line] = true
-			t.Logf("%s: %s: %s", line.Hook, line.Level, masker().Text(line.Text))
-		}
+	masker := sync.OnceValue(result.Masker)
+	for _, line := range engine.Warnings(result.Logs) {
+		t.Logf("%s: %s: %s", line.Hook, line.Level, masker().Text(line.Text))
 	}
 }
 

@@ -29,9 +29,16 @@ type Result struct {
 // A LogLine is one line that a hook printed.
 type LogLine struct{ Hook, Level, Text string }
 
-// IsWarning is true for the lines that are shown without being asked for.
-func (l LogLine) IsWarning() bool {
-	return slices.Contains([]string{"warn", "warning", "error", "fatal"}, l.Level)
+// Warnings returns the lines that are shown without being asked for: each once, however many runs repeat it.
+func Warnings(lines []LogLine) (warnings []LogLine) {
+	seen := map[LogLine]bool{}
+	for _, line := range lines {
+		if !seen[line] && slices.Contains([]string{"warn", "warning", "error", "fatal"}, line.Level) {
+			seen[line] = true
+			warnings = append(warnings, line)
+		}
+	}
+	return warnings
 }
 
 // Values returns the final values.
