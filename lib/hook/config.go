@@ -1,6 +1,6 @@
 package hook
 
-const resyncBinding = "resync"
+import "github.com/hookset/hookset/lib/internal/core/protocol"
 
 // bindingConfig is what --config prints. The conformance tests hold it to the operators' validators.
 type bindingConfig struct {
@@ -62,7 +62,7 @@ var disabledConfig = bindingConfig{ConfigVersion: "v1", Settings: &rateLimit{"1s
 
 func newBindingConfig(name string, job Job, settings Settings) bindingConfig {
 	resync := scheduleBinding{
-		Name: resyncBinding, Crontab: settings.Get(resyncSetting), Queue: job.Queue, Group: name, AllowFailure: job.IsolateFailures,
+		Name: protocol.ResyncBinding, Crontab: settings.Get(resyncSetting), Queue: job.Queue, Group: name, AllowFailure: job.IsolateFailures,
 	}
 	config := bindingConfig{
 		ConfigVersion: "v1",

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/lib/internal/jsonscan"
+	"github.com/hookset/hookset/lib/internal/core/jsonscan"
 )
 
 // contextFile is a validated binding context file, reduced to the newest state of each watch.

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 func item(key, name string) string { return fmt.Sprintf(`%q:{"metadata":{"name":%q}}`, key, name) }
@@ -98,7 +100,7 @@ func TestOversizedFileIsRefusedUnread(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "sparse")
 	must(t, os.WriteFile(path, nil, 0o600))
 	must(t, os.Truncate(path, maxFileSize+1))
-	for _, variable := range []string{contextEnv, valuesEnv} {
+	for _, variable := range []string{protocol.ContextPath, protocol.ValuesPath} {
 		trial{job: resizeAll, context: oneWidget, env: map[string]string{variable: path}}.run(t).failedWith(t, "limit of 512 MiB")
 	}
 }

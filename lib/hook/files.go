@@ -8,6 +8,8 @@ import (
 	"os"
 	"strings"
 	"unsafe"
+
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 // maxFileSize is over five times the context of 5,000 Nodes with full objects.
@@ -49,12 +51,12 @@ func (p process) writeOutputs(o outputs) error {
 	for _, output := range []struct {
 		variable string
 		content  []byte
-	}{{operationsEnv, o.operations}, {valuesPatchEnv, o.valuesPatch}, {metricsEnv, o.metrics}} {
+	}{{protocol.OperationsPath, o.operations}, {protocol.ValuesPatchPath, o.valuesPatch}, {protocol.MetricsPath, o.metrics}} {
 		if path := p.getenv(output.variable); path != "" {
 			if err := writeFile(path, output.content); err != nil {
 				return fmt.Errorf("%s: %w", output.variable, err)
 			}
-		} else if output.variable != metricsEnv {
+		} else if output.variable != protocol.MetricsPath {
 			printed = append(printed, output.content...)
 		}
 	}
@@ -83,7 +85,7 @@ func writeFile(path string, content []byte) error {
 }
 
 func (p process) clearOutputs() {
-	for _, variable := range []string{operationsEnv, valuesPatchEnv, metricsEnv} {
+	for _, variable := range []string{protocol.OperationsPath, protocol.ValuesPatchPath, protocol.MetricsPath} {
 		if path := p.getenv(variable); path != "" {
 			_ = os.Truncate(path, 0) // best effort: the exit status already tells the operator to ignore it
 		}

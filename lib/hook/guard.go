@@ -5,7 +5,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/lib/internal/selectable"
+	"github.com/hookset/hookset/lib/internal/core/selectable"
 )
 
 // appendGuardedJQ writes the filter of an Update. It cannot fail, because the operator would then

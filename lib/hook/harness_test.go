@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 var (
@@ -54,9 +56,9 @@ func (tr trial) run(t tester) outcome {
 	dir, err := os.MkdirTemp("", "hook")
 	must(t, err)
 	defer func() { _ = os.RemoveAll(dir) }()
-	files := map[string]string{contextEnv: tr.context, operationsEnv: "", metricsEnv: ""}
+	files := map[string]string{protocol.ContextPath: tr.context, protocol.OperationsPath: "", protocol.MetricsPath: ""}
 	if tr.values != "" {
-		files[valuesEnv], files[valuesPatchEnv] = tr.values, ""
+		files[protocol.ValuesPath], files[protocol.ValuesPatchPath] = tr.values, ""
 	}
 	for variable, content := range files {
 		must(t, os.WriteFile(filepath.Join(dir, variable), []byte(content), 0o600))
@@ -77,7 +79,7 @@ func (tr trial) run(t tester) outcome {
 	var stdout, stderr bytes.Buffer
 	h := Hook{Name: "sample", Summary: "Tends widgets.", Setup: func(Settings) (Job, error) { return tr.job, nil }}
 	exit := process{h, getenv, &stdout, &stderr}.main(tr.args)
-	return outcome{exit, stdout.String(), stderr.String(), read(operationsEnv), read(valuesPatchEnv), read(metricsEnv)}
+	return outcome{exit, stdout.String(), stderr.String(), read(protocol.OperationsPath), read(protocol.ValuesPatchPath), read(protocol.MetricsPath)}
 }
 
 func (o outcome) ok(t tester) outcome {

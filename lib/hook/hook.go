@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 // A Hook is one executable.
@@ -116,7 +118,7 @@ func (j Job) validate() error {
 	if min(j.OnStartup, j.BeforeHelm, j.AfterHelm, j.AfterDeleteHelm) < 0 {
 		return errors.New("a binding's order is negative")
 	}
-	names := []string{resyncBinding}
+	names := []string{protocol.ResyncBinding}
 	if j.IsolateFailures {
 		names = append(names, retryBinding, reportBinding, valuesBinding)
 	}

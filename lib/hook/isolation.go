@@ -1,5 +1,7 @@
 package hook
 
+import "github.com/hookset/hookset/lib/internal/core/protocol"
+
 // Job.IsolateFailures adds these schedules. One refused operation fails a whole run, and the
 // operator then drops what it would have applied after the operations: shell-operator the metrics,
 // and addon-operator the values patch. Runs without operations bring those, from a queue of their
@@ -42,5 +44,5 @@ func (a *attempt) isReport() bool {
 // defersOperations is true for the runs that must not fail. The Helm bindings have no allowFailure.
 // afterDeleteHelm and onStartup have none either, but no later run would repeat their operations.
 func (a *attempt) defersOperations() bool {
-	return a.job.IsolateFailures && a.in.context.triggeredOnlyBy("beforeHelm", "afterHelm", valuesBinding)
+	return a.job.IsolateFailures && a.in.context.triggeredOnlyBy(protocol.BeforeHelm, protocol.AfterHelm, valuesBinding)
 }

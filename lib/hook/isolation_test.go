@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 func isolated(job Job) Job {
@@ -61,7 +63,7 @@ func TestReportRepeatsTheGaugesOfARunWithOperations(t *testing.T) {
 	gauges := func(context string) string {
 		path := filepath.Join(dir, "metrics")
 		must(t, os.WriteFile(path, nil, 0o600))
-		got := trial{job: isolated(resizeAll), context: context, env: map[string]string{metricsEnv: path}}.run(t).ok(t)
+		got := trial{job: isolated(resizeAll), context: context, env: map[string]string{protocol.MetricsPath: path}}.run(t).ok(t)
 		equal(t, got.operations != "", context == oneWidget)
 		content, err := os.ReadFile(path)
 		must(t, err)
@@ -94,10 +96,10 @@ func TestDryRunIsRecordedWithWhatItWouldChange(t *testing.T) {
 
 func TestOnlyARealRunUnderAnOperatorHasAScratchDir(t *testing.T) {
 	dir := t.TempDir()
-	for variable, want := range map[string]string{"UNRELATED": dir, "HOOKSET_DRY_RUN": "", sandboxEnv: ""} {
+	for variable, want := range map[string]string{"UNRELATED": dir, "HOOKSET_DRY_RUN": "", protocol.Sandbox: ""} {
 		got := "not run"
 		job := widgetJob(func(in *Input, _ *Output) { got = in.ScratchDir() })
-		trial{job: job, context: oneWidget, env: map[string]string{metricsEnv: filepath.Join(dir, "metrics"), variable: "true"}}.run(t).ok(t)
+		trial{job: job, context: oneWidget, env: map[string]string{protocol.MetricsPath: filepath.Join(dir, "metrics"), variable: "true"}}.run(t).ok(t)
 		equal(t, got, want)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/tidwall/pretty"
 	"github.com/tidwall/sjson"
 
-	"github.com/hookset/hookset/lib/internal/jsonscan"
+	"github.com/hookset/hookset/lib/internal/core/jsonscan"
 )
 
 // encode turns a caller's value into compact JSON. Its errors leave the value out, as it may be secret.

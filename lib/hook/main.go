@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 // Main runs h as the process's command line asks, and exits: 0 on success, 1 with one line on
@@ -26,9 +28,9 @@ func (p process) main(args []string) int {
 	switch argument := strings.Join(args, " "); {
 	case len(args) == 0:
 		command = p.run
-	case argument == "--config":
+	case argument == protocol.ConfigFlag:
 		command = p.printConfig
-	case argument == "--describe":
+	case argument == protocol.DescribeFlag:
 		command = p.printDescription
 	case argument == "--version":
 		command = func() error { return p.print(p.hook.Name + " " + Version() + "\n") }

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 func TestCommandLine(t *testing.T) {
@@ -29,10 +31,10 @@ func TestCommandLine(t *testing.T) {
 }
 
 func TestByHandOperationsGoToStdoutAndLogsToStderr(t *testing.T) {
-	got := trial{job: resizeAll, context: oneWidget, env: map[string]string{operationsEnv: "", metricsEnv: ""}}.run(t).ok(t)
+	got := trial{job: resizeAll, context: oneWidget, env: map[string]string{protocol.OperationsPath: "", protocol.MetricsPath: ""}}.run(t).ok(t)
 	equal(t, got.stdout, trial{job: resizeAll, context: oneWidget}.run(t).operations)
 	equal(t, gjson.Get(got.stderr, "msg").Str, "requested operations")
-	trial{job: resizeAll, env: map[string]string{contextEnv: ""}}.run(t).failedWith(t, "BINDING_CONTEXT_PATH is not set")
+	trial{job: resizeAll, env: map[string]string{protocol.ContextPath: ""}}.run(t).failedWith(t, "BINDING_CONTEXT_PATH is not set")
 }
 
 func TestBadSettingFailsConfigAndRun(t *testing.T) {
@@ -106,7 +108,7 @@ func TestFullDiskLeavesNoOutput(t *testing.T) {
 		out.Delete(Ref{"v1", "Node", "", "a"})
 		out.SetValue(Field("module", "key"), 1)
 	})
-	for _, variable := range []string{operationsEnv, valuesPatchEnv, metricsEnv} {
+	for _, variable := range []string{protocol.OperationsPath, protocol.ValuesPatchPath, protocol.MetricsPath} {
 		trial{job: job, context: oneWidget, values: "{}", env: map[string]string{variable: "/dev/full"}}.run(t).failedWith(t, "no space left")
 	}
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/lib/internal/recording"
-	"github.com/hookset/hookset/lib/internal/redact"
+	"github.com/hookset/hookset/lib/internal/core/recording"
+	"github.com/hookset/hookset/lib/internal/core/redact"
 )
 
 // Redacted starts each text that stands for a credential in a recording.

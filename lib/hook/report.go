@@ -7,12 +7,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 // scratchDir returns the operator's temporary folder, which outlasts a run. It is "" by hand and in a sandbox.
 func (p process) scratchDir() string {
-	metrics := p.getenv(metricsEnv)
-	if p.getenv(sandboxEnv) != "" || p.getenv(operationsEnv) == "" || metrics == "" || metrics == os.DevNull {
+	metrics := p.getenv(protocol.MetricsPath)
+	if p.getenv(protocol.Sandbox) != "" || p.getenv(protocol.OperationsPath) == "" || metrics == "" || metrics == os.DevNull {
 		return ""
 	}
 	return filepath.Dir(metrics)

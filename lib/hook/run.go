@@ -5,22 +5,8 @@ import (
 	"fmt"
 	"log/slog"
 	"time"
-)
 
-// The operators name a run's files in these variables.
-const (
-	contextEnv     = "BINDING_CONTEXT_PATH"
-	valuesEnv      = "VALUES_PATH"
-	operationsEnv  = "KUBERNETES_PATCH_PATH"
-	valuesPatchEnv = "VALUES_JSON_PATCH_PATH"
-	metricsEnv     = "METRICS_PATH"
-)
-
-// hookctl and hooktest set these.
-const (
-	sandboxEnv  = "HOOKSET_SANDBOX"
-	nowEnv      = "HOOKSET_NOW"
-	withheldEnv = "HOOKSET_WITHHELD_PATH"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 // An attempt is as much of a run as has happened.
@@ -32,7 +18,7 @@ type attempt struct {
 }
 
 func (p process) run() error {
-	a := attempt{in: &Input{Log: p.logger(), sandbox: p.getenv(sandboxEnv), now: time.Now(), values: &values{document: "{}"}}}
+	a := attempt{in: &Input{Log: p.logger(), sandbox: p.getenv(protocol.Sandbox), now: time.Now(), values: &values{document: "{}"}}}
 	a.out = &Output{values: a.in.values}
 	err := protect(func() error { return p.decideAndWrite(&a) })
 	if err != nil {
@@ -94,7 +80,7 @@ func (p process) write(a *attempt) error {
 // logger keeps stdout for the operations when they have no file.
 func (p process) logger() *slog.Logger {
 	stream := p.stdout
-	if p.getenv(operationsEnv) == "" {
+	if p.getenv(protocol.OperationsPath) == "" {
 		stream = p.stderr
 	}
 	// UTC spares each run the loading of a time zone.
@@ -108,16 +94,16 @@ func (p process) logger() *slog.Logger {
 
 func (p process) readInput(a *attempt) error {
 	in := a.in
-	in.dryRun, in.values.writable = a.settings.dryRun, a.settings.addonOperator || p.getenv(valuesPatchEnv) != ""
+	in.dryRun, in.values.writable = a.settings.dryRun, a.settings.addonOperator || p.getenv(protocol.ValuesPatchPath) != ""
 	if !in.dryRun {
 		in.scratch = p.scratchDir()
 	}
-	if fixed := p.getenv(nowEnv); fixed != "" && in.now.UnmarshalText([]byte(fixed)) != nil {
-		return errors.New(nowEnv + " is not an RFC 3339 time")
+	if fixed := p.getenv(protocol.Now); fixed != "" && in.now.UnmarshalText([]byte(fixed)) != nil {
+		return errors.New(protocol.Now + " is not an RFC 3339 time")
 	}
-	path := p.getenv(contextEnv)
+	path := p.getenv(protocol.ContextPath)
 	if path == "" {
-		return errors.New(contextEnv + " is not set; see --help")
+		return errors.New(protocol.ContextPath + " is not set; see --help")
 	}
 	text, err := readText(path)
 	if err == nil {
@@ -126,7 +112,7 @@ func (p process) readInput(a *attempt) error {
 	if err != nil {
 		return fmt.Errorf("binding context %s: %w", path, err)
 	}
-	if path = p.getenv(valuesEnv); path != "" {
+	if path = p.getenv(protocol.ValuesPath); path != "" {
 		if text, err = readText(path); err == nil {
 			err = checkValues(text)
 		}

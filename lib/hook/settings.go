@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"gopkg.in/robfig/cron.v2"
+
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 // A Setting is an environment variable. --help, --describe and the manual's table come from it.
@@ -26,13 +28,13 @@ type Settings struct {
 }
 
 var (
-	operatorSetting = Setting{"HOOKSET_OPERATOR", "shell-operator", "shell-operator or addon-operator; the latter adds the Helm bindings"}
-	disableSetting  = Setting{"HOOKSET_DISABLE", "", "comma-separated hooks that get no bindings and do nothing"}
-	onlySetting     = Setting{"HOOKSET_ONLY", "", "comma-separated hooks; if any are given, all others are disabled"}
-	dryRunSetting   = Setting{"HOOKSET_DRY_RUN", "false", "log what would change, and change nothing anywhere"}
-	resyncSetting   = Setting{"HOOKSET_RESYNC", "*/10 * * * *", "crontab of the safety-net run"}
-	retrySetting    = Setting{"HOOKSET_RETRY", "*/30 * * * * *", "crontab, here with seconds first, of the run that tries refused writes again"}
-	recordSetting   = Setting{"HOOKSET_RECORD_DIR", "", "save each run there, with credentials replaced, for hookctl replay"}
+	operatorSetting = Setting{protocol.Operator, protocol.ShellOperator, "shell-operator or addon-operator; the latter adds the Helm bindings"}
+	disableSetting  = Setting{protocol.Disable, "", "comma-separated hooks that get no bindings and do nothing"}
+	onlySetting     = Setting{protocol.Only, "", "comma-separated hooks; if any are given, all others are disabled"}
+	dryRunSetting   = Setting{protocol.DryRun, "false", "log what would change, and change nothing anywhere"}
+	resyncSetting   = Setting{protocol.Resync, "*/10 * * * *", "crontab of the safety-net run"}
+	retrySetting    = Setting{protocol.Retry, "*/30 * * * * *", "crontab, here with seconds first, of the run that tries refused writes again"}
+	recordSetting   = Setting{protocol.RecordDir, "", "save each run there, with credentials replaced, for hookctl replay"}
 )
 
 // Get returns a setting's value without surrounding white space, or its default if that leaves nothing.
@@ -85,9 +87,9 @@ func (s Settings) checkCrontab(setting Setting, getenv func(string) string) erro
 
 func isAddonOperator(text string) (bool, error) {
 	switch strings.ToLower(text) {
-	case "shell-operator":
+	case protocol.ShellOperator:
 		return false, nil
-	case "addon-operator":
+	case protocol.AddonOperator:
 		return true, nil
 	}
 	return false, errors.New("want shell-operator or addon-operator")

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hookset/hookset/lib/internal/jsonscan"
+	"github.com/hookset/hookset/lib/internal/core/jsonscan"
 )
 
 // A snapshot holds, for each object of a watch, where its fields lie in the context's text.

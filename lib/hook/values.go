@@ -10,7 +10,8 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
-	"github.com/hookset/hookset/lib/internal/jsonscan"
+	"github.com/hookset/hookset/lib/internal/core/jsonscan"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 // values are addon-operator's values as this run has changed them so far.
@@ -106,7 +107,7 @@ func (out *Output) RemoveValue(path Path) {
 func (out *Output) writableValues(path Path) *values {
 	whole(path)
 	if !out.values.writable {
-		abort("cannot change value %s: VALUES_JSON_PATCH_PATH is not set, and only addon-operator has values", path)
+		abort("cannot change value %s: %s is not set, and only addon-operator has values", path, protocol.ValuesPatchPath)
 	}
 	return out.values
 }

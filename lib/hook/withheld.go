@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 
-	"github.com/hookset/hookset/lib/internal/recording"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/core/recording"
 )
 
 // withhold splits what a run asked for into what the operator gets and what it does not.
@@ -22,7 +23,7 @@ func (a *attempt) withhold(asked recording.Writes) (recording.Writes, *recording
 
 // showWithheld tells a replay what the operator's files do not.
 func (p process) showWithheld(a *attempt) error {
-	path := p.getenv(withheldEnv)
+	path := p.getenv(protocol.WithheldPath)
 	if path == "" || a.in.sandbox == "" {
 		return nil
 	}

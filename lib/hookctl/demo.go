@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookset/hookset/lib/internal/engine"
+	"github.com/hookset/hookset/lib/internal/tools/engine"
 )
 
 func demoCommand(catalog Catalog) *cobra.Command {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookset/hookset/lib/internal/engine"
-	"github.com/hookset/hookset/lib/internal/install"
-	"github.com/hookset/hookset/lib/internal/live"
+	"github.com/hookset/hookset/lib/internal/tools/engine"
+	"github.com/hookset/hookset/lib/internal/tools/install"
+	"github.com/hookset/hookset/lib/internal/tools/live"
 )
 
 func doctorCommand(catalog Catalog) *cobra.Command {

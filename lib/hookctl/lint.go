@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookset/hookset/lib/internal/engine"
+	"github.com/hookset/hookset/lib/internal/tools/engine"
 )
 
 func lintCommand() *cobra.Command {

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/lib/internal/engine"
-	"github.com/hookset/hookset/lib/internal/install"
+	"github.com/hookset/hookset/lib/internal/tools/engine"
+	"github.com/hookset/hookset/lib/internal/tools/install"
 )
 
 func manifestsCommand(catalog Catalog) *cobra.Command {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookset/hookset/lib/internal/engine"
-	"github.com/hookset/hookset/lib/internal/install"
-	"github.com/hookset/hookset/lib/internal/statefile"
+	"github.com/hookset/hookset/lib/internal/tools/engine"
+	"github.com/hookset/hookset/lib/internal/tools/install"
+	"github.com/hookset/hookset/lib/internal/tools/statefile"
 )
 
 type replayFlags struct {

@@ -8,7 +8,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/hookset/hookset/lib/internal/engine"
+	"github.com/hookset/hookset/lib/internal/tools/engine"
 )
 
 // A view is how a simulation's result is printed. Only the result itself goes to stdout.

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/hookset/hookset/lib/internal/engine"
-	"github.com/hookset/hookset/lib/internal/statefile"
+	"github.com/hookset/hookset/lib/internal/tools/engine"
+	"github.com/hookset/hookset/lib/internal/tools/statefile"
 )
 
 var update = flag.Bool("hooktest.update", false, "store what the hook gives now in the recordings that differ")

@@ -14,9 +14,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/lib/internal/engine"
-	"github.com/hookset/hookset/lib/internal/memcluster"
-	"github.com/hookset/hookset/lib/internal/statefile"
+	"github.com/hookset/hookset/lib/internal/tools/engine"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/statefile"
 )
 
 // A Scenario is hooks and the state that they start from, as for hookctl run.

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/hookset/hookset/lib/internal/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 )
 
 const (

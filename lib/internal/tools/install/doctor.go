@@ -12,8 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/lib/internal/live"
-	"github.com/hookset/hookset/lib/internal/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/live"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 )
 
 // A Check has passed if it has no Remedy.

@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/hookset/hookset/lib/internal/memcluster"
-	"github.com/hookset/hookset/lib/internal/recording"
-	"github.com/hookset/hookset/lib/internal/redact"
+	"github.com/hookset/hookset/lib/internal/core/recording"
+	"github.com/hookset/hookset/lib/internal/core/redact"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 )
 
 // Masker returns one that knows the Secrets of a bare context. It is nil for a recording, which has

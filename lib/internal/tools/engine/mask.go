@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hookset/hookset/lib/internal/memcluster"
-	"github.com/hookset/hookset/lib/internal/redact"
+	"github.com/hookset/hookset/lib/internal/core/redact"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 )
 
 const mask = "***"

@@ -12,7 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/hookset/hookset/lib/internal/recording"
+	"github.com/hookset/hookset/lib/internal/core/recording"
 )
 
 // decodedOutputs are recording.Outputs in the form that a diff shows.

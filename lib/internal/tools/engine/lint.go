@@ -6,7 +6,7 @@ import (
 
 	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
 
-	"github.com/hookset/hookset/lib/internal/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 )
 
 // A Finding is an error if the operator would not start or would stall, and otherwise a warning.

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/hookset/hookset/lib/internal/memcluster"
-	"github.com/hookset/hookset/lib/internal/selectable"
+	"github.com/hookset/hookset/lib/internal/core/selectable"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 )
 
 // objectViews hold what a recorded context shows of each object, once for each binding that has it.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hookset/hookset/lib/internal/statefile"
+	"github.com/hookset/hookset/lib/internal/tools/statefile"
 )
 
 // Any recording that can be read can be listed, equals itself, and survives being saved.

@@ -3,8 +3,8 @@ package engine
 import (
 	"io"
 
-	"github.com/hookset/hookset/lib/internal/memcluster"
-	"github.com/hookset/hookset/lib/internal/statefile"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/statefile"
 )
 
 // Files name the state that a Simulation starts from. Each may be statefile.Stdin.

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/hookset/hookset/lib/internal/recording"
+	"github.com/hookset/hookset/lib/internal/core/recording"
 )
 
 // differs compares two outputs of a hook that watches the Nodes labelled pool=metal.

@@ -7,8 +7,8 @@ import (
 	bindingcontext "github.com/flant/shell-operator/pkg/hook/binding_context"
 	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
 
-	"github.com/hookset/hookset/lib/internal/memcluster"
-	"github.com/hookset/hookset/lib/internal/redact"
+	"github.com/hookset/hookset/lib/internal/core/redact"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 )
 
 // maxItems bounds a context file, which repeats every snapshot in every context.

@@ -19,7 +19,7 @@ import (
 	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
 	eventtypes "github.com/flant/shell-operator/pkg/kube_events_manager/types"
 
-	"github.com/hookset/hookset/lib/internal/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 )
 
 const (

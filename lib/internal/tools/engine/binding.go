@@ -17,8 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/hookset/hookset/lib/internal/memcluster"
-	"github.com/hookset/hookset/lib/internal/selectable"
+	"github.com/hookset/hookset/lib/internal/core/selectable"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 )
 
 type item = eventtypes.ObjectAndFilterResult

@@ -16,7 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/lib/internal/jsonscan"
+	"github.com/hookset/hookset/lib/internal/core/jsonscan"
 )
 
 // Prefix starts every placeholder for a text.

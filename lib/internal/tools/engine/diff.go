@@ -10,7 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 	yaml "sigs.k8s.io/yaml/goyaml.v2"
 
-	"github.com/hookset/hookset/lib/internal/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 )
 
 // Diffs returns a unified diff for each changed object of the cluster and the seeds, and for the values.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/lib/internal/jsonscan"
+	"github.com/hookset/hookset/lib/internal/core/jsonscan"
 )
 
 // FormatVersion rises with any change that an older reader would misread. Every version must stay readable.

@@ -16,8 +16,8 @@ import (
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/hookset/hookset/lib/internal/recording"
-	"github.com/hookset/hookset/lib/internal/statefile"
+	"github.com/hookset/hookset/lib/internal/core/recording"
+	"github.com/hookset/hookset/lib/internal/tools/statefile"
 )
 
 // A Replay is one run on a recording or a bare binding context.

@@ -1,0 +1,56 @@
+// Package protocol has the names on which a hook, the operators and the tools must agree.
+package protocol
+
+// The operators name a run's files in these variables. Only addon-operator sets those for values.
+const (
+	ContextPath           = "BINDING_CONTEXT_PATH"
+	OperationsPath        = "KUBERNETES_PATCH_PATH"
+	MetricsPath           = "METRICS_PATH"
+	ValuesPath            = "VALUES_PATH"
+	ValuesPatchPath       = "VALUES_JSON_PATCH_PATH"
+	ConfigValuesPath      = "CONFIG_VALUES_PATH"
+	ConfigValuesPatchPath = "CONFIG_VALUES_JSON_PATCH_PATH"
+)
+
+// Prefix starts every variable of Hookset's own.
+const Prefix = "HOOKSET_"
+
+// Every hook built on lib/hook has these settings.
+const (
+	Operator  = Prefix + "OPERATOR"
+	Disable   = Prefix + "DISABLE"
+	Only      = Prefix + "ONLY"
+	DryRun    = Prefix + "DRY_RUN"
+	Resync    = Prefix + "RESYNC"
+	Retry     = Prefix + "RETRY"
+	RecordDir = Prefix + "RECORD_DIR"
+)
+
+// These are the values of Operator.
+const (
+	ShellOperator = "shell-operator"
+	AddonOperator = "addon-operator"
+)
+
+// hookctl and hooktest set these variables.
+const (
+	Sandbox      = Prefix + "SANDBOX"
+	Now          = Prefix + "NOW"
+	WithheldPath = Prefix + "WITHHELD_PATH"
+)
+
+// A hook is asked about itself with these arguments.
+const (
+	ConfigFlag   = "--config"
+	DescribeFlag = "--describe"
+)
+
+// These are addon-operator's Helm bindings.
+const (
+	BeforeHelm      = "beforeHelm"
+	AfterHelm       = "afterHelm"
+	AfterDeleteHelm = "afterDeleteHelm"
+)
+
+// ResyncBinding is the safety-net schedule of every hook built on lib/hook.
+const ResyncBinding = "resync"
