@@ -47,6 +47,9 @@ func newWatches(namespace string) watches {
 	}
 	// An edit of what is only copied must not keep a Seed from getting its finalizer.
 	w.seeds.Unguarded = hook.Fields{spec, labels, annotations}
+	// Credentials sit in many places of these specs, and each release of Kubermatic adds more.
+	w.seeds.Sensitive = hook.Fields{spec}
+	w.configurations.Sensitive = hook.Fields{spec}
 	w.seeds.Public = hook.Fields{reference, orphan}
 	w.secrets.FieldSelector = []hook.FieldRule{{Field: "type", Operator: "NotEquals", Value: "helm.sh/release.v1"}}
 	return w

@@ -28,6 +28,8 @@ type Description struct {
 	Writes    []Permission `json:"writes,omitempty"`
 	Values    [][]string   `json:"values,omitempty"`
 	Tolerates []string     `json:"tolerates,omitempty"`
+	// PublicValues are the only values of the hook that are not credentials.
+	PublicValues [][]string `json:"publicValues,omitempty"`
 }
 
 // Watched describes one binding and the permission that the operator needs for it.
@@ -36,24 +38,24 @@ type Watched struct {
 	Permission
 	Fields    [][]string        `json:"fields,omitempty"`
 	CRDLabels map[string]string `json:"crdLabels,omitempty"`
+	// Sensitive are all fields that hold credentials, declared or not, and Public are the exceptions inside them.
+	Sensitive [][]string `json:"sensitive,omitempty"`
+	Public    [][]string `json:"public,omitempty"`
 }
 
 func describe(h Hook, job Job) Description {
 	d := Description{
 		Name: h.Name, Summary: h.Summary, Version: Version(), Settings: h.settings(),
-		Writes: job.Writes, Values: job.Values.keys(), Tolerates: job.Tolerates,
+		Writes: job.Writes, Values: job.Values.keys(), Tolerates: job.Tolerates, PublicValues: job.PublicValues.narrowedKeys(),
 	}
 	for _, watch := range job.Watches {
-		d.Watches = append(d.Watches, Watched{watch.Name, watch.Permit("list", "watch"), watch.Fields.keys(), watch.CRDLabels})
+		policy := watch.policy()
+		d.Watches = append(d.Watches, Watched{
+			Binding: watch.Name, Permission: watch.Permit("list", "watch"), Fields: watch.Fields.keys(), CRDLabels: watch.CRDLabels,
+			Sensitive: append(policy.Encoded, policy.Sensitive...), Public: watch.Public.narrowedKeys(),
+		})
 	}
 	return d
-}
-
-func (f Fields) keys() (keys [][]string) {
-	for _, field := range f {
-		keys = append(keys, field.keys)
-	}
-	return keys
 }
 
 func usage(h Hook) string {

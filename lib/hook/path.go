@@ -66,6 +66,26 @@ func (f Fields) validate() error {
 	return nil
 }
 
+func (f Fields) keys() (keys [][]string) {
+	for _, field := range f {
+		keys = append(keys, field.keys)
+	}
+	return keys
+}
+
+// narrowedKeys gives a path for each key of [Path.Each], so that it covers no other part of the list.
+func (f Fields) narrowedKeys() (keys [][]string) {
+	for _, field := range f {
+		if len(field.each) == 0 {
+			keys = append(keys, field.keys)
+		}
+		for _, key := range field.each {
+			keys = append(keys, append(slices.Clip(field.keys), key))
+		}
+	}
+	return keys
+}
+
 // checkOverlap refuses a narrowed list that another field would widen or look into.
 func (f Fields) checkOverlap() error {
 	for _, list := range f {

@@ -75,15 +75,11 @@ func (r *recorder) recording(name string, failure error) recording.Recording {
 }
 
 func (w Watch) policy() redact.Policy {
-	policy := redact.ForKind(w.APIVersion, w.Kind, w.Sensitive.keys()...)
-	policy.Public = slices.Concat(identityFields, w.Public).keys()
-	return policy
+	return redact.ForObjects(w.APIVersion, w.Kind, w.Sensitive.keys(), w.Public.narrowedKeys())
 }
 
 func (r *recorder) valuesPolicy() redact.Policy {
-	policy := redact.Everything
-	policy.Public = r.job.PublicValues.keys()
-	return policy
+	return redact.ForValues(r.job.PublicValues.narrowedKeys())
 }
 
 // policyFor is for a plain operation, whose object no snapshot need hold.
@@ -96,8 +92,13 @@ func (r *recorder) policyFor(ref Ref) redact.Policy {
 	return Watch{APIVersion: ref.APIVersion, Kind: ref.Kind}.policy()
 }
 
-// projected is the object as the binding's filter gives it, whatever else the context held.
-func (o Object) projected() string { return string(o.snapshot.root.appendShape(nil, o.appendWatched)) }
+// watched is a field as the binding's filter gives it, whatever else the context held.
+func (o Object) watched(slot int) string {
+	if raw := o.raw(slot); raw != "" && len(o.snapshot.fields[slot].each) == 0 {
+		return raw // a copy of large Secrets would double the run's memory
+	}
+	return string(o.appendWatched(nil, slot))
+}
 
 func (r *recorder) learnContext() {
 	for _, snapshot := range r.in.context.snapshots {
@@ -105,7 +106,9 @@ func (r *recorder) learnContext() {
 		for _, row := range snapshot.rows {
 			object := Object{snapshot, row}
 			r.redactor.Exempt(object.Name(), object.Ref().Namespace, snapshot.watch.Kind, snapshot.watch.APIVersion)
-			r.redactor.Learn(object.projected(), policy)
+			for slot, field := range snapshot.fields {
+				r.redactor.Learn(object.watched(slot), policy, field.keys...)
+			}
 		}
 	}
 }
@@ -114,7 +117,8 @@ func (r *recorder) learnContext() {
 func (r *recorder) context() json.RawMessage {
 	dst := []byte{'['}
 	for _, trigger := range slices.Compact(slices.Sorted(slices.Values(r.in.context.triggers))) {
-		dst = append(gjson.AppendJSONString(append(appendComma(dst), `{"binding":`...), trigger), '}')
+		dst = append(appendComma(dst), `{"binding":`...)
+		dst = append(gjson.AppendJSONString(dst, trigger), '}')
 	}
 	dst = append(dst[:len(dst)-1], `,"snapshots":{`...)
 	for _, snapshot := range r.in.context.snapshots {
@@ -124,8 +128,12 @@ func (r *recorder) context() json.RawMessage {
 		dst = append(gjson.AppendJSONString(appendComma(dst), snapshot.watch.Name), ":["...)
 		policy := snapshot.watch.policy()
 		for _, row := range snapshot.rows {
-			item, _ := r.redactor.Apply(Object{snapshot, row}.projected(), policy)
-			dst = append(append(append(appendComma(dst), `{"filterResult":`...), item...), '}')
+			dst = append(appendComma(dst), `{"filterResult":`...)
+			dst = snapshot.root.appendShape(dst, func(dst []byte, slot int) []byte {
+				value, _ := r.redactor.Apply(Object{snapshot, row}.watched(slot), policy, snapshot.fields[slot].keys...)
+				return append(dst, value...)
+			})
+			dst = append(dst, '}')
 		}
 		dst = append(dst, ']')
 	}
@@ -149,10 +157,12 @@ func (r *recorder) operation(op operation) json.RawMessage {
 	switch policy := r.policyFor(op.ref); {
 	case op.changes != nil:
 		watch := op.seen.snapshot.watch
-		op.seen, op.changes = r.replayed[watch.Name][op.ref], slices.Clone(op.changes)
+		op.seen = r.replayed[watch.Name][op.ref]
+		op.changes = slices.Clone(op.changes)
 		for i, change := range op.changes {
 			value, known := r.redactor.Apply(change.value, watch.policy(), change.field.keys...)
-			op.changes[i].value, exact = value, exact && known
+			op.changes[i].value = value
+			exact = exact && known
 		}
 	case policy.Guards() && (op.bodyKey == "jqFilter" || op.bodyKey == "jsonPatch"):
 		exact = false // neither has the object's shape
@@ -167,7 +177,8 @@ func (r *recorder) operation(op operation) json.RawMessage {
 
 func (r *recorder) valueStep(step valueStep) json.RawMessage {
 	var exact bool
-	if step.value, exact = r.redactor.Apply(step.value, r.valuesPolicy(), step.keys...); !exact {
+	step.value, exact = r.redactor.Apply(step.value, r.valuesPolicy(), step.keys...)
+	if !exact {
 		return markRedacted([]byte(`{"op":"add","path":` + encode(step.pointer()) + `}`))
 	}
 	return step.appendJSON(nil)

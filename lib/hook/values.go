@@ -130,13 +130,12 @@ func (s valueStep) op() string {
 	return "add"
 }
 
-func (s valueStep) pointer() string {
-	var pointer strings.Builder
-	escaper := strings.NewReplacer("~", "~0", "/", "~1")
+func (s valueStep) pointer() (pointer string) {
 	for _, key := range s.keys {
-		pointer.WriteString("/" + escaper.Replace(key))
+		key = strings.ReplaceAll(key, "~", "~0")
+		pointer += "/" + strings.ReplaceAll(key, "/", "~1")
 	}
-	return pointer.String()
+	return pointer
 }
 
 func (s valueStep) appendJSON(dst []byte) []byte {

@@ -1,12 +1,16 @@
 package hookctl
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookset/hookset/lib/internal/tools/engine"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tools/report"
+	"github.com/hookset/hookset/lib/internal/tools/simulate"
+	"github.com/hookset/hookset/lib/internal/tools/statefile"
 )
 
 func demoCommand(catalog Catalog) *cobra.Command {
@@ -21,22 +25,11 @@ func demoCommand(catalog Catalog) *cobra.Command {
 	cmd.Flags().BoolVar(&printState, "print-state", false, "print the example cluster instead")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if printState {
-			return printText(catalog.DemoState)
+			return report.Print(catalog.DemoState)
 		}
-		return withHooks(cmd.Context(), engine.Finder{NamesOnly: true}, catalog.Hooks, func(programs []engine.Program) error {
-			for _, program := range programs {
-				sim := engine.Simulation{Launch: engine.Launch{Hermetic: true}, Hooks: []engine.Program{program}}
-				description, err := sim.Describe(cmd.Context(), program)
-				if err == nil {
-					err = sim.Load(engine.Files{State: []string{"-"}}, strings.NewReader(catalog.DemoState), nil)
-				}
-				if err == nil {
-					err = printText(fmt.Sprintf("# %s\n# %s\n\n", description.Name, description.Summary))
-				}
-				if err == nil {
-					err = view{format: &choice{value: "diff"}, quiet: true}.show(sim.Run(cmd.Context()))
-				}
-				if err != nil {
+		return withHooks(cmd.Context(), program.Finder{NamesOnly: true}, catalog.Hooks, func(programs []program.Program) error {
+			for _, p := range programs {
+				if err := demonstrate(cmd.Context(), p, catalog.DemoState); err != nil {
 					return err
 				}
 			}
@@ -44,4 +37,19 @@ func demoCommand(catalog Catalog) *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+func demonstrate(ctx context.Context, p program.Program, state string) error {
+	sim := simulate.Simulation{Launch: program.Launch{Hermetic: true}, Hooks: []program.Program{p}}
+	description, err := sim.Describe(ctx, p)
+	if err != nil {
+		return err
+	}
+	if err := sim.Load(simulate.Files{State: []string{statefile.Stdin}}, strings.NewReader(state), nil); err != nil {
+		return err
+	}
+	if err := report.Print(fmt.Sprintf("# %s\n# %s\n\n", description.Name, description.Summary)); err != nil {
+		return err
+	}
+	return report.View{Format: report.AsDiff, Quiet: true}.Show(sim.Run(ctx))
 }

@@ -6,13 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookset/hookset/lib/internal/tools/engine"
 	"github.com/hookset/hookset/lib/internal/tools/install"
 	"github.com/hookset/hookset/lib/internal/tools/live"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tools/report"
 )
 
 func doctorCommand(catalog Catalog) *cobra.Command {
-	var launch engine.Launch
+	var launch program.Launch
 	var as string
 	cmd := &cobra.Command{
 		Use:   "doctor HOOK...",
@@ -23,7 +24,8 @@ func doctorCommand(catalog Catalog) *cobra.Command {
 		Args: needsHooks,
 	}
 	addLaunchFlags(cmd, &launch)
-	options, isAddon := addClusterFlags(cmd), addOperatorFlag(cmd)
+	options := addClusterFlags(cmd)
+	isAddon := addOperatorFlag(cmd)
 	cmd.Flags().StringVar(&as, "as", "", "check the permissions of this `USER`, or of a ServiceAccount given as NAMESPACE/NAME")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		launch.Addon = isAddon()
@@ -31,37 +33,30 @@ func doctorCommand(catalog Catalog) *cobra.Command {
 		if doctor.Cluster, err = live.Connect(*options); err != nil {
 			return err
 		}
-		if options.As = as; strings.Count(as, "/") == 1 && !strings.Contains(as, ":") {
-			options.As = "system:serviceaccount:" + strings.Replace(as, "/", ":", 1)
-		}
+		options.As = userName(as)
 		if doctor.Account, err = live.Connect(*options); err != nil {
 			return err
 		}
-		return withHooks(cmd.Context(), engine.Finder{}, args, func(programs []engine.Program) error {
+		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) error {
 			descriptions, _, err := describe(cmd.Context(), launch, programs)
 			if err != nil {
 				return err
 			}
-			text, problems := "Permissions are those of "+cmp.Or(options.As, "your own user; --as names another")+".\n", 0
-			for _, description := range descriptions {
-				checks, err := doctor.Examine(cmd.Context(), description)
-				if err != nil {
-					return err
-				}
-				text += "\n" + description.Name + "\n"
-				for _, check := range checks {
-					if check.Remedy == "" {
-						text += "  ok    " + check.Text + "\n"
-					} else {
-						text, problems = text+"  FAIL  "+check.Text+"\n        fix: "+check.Remedy+"\n", problems+1
-					}
-				}
-			}
-			if err := printText(text + "\n" + count(problems, "problem") + ".\n"); err != nil || problems == 0 {
+			checks, problems, err := doctor.Report(cmd.Context(), descriptions)
+			if err != nil {
 				return err
 			}
-			return errReported
+			user := cmp.Or(options.As, "your own user; --as names another")
+			return finish("Permissions are those of "+user+".\n"+checks+"\n"+report.Count(problems, "problem")+".\n", problems > 0)
 		})
 	}
 	return cmd
+}
+
+// userName expands NAMESPACE/NAME to the user of that ServiceAccount.
+func userName(as string) string {
+	if strings.Count(as, "/") == 1 && !strings.Contains(as, ":") {
+		return "system:serviceaccount:" + strings.Replace(as, "/", ":", 1)
+	}
+	return as
 }

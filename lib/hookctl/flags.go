@@ -6,7 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookset/hookset/lib/internal/tools/engine"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 // assignments is a repeatable NAME=VALUE flag whose value may hold commas.
@@ -50,11 +51,11 @@ func addChoice(cmd *cobra.Command, name, shorthand, usage string, allowed ...str
 }
 
 func addOperatorFlag(cmd *cobra.Command) (isAddon func() bool) {
-	operator := addChoice(cmd, "operator", "", "whose rules apply", "shell-operator", "addon-operator")
-	return func() bool { return operator.value == "addon-operator" }
+	operator := addChoice(cmd, "operator", "", "whose rules apply", protocol.ShellOperator, protocol.AddonOperator)
+	return func() bool { return operator.value == protocol.AddonOperator }
 }
 
-func addLaunchFlags(cmd *cobra.Command, launch *engine.Launch) {
+func addLaunchFlags(cmd *cobra.Command, launch *program.Launch) {
 	cmd.Flags().Var((*assignments)(&launch.Settings), "set", "a setting for the hooks (repeatable)")
-	cmd.Flags().DurationVar(&launch.Timeout, "timeout", engine.DefaultTimeout, "stop a hook that runs longer than this")
+	cmd.Flags().DurationVar(&launch.Timeout, "timeout", program.DefaultTimeout, "stop a hook or a jq filter that runs longer than this")
 }

@@ -1,4 +1,4 @@
-// Package hookctl is the flags and printing of the hookctl command. It is here and not under cmd
+// Package hookctl is the command line of hookctl. It is here and not under cmd
 // because Go lets only lib import lib/internal, which keeps the machinery out of the public API.
 package hookctl
 
@@ -6,15 +6,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
-	"os/signal"
 	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/lib/internal/tools/engine"
+	"github.com/hookset/hookset/lib/internal/tools/cleanup"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tools/report"
 )
 
 // A Catalog is what hookctl knows about the hooks that ship with it.
@@ -32,15 +34,18 @@ type Catalog struct {
 // errReported ends the program with status 1 after a command has printed why.
 var errReported = errors.New("reported")
 
-// Main runs the command line, and exits: 0 on success, 1 on failure, 2 on a wrong command line.
+// Main runs the command line, and exits: 0 on success, 1 on failure, 2 on a wrong command line,
+// and 128 plus its number at a signal.
 func Main(catalog Catalog) {
 	// A large state makes much garbage: collect it rarely, but stay under 1 GB. The limit is soft.
 	if os.Getenv("GOMEMLIMIT")+os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(300)
 		debug.SetMemoryLimit(800 << 20)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second interrupt ends the program at once
+	os.Exit(untilSignal(func() int { return execute(catalog) }))
+}
+
+func execute(catalog Catalog) (status int) {
 	root := &cobra.Command{
 		Use:           "hookctl",
 		Short:         "Run, debug and install hooks for shell-operator and addon-operator",
@@ -54,19 +59,30 @@ func Main(catalog Catalog) {
 	started := false
 	for _, cmd := range root.Commands() {
 		run := cmd.RunE
-		cmd.RunE = func(cmd *cobra.Command, args []string) error { started = true; return run(cmd, args) }
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			started = true
+			return run(cmd, args)
+		}
 	}
-	cmd, err := root.ExecuteContextC(ctx)
+	cmd, err := root.ExecuteC()
+	report.Progress.Clear()
 	switch {
 	case err == nil:
-		os.Exit(0)
+		return 0
 	case !started:
 		fmt.Fprintf(os.Stderr, "hookctl: %v\nSee '%s --help'.\n", err, cmd.CommandPath())
-		os.Exit(2)
+		return 2
+	case isClosedStdout(err):
+		return statusOfSignal(syscall.SIGPIPE)
 	case !errors.Is(err, errReported):
 		fmt.Fprintf(os.Stderr, "hookctl: %v\n", err)
 	}
-	os.Exit(1)
+	return 1
+}
+
+func isClosedStdout(err error) bool {
+	failed, isFileError := errors.AsType[*fs.PathError](err)
+	return isFileError && failed.Path == os.Stdout.Name() && errors.Is(err, syscall.EPIPE)
 }
 
 const hookHelp = `HOOK is an executable in any language, a Go package, which is built first, or the name of a hook
@@ -80,15 +96,31 @@ func needsHooks(_ *cobra.Command, args []string) error {
 }
 
 // withHooks finds or builds hooks for as long as use runs.
-func withHooks(ctx context.Context, finder engine.Finder, refs []string, use func([]engine.Program) error) (err error) {
-	if finder.Dir, err = os.MkdirTemp("", "hookctl"); err != nil {
-		return err
+func withHooks(ctx context.Context, finder program.Finder, refs []string, use func([]program.Program) error) error {
+	if finder.Dir == "" {
+		dir, removeDir, err := cleanup.TempDir()
+		if err != nil {
+			return err
+		}
+		defer removeDir()
+		finder.Dir = dir
 	}
-	defer func() { _ = os.RemoveAll(finder.Dir) }()
-	progress.show("finding and building hooks")
+	report.Progress.Show("finding and building hooks")
 	programs, err := finder.FindAll(ctx, refs)
-	if progress.clear(); err != nil {
+	report.Progress.Clear()
+	if err != nil {
 		return err
 	}
 	return use(programs)
+}
+
+// finish prints a command's text, and turns a failure that the text explains into exit status 1.
+func finish(text string, failed bool) error {
+	if err := report.Print(text); err != nil {
+		return err
+	}
+	if failed {
+		return errReported
+	}
+	return nil
 }

@@ -1,15 +1,14 @@
 package hookctl
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 
-	"github.com/hookset/hookset/lib/internal/tools/engine"
+	"github.com/hookset/hookset/lib/internal/tools/lint"
+	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 func lintCommand() *cobra.Command {
-	var launch engine.Launch
+	var launch program.Launch
 	var strict bool
 	cmd := &cobra.Command{
 		Use:   "lint HOOK...",
@@ -24,27 +23,15 @@ func lintCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		launch.Addon = isAddon()
-		return withHooks(cmd.Context(), engine.Finder{}, args, func(programs []engine.Program) error {
-			var text strings.Builder
-			failed := false
-			for _, program := range programs {
-				findings := launch.Lint(cmd.Context(), program)
-				if len(findings) == 0 {
-					text.WriteString(program.Name + ": ok\n")
-				}
-				for _, finding := range findings {
-					severity := "warning"
-					if finding.IsError {
-						severity = "error"
-					}
-					text.WriteString(program.Name + ": " + severity + ": " + finding.Text + "\n")
-					failed = failed || finding.IsError || strict
-				}
-			}
-			if err := printText(text.String()); err != nil || !failed {
+		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) error {
+			hooks, err := launch.Introduce(cmd.Context(), programs...)
+			if err != nil {
 				return err
 			}
-			return errReported
+			if _, err := launch.CheckRunSettings(hooks); err != nil {
+				return err
+			}
+			return finish(lint.Report(cmd.Context(), launch, programs, strict))
 		})
 	}
 	return cmd

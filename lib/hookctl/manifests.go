@@ -10,12 +10,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/lib/internal/tools/engine"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/install"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tools/report"
 )
 
 func manifestsCommand(catalog Catalog) *cobra.Command {
-	var launch engine.Launch
+	var launch program.Launch
 	var in install.Installation
 	var withCRDs bool
 	cmd := &cobra.Command{
@@ -31,9 +33,10 @@ func manifestsCommand(catalog Catalog) *cobra.Command {
 	cmd.Flags().StringVarP(&in.Namespace, "namespace", "n", "", "the operator's namespace")
 	cmd.Flags().StringVar(&in.Name, "name", "hookset", "the name of the Deployment and its ServiceAccount")
 	cmd.Flags().BoolVar(&withCRDs, "crds", false, "add the CRDs that ship with the hooks, for a cluster that lacks them")
-	_, _ = cmd.MarkFlagRequired("image"), cmd.MarkFlagRequired("namespace") // the flags exist
+	_ = cmd.MarkFlagRequired("image") // the flags exist
+	_ = cmd.MarkFlagRequired("namespace")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return withHooks(cmd.Context(), engine.Finder{}, args, func(programs []engine.Program) (err error) {
+		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) (err error) {
 			if in.Hooks, in.Settings, err = describe(cmd.Context(), launch, programs); err != nil {
 				return err
 			}
@@ -50,7 +53,7 @@ func manifestsCommand(catalog Catalog) *cobra.Command {
 			for _, namespace := range required {
 				fmt.Fprintf(os.Stderr, "The namespace %s must exist already.\n", namespace)
 			}
-			return printText(manifests)
+			return report.Print(manifests)
 		})
 	}
 	return cmd
@@ -58,10 +61,13 @@ func manifestsCommand(catalog Catalog) *cobra.Command {
 
 // describe also returns the settings to install. They include those in the environment, which
 // plan sees too: what is installed must be what was planned.
-func describe(ctx context.Context, launch engine.Launch, programs []engine.Program) ([]hook.Description, map[string]string, error) {
+func describe(ctx context.Context, launch program.Launch, programs []program.Program) ([]hook.Description, map[string]string, error) {
 	descriptions, err := launch.DescribeAll(ctx, programs)
-	if err == nil {
-		err = engine.CheckSettings(launch.Settings, descriptions)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := launch.CheckInstallSettings(descriptions); err != nil {
+		return nil, nil, err
 	}
 	settings := map[string]string{}
 	for _, setting := range launch.Settings {
@@ -71,11 +77,11 @@ func describe(ctx context.Context, launch engine.Launch, programs []engine.Progr
 	for _, description := range descriptions {
 		for _, declared := range description.Settings {
 			value := os.Getenv(declared.Name)
-			if _, given := settings[declared.Name]; !given && value != "" && declared.Name != "HOOKSET_OPERATOR" {
+			if _, given := settings[declared.Name]; !given && value != "" && declared.Name != protocol.Operator {
 				settings[declared.Name] = value
 				fmt.Fprintf(os.Stderr, "Taking %s=%s from the environment.\n", declared.Name, value)
 			}
 		}
 	}
-	return descriptions, settings, err
+	return descriptions, settings, nil
 }

@@ -1,7 +1,6 @@
 package hookctl
 
 import (
-	"debug/elf"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,12 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookset/hookset/lib/internal/tools/engine"
+	"github.com/hookset/hookset/lib/internal/tools/cleanup"
 	"github.com/hookset/hookset/lib/internal/tools/install"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tools/report"
 )
 
 func moduleCommand(catalog Catalog) *cobra.Command {
-	launch := engine.Launch{Addon: true}
+	launch := program.Launch{Addon: true}
 	var module install.Module
 	var out, arch string
 	cmd := &cobra.Command{
@@ -34,19 +35,19 @@ func moduleCommand(catalog Catalog) *cobra.Command {
 	_ = cmd.MarkFlagRequired("out") // the flag exists
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		// What describes itself must run here, and what is installed must run in the image.
-		err := withHooks(cmd.Context(), engine.Finder{}, args, func(programs []engine.Program) (err error) {
+		err := withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) (err error) {
 			module.Hooks, module.Settings, err = describe(cmd.Context(), launch, programs)
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		forImage := engine.Finder{BuildFlags: []string{"-ldflags=-s -w"}, BuildEnv: []string{"GOOS=linux", "GOARCH=" + arch}}
-		return withHooks(cmd.Context(), forImage, args, func(programs []engine.Program) error {
-			for _, program := range programs {
-				module.Executables = append(module.Executables, program.Path)
-				if !runsInImage(program.Path, arch) {
-					fmt.Fprintf(os.Stderr, "hookctl: warning: %s is not a static linux/%s binary, so the operator's image cannot run it; name its Go package instead\n", program.Path, arch)
+		forImage := program.Finder{BuildFlags: []string{"-ldflags=-s -w"}, BuildEnv: []string{"GOOS=linux", "GOARCH=" + arch}}
+		return withHooks(cmd.Context(), forImage, args, func(programs []program.Program) error {
+			for _, p := range programs {
+				module.Executables = append(module.Executables, p.Path)
+				if !install.RunsInImage(p.Path, arch) {
+					fmt.Fprintf(os.Stderr, "hookctl: warning: %s is not a static linux/%s binary, so the operator's image cannot run it; name its Go package instead\n", p.Path, arch)
 				}
 			}
 			return writeModule(module, out)
@@ -60,11 +61,15 @@ func writeModule(module install.Module, out string) error {
 	if !strings.HasSuffix(filepath.Base(out), module.Name) {
 		dir = filepath.Join(out, module.Name)
 	}
-	kept, err := module.Write(dir)
-	enabled := false
-	if err == nil && dir != out {
-		enabled, err = module.Enable(out)
-	}
+	var kept []string
+	var enabled bool
+	err := cleanup.Uninterrupted(func() (err error) {
+		kept, err = module.Write(dir)
+		if err == nil && dir != out {
+			enabled, err = module.Enable(out)
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -74,15 +79,5 @@ func writeModule(module install.Module, out string) error {
 	if !enabled {
 		fmt.Fprintf(os.Stderr, "To enable the module, put %q in the values.yaml beside it.\n", module.Switch())
 	}
-	return printText("Wrote " + dir + "\n")
-}
-
-func runsInImage(path, arch string) bool {
-	file, err := elf.Open(path)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = file.Close() }()
-	machine, known := map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[arch]
-	return file.Section(".interp") == nil && (!known || file.Machine == machine)
+	return report.Print("Wrote " + dir + "\n")
 }

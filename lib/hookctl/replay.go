@@ -5,18 +5,19 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookset/hookset/lib/internal/tools/engine"
-	"github.com/hookset/hookset/lib/internal/tools/install"
+	"github.com/hookset/hookset/lib/internal/tools/cleanup"
+	"github.com/hookset/hookset/lib/internal/tools/mask"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tools/replay"
+	"github.com/hookset/hookset/lib/internal/tools/report"
 	"github.com/hookset/hookset/lib/internal/tools/statefile"
 )
 
 type replayFlags struct {
-	launch       engine.Launch
+	launch       program.Launch
 	values, keep string
 	showSecrets  bool
 }
@@ -37,13 +38,13 @@ func replayCommand() *cobra.Command {
 	addLaunchFlags(cmd, &f.launch)
 	cmd.Flags().StringVar(&f.values, "values", "", "a values `FILE` in place of the recorded values; means addon-operator")
 	cmd.Flags().StringVar(&f.keep, "debug-dir", "", "leave the run's files in `DIR`, and print how to step through it with dlv")
-	cmd.Flags().BoolVar(&f.showSecrets, "show-secrets", false, "do not mask the Secret data of a bare context")
+	cmd.Flags().BoolVar(&f.showSecrets, "show-secrets", false, "do not mask the credentials of a bare context or of --values")
 	return cmd
 }
 
 func (f replayFlags) replay(ctx context.Context, ref, path string) (err error) {
-	r := engine.Replay{Launch: f.launch}
-	if r.Recorded, err = engine.ReadRecording(os.Stdin, path); err != nil {
+	r := replay.Replay{Launch: f.launch}
+	if r.Recorded, err = replay.ReadRecording(os.Stdin, path); err != nil {
 		return err
 	}
 	if f.values != "" {
@@ -51,82 +52,50 @@ func (f replayFlags) replay(ctx context.Context, ref, path string) (err error) {
 			return err
 		}
 	}
-	var finder engine.Finder
-	if f.keep == "" {
-		r.Dir, err = os.MkdirTemp("", "hookctl")
-		defer func() { _ = os.RemoveAll(r.Dir) }()
-	} else if r.Dir, err = filepath.Abs(f.keep); err == nil {
-		finder.BuildFlags, err = []string{"-gcflags=all=-N -l"}, os.MkdirAll(r.Dir, 0o700)
-	}
-	if finder.Dir = r.Dir; err != nil {
-		return err
-	}
-	progress.show("finding and building the hook")
-	r.Hook, err = finder.Find(ctx, ref)
-	if progress.clear(); err != nil {
-		return err
-	}
-	var masker *engine.Masker
-	var maskValues bool
-	if !f.showSecrets {
-		masker, maskValues = r.Masker(ctx)
-	}
-	replayed, err := r.Run(ctx)
+	finder, removeDir, err := f.workplace()
 	if err != nil {
-		view{verbose: true}.printLogs(replayed.Logs, masker)
-		return fmt.Errorf("%s: %s", r.Hook.Name, masker.Text(err.Error()))
-	}
-	verdict, ok := judge(ctx, r, replayed, masker)
-	text := report(r, replayed, masker, maskValues) + "\n" + verdict
-	if f.keep != "" {
-		text += debugAdvice(r, replayed)
-	}
-	if err := printText(text); err != nil || ok {
 		return err
 	}
-	return errReported
+	defer removeDir()
+	return withHooks(ctx, finder, []string{ref}, func(programs []program.Program) error {
+		r.Hook = programs[0]
+		r.Dir = finder.Dir
+		return f.runAndPrint(ctx, r)
+	})
 }
 
-func report(r engine.Replay, replayed engine.Replayed, masker *engine.Masker, maskValues bool) string {
-	var text strings.Builder
-	if recorded := r.Recorded; !recorded.Time.IsZero() {
-		fmt.Fprintf(&text, "Recorded by %s %s at %s\n\n", recorded.Hook, recorded.HookVersion, recorded.Time.Format(time.RFC3339))
+// workplace chooses the folder for the hook's binary and the run's files.
+func (f replayFlags) workplace() (_ program.Finder, remove func(), _ error) {
+	if f.keep == "" {
+		dir, remove, err := cleanup.TempDir()
+		return program.Finder{Dir: dir}, remove, err
 	}
-	if failure := replayed.Outputs.Error; failure != "" {
-		text.WriteString("The hook failed: " + masker.Text(failure) + "\n")
-	} else {
-		text.WriteString(engine.Listing(replayed.Outputs, masker, maskValues))
+	dir, err := filepath.Abs(f.keep)
+	if err == nil {
+		err = os.MkdirAll(dir, 0o700)
 	}
-	if len(replayed.Logs) > 0 {
-		text.WriteString("Logs:\n")
-	}
-	for _, line := range replayed.Logs {
-		text.WriteString("  " + line.Level + ": " + masker.Text(line.Text) + "\n")
-	}
-	return text.String()
+	return program.Finder{Dir: dir, BuildFlags: []string{"-gcflags=all=-N -l"}}, func() {}, err
 }
 
-func judge(ctx context.Context, r engine.Replay, replayed engine.Replayed, masker *engine.Masker) (verdict string, ok bool) {
-	failed := replayed.Outputs.Error != ""
-	if !failed {
-		verdict = "The operator accepts these outputs. "
+func (f replayFlags) runAndPrint(ctx context.Context, r replay.Replay) error {
+	result, err := r.Run(ctx)
+	// What a hook has recorded itself has placeholders already.
+	hasPlaceholders := r.Recorded.HookVersion != "" && f.values == ""
+	var m *mask.Masker
+	if !f.showSecrets && !hasPlaceholders {
+		m = result.Masker(ctx)
 	}
-	if r.Recorded.FormatVersion == 0 {
-		return verdict + "A bare context has none to compare with.\n", !failed
+	if err != nil {
+		report.PrintLog(result.Log.Lines(m.Text))
+		return fmt.Errorf("%s: %s", r.Hook.Name, m.Text(err.Error()))
 	}
-	if failure := r.Recorded.Outputs.Error; failure != "" {
-		verdict += "The recorded run failed: " + failure + "\n"
+	passed, err := result.Print(ctx, os.Stdout, m)
+	if err != nil {
+		return err
 	}
-	if difference := r.Difference(ctx, replayed.Outputs, masker); difference != "" {
-		return verdict + "The result differs from the recording:\n\n" + colored(difference), false
+	advice := ""
+	if f.keep != "" {
+		advice = result.DebugAdvice()
 	}
-	return verdict + "The result is the same as recorded.\n", true
-}
-
-func debugAdvice(r engine.Replay, replayed engine.Replayed) string {
-	text := "\nTo step through this run (for a script, put bash -x or a debugger in the place of dlv exec):\n\nenv \\\n"
-	for _, variable := range replayed.Env {
-		text += "  " + install.ShellQuote(variable) + " \\\n"
-	}
-	return text + "  dlv exec " + install.ShellQuote(r.Hook.Path) + "\n"
+	return finish(advice, !passed)
 }

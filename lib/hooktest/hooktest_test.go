@@ -164,12 +164,12 @@ func TestReplayFailsUntilUpdated(t *testing.T) {
 	path := write(t, "case.json", `[{"binding":"b"}]`)
 	for _, name := range []string{"a", "b"} {
 		program := find(t, deleter(name))[0]
-		expect(t, replay(t, program, path, false) != nil, "true")
-		expect(t, replay(t, program, path, true), "<nil>")
+		expect(t, replayFile(t, program, path, false) != nil, "true")
+		expect(t, replayFile(t, program, path, true), "<nil>")
 		Replay(t, program.Path, filepath.Dir(path))
 	}
 	// A recorded operation that lost its content still pins its target.
 	path = write(t, "case.json", `{"formatVersion":1,"outputs":{"operations":[{"operation":"Delete","kind":"Node","name":"a","redacted":true}]}}`)
-	expect(t, replay(t, find(t, deleter("a"))[0], path, false), "<nil>")
-	expect(t, replay(t, find(t, deleter("b"))[0], path, false) != nil, "true")
+	expect(t, replayFile(t, find(t, deleter("a"))[0], path, false), "<nil>")
+	expect(t, replayFile(t, find(t, deleter("b"))[0], path, false) != nil, "true")
 }

@@ -7,7 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/hookset/hookset/lib/internal/tools/engine"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tools/replay"
 	"github.com/hookset/hookset/lib/internal/tools/statefile"
 )
 
@@ -18,7 +19,7 @@ var update = flag.Bool("hooktest.update", false, "store what the hook gives now 
 // binding context into a recording without replacing any credentials in it.
 func Replay(t *testing.T, hook, folder string) {
 	t.Helper()
-	program := find(t, hook)[0]
+	p := find(t, hook)[0]
 	paths, err := statefile.Under(folder, ".json")
 	if err != nil {
 		t.Fatal(err)
@@ -26,29 +27,34 @@ func Replay(t *testing.T, hook, folder string) {
 	for _, path := range paths {
 		name, _ := filepath.Rel(folder, path)
 		t.Run(name, func(t *testing.T) {
-			if err := replay(t, program, path, *update); err != nil {
+			if err := replayFile(t, p, path, *update); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 }
 
-func replay(t *testing.T, program engine.Program, path string, update bool) error {
-	recorded, err := engine.ReadRecording(nil, path)
+func replayFile(t *testing.T, p program.Program, path string, update bool) error {
+	recorded, err := replay.ReadRecording(nil, path)
 	if err != nil {
 		return err
 	}
-	r := engine.Replay{Launch: engine.Launch{Hermetic: true}, Hook: program, Recorded: recorded, Dir: t.TempDir()}
-	replayed, err := r.Run(t.Context())
+	result, err := replay.Replay{Launch: program.Launch{Hermetic: true}, Hook: p, Recorded: recorded, Dir: t.TempDir()}.Run(t.Context())
 	if err != nil {
 		return err
 	}
-	difference := r.Difference(t.Context(), replayed.Outputs, nil)
+	// The file is part of the tests, so it holds nothing that their log may not show.
+	logWarnings(t, result.Log, func(text string) string { return text })
+	difference, err := result.Difference(t.Context(), nil)
+	if err != nil {
+		return err
+	}
 	switch bare := recorded.FormatVersion == 0; {
 	case !bare && difference == "":
 		return nil
 	case update:
-		recorded.Hook, recorded.Outputs = cmp.Or(recorded.Hook, program.Name), replayed.Outputs
+		recorded.Hook = cmp.Or(recorded.Hook, p.Name)
+		recorded.Outputs = result.Outputs
 		return recorded.WriteFile(path)
 	case bare:
 		return fmt.Errorf("%s is a bare context with no outputs to expect; run with -hooktest.update", path)

@@ -2,7 +2,6 @@
 package recording
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -91,21 +90,16 @@ func Parse(text string) (Recording, error) {
 
 // WriteFile replaces path in one step, with mode 0600.
 func (r Recording) WriteFile(path string) error {
-	var content bytes.Buffer
-	encoder := json.NewEncoder(&content)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	r.FormatVersion = FormatVersion
-	if err := encoder.Encode(r); err != nil {
-		return err
-	}
 	file, err := os.CreateTemp(filepath.Dir(path), ".partial")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.Remove(file.Name()) }()
-	_, err = file.Write(content.Bytes())
-	if err = errors.Join(err, file.Close()); err != nil {
+	r.FormatVersion = FormatVersion
+	encoder := json.NewEncoder(file)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := errors.Join(encoder.Encode(r), file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// A Policy says where a JSON document holds credentials. Each entry is a path of object keys, and
-// covers everything below it. Lists add no key.
+// A Policy says where a JSON document holds credentials. Recordings and the tools' output both follow it.
+// Each entry is a path of object keys, and covers everything below it. Lists add no key.
 type Policy struct {
 	Encoded   [][]string // credentials in base64
 	Sensitive [][]string
@@ -15,38 +15,63 @@ type Policy struct {
 	Verbatim [][]string
 }
 
-// Everything treats a whole document as credentials.
-var Everything = Policy{Sensitive: [][]string{{}}}
+var (
+	identity = [][]string{{"metadata", "name"}, {"metadata", "namespace"}, {"metadata", "uid"}}
 
-// annotations can repeat a whole object, as kubectl's last-applied-configuration does.
-var annotations = []string{"metadata", "annotations"}
+	// Tools such as kubectl and kapp repeat a whole object in its annotations.
+	annotations = []string{"metadata", "annotations"}
+)
 
-// ForKind returns the policy for objects of a kind, with more sensitive fields added.
-func ForKind(apiVersion, kind string, sensitive ...[]string) Policy {
-	p := Policy{Sensitive: slices.Clone(sensitive), Verbatim: [][]string{{"metadata", "finalizers"}}}
+// ForObjects returns the policy for objects of a kind, given the fields that a watch declares.
+func ForObjects(apiVersion, kind string, sensitive, public [][]string) Policy {
+	p := Policy{Public: slices.Concat(identity, public), Verbatim: [][]string{{"metadata", "finalizers"}}}
 	switch {
-	case IsSecret(apiVersion, kind):
-		p.Encoded, p.Sensitive = [][]string{{"data"}}, append(p.Sensitive, []string{"stringData"})
-	case IsKubermatic(apiVersion):
-		// Credentials sit in many places of these specs, and each release adds more.
-		p.Sensitive = append(p.Sensitive, []string{"spec"})
+	case isSecret(apiVersion, kind):
+		p.Encoded = [][]string{{"data"}}
+		p.add([]string{"stringData"})
+	case strings.Contains(apiVersion, "kubermatic.k8c.io/"):
+		// Released programs rely on this default, and do not declare it. Other kinds get none.
+		p.add([]string{"spec"})
+	}
+	for _, path := range sensitive {
+		p.add(path)
 	}
 	if p.Guards() {
-		p.Sensitive = append(p.Sensitive, annotations)
+		p.add(annotations)
 	}
 	return p
 }
 
-// IsSecret accepts every spelling that the operator resolves to a Secret.
-func IsSecret(apiVersion, kind string) bool {
+// ForValues returns the policy for the values that a hook reads or sets.
+func ForValues(public [][]string) Policy {
+	return Policy{Sensitive: [][]string{{}}, Public: public}
+}
+
+// isSecret accepts every spelling that the operator resolves to a Secret.
+func isSecret(apiVersion, kind string) bool {
 	return (apiVersion == "v1" || apiVersion == "") && (strings.EqualFold(kind, "secret") || strings.EqualFold(kind, "secrets"))
 }
 
-// IsKubermatic reports whether an API version is in one of Kubermatic's groups.
-func IsKubermatic(apiVersion string) bool { return strings.Contains(apiVersion, "kubermatic.k8c.io/") }
+func (p *Policy) add(path []string) {
+	if !covers(p.Encoded, path) && !covers(p.Sensitive, path) {
+		p.Sensitive = append(p.Sensitive, path)
+	}
+}
 
 // Guards reports whether the policy names any credentials.
 func (p Policy) Guards() bool { return len(p.Encoded)+len(p.Sensitive) > 0 }
+
+// Hides reports whether the value at the given keys is a credential.
+func (p Policy) Hides(at []string) bool {
+	class := p.classify(at)
+	return class == encoded || class == sensitive
+}
+
+// Keeps reports whether the value at the given keys stays, even if it has the text of a credential.
+func (p Policy) Keeps(at []string) bool {
+	class := p.classify(at)
+	return class == public || class == verbatim
+}
 
 type class int
 
@@ -59,20 +84,24 @@ const (
 )
 
 func (p Policy) classify(at []string) class {
-	under := func(paths [][]string) bool {
-		return slices.ContainsFunc(paths, func(path []string) bool {
-			return len(at) >= len(path) && slices.Equal(at[:len(path)], path)
-		})
-	}
 	switch {
-	case under(p.Public):
+	case covers(p.Public, at):
 		return public
-	case under(p.Encoded):
+	case covers(p.Encoded, at):
 		return encoded
-	case under(p.Sensitive):
+	case covers(p.Sensitive, at):
 		return sensitive
-	case under(p.Verbatim):
+	case covers(p.Verbatim, at):
 		return verbatim
 	}
 	return ordinary
+}
+
+func covers(paths [][]string, at []string) bool {
+	for _, path := range paths {
+		if len(at) >= len(path) && slices.Equal(at[:len(path)], path) {
+			return true
+		}
+	}
+	return false
 }

@@ -7,12 +7,9 @@ package redact
 import (
 	"cmp"
 	"encoding/base64"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -22,13 +19,6 @@ import (
 // Prefix starts every placeholder for a text.
 const Prefix = "redacted-"
 
-const (
-	// A shorter text, such as "aws", would match all over ordinary fields.
-	shortestSwept = 6
-	// A word this long in a larger credential, such as a kubeconfig, may be a token by itself.
-	shortestWord = 16
-)
-
 // A Redactor first learns the credentials of all inputs, and then replaces them anywhere.
 // The zero value is ready to use.
 type Redactor struct {
@@ -37,20 +27,25 @@ type Redactor struct {
 
 	texts   map[string]int
 	numbers map[float64]int
-	exempt  map[string]bool // not searched for in other fields
-	names   map[string]bool // not searched in
-	sweeper func() *strings.Replacer
+	entries map[string]string // each learnt entry of a Secret, and its replacement as JSON
+	exempt  map[string]bool   // not searched for in other fields
+	names   map[string]bool   // not searched in
+	indexes *indexes
 }
 
-// Learn notes the credentials in a document.
-func (r *Redactor) Learn(document string, policy Policy) {
+// Learn notes the credentials in a document, which lies at the given keys of an object.
+func (r *Redactor) Learn(document string, policy Policy, at ...string) {
+	if !policy.Guards() {
+		return
+	}
 	if r.texts == nil {
-		r.texts, r.numbers = map[string]int{}, map[float64]int{}
+		r.texts = map[string]int{}
+		r.numbers = map[float64]int{}
+		r.entries = map[string]string{}
 	}
-	r.sweeper = sync.OnceValue(r.newSweeper)
-	if policy.Guards() {
-		(&pass{Redactor: r, policy: policy, learning: true}).document(document, nil)
-	}
+	r.indexes = new(indexes)
+	p := &pass{Redactor: r, policy: policy, learning: true}
+	p.document(document, slices.Clip(at))
 }
 
 // Exempt declares a name, such as an object's, to be no secret outside sensitive fields. It stays
@@ -70,7 +65,7 @@ func (r *Redactor) exemptText(text string) {
 		r.exempt = map[string]bool{}
 	}
 	r.exempt[text] = true
-	r.sweeper = sync.OnceValue(r.newSweeper)
+	r.indexes = new(indexes)
 }
 
 // Apply returns a document, which lies at the given keys of an object, as compact JSON without
@@ -81,39 +76,7 @@ func (r *Redactor) Apply(document string, policy Policy, at ...string) (redacted
 	return redacted, !p.inexact
 }
 
-// Sweep replaces learnt credentials inside a text, in clear or in base64. It is safe for concurrent use.
-func (r *Redactor) Sweep(text string) string {
-	if len(r.texts) == 0 {
-		return text
-	}
-	if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
-		if swept := r.sweeper().Replace(string(decoded)); swept != string(decoded) {
-			return toBase64(swept)
-		}
-	}
-	return r.sweeper().Replace(text)
-}
-
-func (r *Redactor) newSweeper() *strings.Replacer {
-	// Earlier pairs win, so a credential goes before any that is a part of it.
-	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
-	var pairs []string
-	for _, text := range slices.SortedFunc(maps.Keys(r.texts), longestFirst) {
-		if len(text) >= shortestSwept && !r.exempt[text] {
-			placeholder := r.placeholder(r.texts[text])
-			pairs = append(pairs, text, placeholder, toBase64(text), cmp.Or(r.Mask, toBase64(placeholder)))
-			// Binary data that has been through JSON has U+FFFD for each invalid byte.
-			if !utf8.ValidString(text) {
-				pairs = append(pairs, string([]rune(text)), placeholder)
-			}
-		}
-	}
-	return strings.NewReplacer(pairs...)
-}
-
 func (r *Redactor) placeholder(number int) string { return cmp.Or(r.Mask, Prefix+strconv.Itoa(number)) }
-
-func toBase64(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 
 // A pass walks one document.
 type pass struct {
@@ -126,7 +89,7 @@ func (p *pass) document(document string, at []string) string {
 	return string(rewrite(nil, jsonscan.At(document, 0), at, func(at []string, leaf gjson.Result) string {
 		switch class := p.policy.classify(at); {
 		case class == encoded && leaf.Type == gjson.String:
-			return quote(p.entry(leaf.Str))
+			return p.entry(leaf.Str)
 		case class == encoded || class == sensitive:
 			return p.credential(nil, leaf)
 		case p.learning && class == public:
@@ -140,26 +103,39 @@ func (p *pass) document(document string, at []string) string {
 	}))
 }
 
-// entry redacts one entry of a Secret's data.
+// entry redacts one entry of a Secret's data, and returns it as JSON.
 func (p *pass) entry(text string) string {
+	if redacted, learnt := p.entries[text]; learnt {
+		return redacted
+	}
+	redacted := `"` + p.redactEntry(text) + `"` // neither base64 nor a placeholder needs escapes
+	if p.learning {
+		p.entries[text] = redacted
+	}
+	return redacted
+}
+
+func (p *pass) redactEntry(text string) string {
 	decoded, err := base64.StdEncoding.DecodeString(text)
 	if err != nil {
 		return p.text(text) // not base64 either, so a hook fails as it did
 	}
 	content := string(decoded)
-	if s := jsonscan.At(content, 0); strings.IndexByte(`{["`, s.Peek()) >= 0 && jsonscan.Check(content) == nil {
-		if p.learning {
-			p.text(content)
-		}
-		return toBase64(string(rewrite(nil, s, nil, p.credential)))
+	s := jsonscan.At(content, 0)
+	isJSON := strings.IndexByte(`{["`, s.Peek()) >= 0 && jsonscan.Check(content) == nil
+	if !isJSON {
+		return toBase64(p.text(content))
 	}
-	return toBase64(p.text(content))
+	if p.learning {
+		p.text(content)
+	}
+	return toBase64(string(rewrite(nil, s, nil, p.credential)))
 }
 
 func (p *pass) credential(_ []string, leaf gjson.Result) string {
 	switch leaf.Type {
 	case gjson.String:
-		return quote(p.text(leaf.Str))
+		return `"` + p.text(leaf.Str) + `"`
 	case gjson.Number:
 		return strconv.Itoa(numberFor(p, p.numbers, leaf.Num))
 	}
@@ -171,31 +147,30 @@ func (p *pass) text(text string) string {
 		return ""
 	}
 	placeholder := p.placeholder(numberFor(p, p.texts, text))
-	if p.learning {
-		numberFor(p, p.texts, strings.TrimSpace(text))
-		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`"',{}[]=`, r) }) {
-			if len(word) >= shortestWord {
-				numberFor(p, p.texts, word)
-			}
-		}
+	if trimmed := strings.TrimSpace(text); p.learning && trimmed != text {
+		numberFor(p, p.texts, trimmed)
 	}
 	return placeholder
 }
 
 // numberFor returns 0 for a credential that was never learnt.
 func numberFor[K comparable](p *pass, known map[K]int, credential K) int {
-	if known[credential] == 0 && p.learning {
-		known[credential] = len(known) + 1
+	number := known[credential]
+	if number == 0 && p.learning {
+		number = len(known) + 1
+		known[credential] = number
 	}
-	p.inexact = p.inexact || known[credential] == 0
-	return known[credential]
+	if number == 0 {
+		p.inexact = true
+	}
+	return number
 }
 
 // rewrite copies the next value compactly, with each scalar as replace gives it.
 func rewrite(dst []byte, s *jsonscan.Scanner, at []string, replace func(at []string, leaf gjson.Result) string) []byte {
 	first := s.Peek()
 	if first != '{' && first != '[' {
-		return append(dst, replace(at, gjson.Parse(s.Skip()))...)
+		return append(dst, replace(at, parseScalar(s.Skip()))...)
 	}
 	dst = append(dst, first)
 	opened := len(dst)
@@ -205,14 +180,26 @@ func rewrite(dst []byte, s *jsonscan.Scanner, at []string, replace func(at []str
 		}
 	}
 	if first == '[' {
-		s.Array(func() { separate(); dst = rewrite(dst, s, at, replace) })
+		s.Array(func() {
+			separate()
+			dst = rewrite(dst, s, at, replace)
+		})
 		return append(dst, ']')
 	}
 	s.Object(func(key string) {
 		separate()
-		dst = rewrite(append(gjson.AppendJSONString(dst, key), ':'), s, append(at, key), replace)
+		dst = append(gjson.AppendJSONString(dst, key), ':')
+		dst = rewrite(dst, s, append(at, key), replace)
 	})
 	return append(dst, '}')
 }
 
 func quote(text string) string { return string(gjson.AppendJSONString(nil, text)) }
+
+// parseScalar spares a long text without escapes a second scan.
+func parseScalar(raw string) gjson.Result {
+	if len(raw) > 1 && raw[0] == '"' && !strings.Contains(raw, `\`) {
+		return gjson.Result{Type: gjson.String, Raw: raw, Str: raw[1 : len(raw)-1]}
+	}
+	return gjson.Parse(raw)
+}

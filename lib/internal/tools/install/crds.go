@@ -44,7 +44,7 @@ func label(crd *unstructured.Unstructured, watches []hook.Watched) {
 	group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
 	kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
 	for _, watch := range watches {
-		if groupKind(watch.APIVersion, watch.Kind) != (schema.GroupKind{Group: group, Kind: kind}) {
+		if schema.FromAPIVersionAndKind(watch.APIVersion, watch.Kind).GroupKind() != (schema.GroupKind{Group: group, Kind: kind}) {
 			continue
 		}
 		for key, value := range watch.CRDLabels {

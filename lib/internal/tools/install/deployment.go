@@ -10,12 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 const (
 	metricsPort = 9115
 	nonRootUser = 65532
-	onlySetting = "HOOKSET_ONLY"
 )
 
 func (in Installation) deployment() *appsv1.Deployment {
@@ -76,9 +77,9 @@ func (in Installation) environment() (env []corev1.EnvVar) {
 		names = append(names, description.Name)
 	}
 	// Any other hook in the image has no rights, and its refused list would block the queue "main".
-	values[onlySetting] = strings.Join(names, ",")
+	values[protocol.Only] = strings.Join(names, ",")
 	// Always set, even if empty, to replace the image's default.
-	values["HOOKSET_DISABLE"] = strings.Trim(strings.Join(in.Others, ",")+","+values["HOOKSET_DISABLE"], ",")
+	values[protocol.Disable] = strings.Trim(strings.Join(in.Others, ",")+","+values[protocol.Disable], ",")
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		// The kubelet would expand $(NAME).
 		env = append(env, corev1.EnvVar{Name: name, Value: strings.ReplaceAll(values[name], "$", "$$")})

@@ -5,19 +5,28 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/live"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/rights"
 )
 
-// A Check has passed if it has no Remedy.
-type Check struct{ Text, Remedy string }
+// A check has passed if it has no remedy.
+type check struct{ text, remedy string }
+
+type checks []check
+
+func (all *checks) add(text, remedy string) {
+	if !slices.ContainsFunc(*all, func(c check) bool { return c.text == text }) {
+		*all = append(*all, check{text, remedy})
+	}
+}
 
 // A Doctor asks cluster what exists, and account, the same cluster as the operator's user, what is allowed.
 type Doctor struct {
@@ -26,102 +35,146 @@ type Doctor struct {
 	CRDs string
 }
 
-// Examine checks one hook. An error means that the cluster could not be asked.
-func (d Doctor) Examine(ctx context.Context, description hook.Description) (checks []Check, err error) {
-	seen := map[string]bool{}
-	add := func(text, remedy string) {
-		if !seen[text] {
-			checks, seen[text] = append(checks, Check{text, remedy}), true
+// Report examines each hook. An error means that the cluster could not be asked.
+func (d Doctor) Report(ctx context.Context, descriptions []hook.Description) (report string, problems int, _ error) {
+	var text strings.Builder
+	for _, description := range descriptions {
+		checks, err := d.examine(ctx, description)
+		if err != nil {
+			return "", 0, err
+		}
+		text.WriteString("\n" + description.Name + "\n")
+		for _, c := range checks {
+			if c.remedy == "" {
+				text.WriteString("  ok    " + c.text + "\n")
+				continue
+			}
+			text.WriteString("  FAIL  " + c.text + "\n        fix: " + c.remedy + "\n")
+			problems++
 		}
 	}
-	for _, need := range Needs([]hook.Description{description}) {
-		name := need.APIVersion + " " + need.Kind
-		kind, err := d.Cluster.Kind(need.APIVersion, need.Kind)
-		if errors.Is(err, live.ErrNotServed) {
-			add(name+" is not served, which would block every hook", d.kindRemedy(need, description.Name))
-			kind = need.assumedKind()
-		} else if err != nil {
-			return nil, err
-		} else if add(name+" is served", ""); need.Subresource == "status" && !kind.HasStatus() {
-			add(name+" has no status subresource", "add subresources: {status: {}} to its CRD")
-		}
-		if need.Namespace != "" {
-			namespaces, _ := memcluster.BuiltIn("v1", "Namespace")
-			found, err := d.Cluster.Get(ctx, namespaces, "", need.Namespace)
-			if err != nil && !apierrors.IsForbidden(err) {
-				return nil, err
-			} else if found == nil && err == nil {
-				add("the namespace "+need.Namespace+" does not exist", "kubectl create namespace "+need.Namespace)
-			}
-		}
-		var denied []string
-		for _, verb := range need.Verbs {
-			allowed, err := d.Account.May(ctx, verb, kind, need.Subresource, need.Namespace, need.Name)
-			if err != nil {
-				return nil, err
-			} else if !allowed {
-				denied = append(denied, verb)
-			}
-		}
-		if objects := need.describe(kind); len(denied) == 0 {
-			add("may "+strings.Join(need.Verbs, ", ")+" "+objects, "")
-		} else {
-			add("may not "+strings.Join(denied, ", ")+" "+objects, need.grantRemedy(kind))
-		}
-	}
-	for _, watch := range description.Watches {
-		labelChecks, err := d.examineCRDLabels(ctx, watch)
+	return text.String(), problems, nil
+}
+
+func (d Doctor) examine(ctx context.Context, description hook.Description) (all checks, _ error) {
+	for _, need := range rights.Needs([]hook.Description{description}) {
+		kind, err := d.examineKind(&all, need, description.Name)
 		if err != nil {
 			return nil, err
 		}
-		checks = append(checks, labelChecks...)
+		if err := d.examineNamespace(ctx, &all, need.Namespace); err != nil {
+			return nil, err
+		}
+		if err := d.examineVerbs(ctx, &all, need, kind); err != nil {
+			return nil, err
+		}
 	}
-	return checks, nil
+	for _, watch := range description.Watches {
+		if err := d.examineCRDLabels(ctx, &all, watch); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+func (d Doctor) examineKind(all *checks, need rights.Need, hookName string) (memcluster.Kind, error) {
+	name := need.APIVersion + " " + need.Kind
+	kind, err := d.Cluster.Kind(need.APIVersion, need.Kind)
+	if errors.Is(err, live.ErrNotServed) {
+		all.add(name+" is not served, which would block every hook", d.kindRemedy(need, hookName))
+		return need.AssumedKind(), nil
+	}
+	if err != nil {
+		return kind, err
+	}
+	all.add(name+" is served", "")
+	if need.Subresource == "status" && !kind.HasStatus() {
+		all.add(name+" has no status subresource", "add subresources: {status: {}} to its CRD")
+	}
+	return kind, nil
+}
+
+// examineNamespace has nothing to say about one that may not be read.
+func (d Doctor) examineNamespace(ctx context.Context, all *checks, namespace string) error {
+	if namespace == "" {
+		return nil
+	}
+	namespaces, _ := memcluster.BuiltIn("v1", "Namespace")
+	found, err := d.Cluster.Get(ctx, namespaces, "", namespace)
+	if apierrors.IsForbidden(err) {
+		return nil
+	}
+	if err == nil && found == nil {
+		all.add("the namespace "+namespace+" does not exist", "kubectl create namespace "+namespace)
+	}
+	return err
+}
+
+func (d Doctor) examineVerbs(ctx context.Context, all *checks, need rights.Need, kind memcluster.Kind) error {
+	var denied []string
+	for _, verb := range need.Verbs {
+		allowed, err := d.Account.May(ctx, verb, kind, need.Subresource, need.Namespace, need.Name)
+		if err != nil {
+			return err
+		}
+		if !allowed {
+			denied = append(denied, verb)
+		}
+	}
+	if len(denied) == 0 {
+		all.add("may "+strings.Join(need.Verbs, ", ")+" "+need.Describe(kind), "")
+	} else {
+		all.add("may not "+strings.Join(denied, ", ")+" "+need.Describe(kind), grantRemedy(need, kind))
+	}
+	return nil
 }
 
 // examineCRDLabels has nothing to say about a CRD that is missing or may not be read.
-func (d Doctor) examineCRDLabels(ctx context.Context, watch hook.Watched) (checks []Check, _ error) {
+func (d Doctor) examineCRDLabels(ctx context.Context, all *checks, watch hook.Watched) error {
 	if len(watch.CRDLabels) == 0 {
-		return nil, nil
+		return nil
 	}
 	kind, err := d.Cluster.Kind(watch.APIVersion, watch.Kind)
 	if errors.Is(err, live.ErrNotServed) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
+		return nil
+	}
+	if err != nil {
+		return err
 	}
 	crds, _ := memcluster.BuiltIn("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 	name := kind.Resource().GroupResource().String()
 	crd, err := d.Cluster.Get(ctx, crds, "", name)
 	if apierrors.IsForbidden(err) {
-		return nil, nil
-	} else if crd == nil {
-		return nil, err
+		return nil
+	}
+	if crd == nil {
+		return err
 	}
 	for _, key := range slices.Sorted(maps.Keys(watch.CRDLabels)) {
 		want := watch.CRDLabels[key]
 		command := "change the hook's settings, or kubectl label crd " + name + " " + key
-		switch _, present := crd.GetLabels()[key]; {
+		_, present := crd.GetLabels()[key]
+		switch {
 		case present && want == "":
-			checks = append(checks, Check{"the CRD has the label " + key + ", which contradicts the hook's settings", command + "-"})
+			all.add("the CRD has the label "+key+", which contradicts the hook's settings", command+"-")
 		case !present && want != "":
-			checks = append(checks, Check{"the CRD lacks the label " + key + ", which the hook's settings need", command + "=" + want})
+			all.add("the CRD lacks the label "+key+", which the hook's settings need", command+"="+want)
 		case present:
-			checks = append(checks, Check{Text: "the CRD has the label " + key})
+			all.add("the CRD has the label "+key, "")
 		}
 	}
-	return checks, nil
+	return nil
 }
 
-func (n Need) grantRemedy(served memcluster.Kind) string {
-	remedy := "apply hookctl manifests with this hook and the same settings, or grant this in " + n.roleKind()
-	if n.assumedKind().Name != served.Name {
+func grantRemedy(n rights.Need, served memcluster.Kind) string {
+	remedy := "apply hookctl manifests with this hook and the same settings, or grant this in a " + roleKind(n.Namespace)
+	if n.AssumedKind().Name != served.Name {
 		return fmt.Sprintf("give the hook's Watch or Permission the Resource %q, and then %s", served.Name, remedy)
 	}
 	return remedy
 }
 
-func (d Doctor) kindRemedy(need Need, hookName string) string {
+func (d Doctor) kindRemedy(need rights.Need, hookName string) string {
 	if err := memcluster.CheckNotRemoved(need.APIVersion, need.Kind); err != nil {
 		return err.Error()
 	}
@@ -129,20 +182,5 @@ func (d Doctor) kindRemedy(need Need, hookName string) string {
 	if defines(d.CRDs, need.Kind) {
 		how += ", as hookctl manifests --crds does"
 	}
-	return fmt.Sprintf("%s, or list %s in HOOKSET_DISABLE", how, hookName)
-}
-
-func (n Need) describe(kind memcluster.Kind) string {
-	text := strings.TrimSpace(path.Join(kind.Resource().GroupResource().String(), n.Subresource) + " " + n.Name)
-	if n.Namespace != "" {
-		text += " in " + n.Namespace
-	}
-	return text
-}
-
-func (n Need) roleKind() string {
-	if n.Namespace == "" {
-		return "a ClusterRole"
-	}
-	return "a Role"
+	return fmt.Sprintf("%s, or list %s in %s", how, hookName, protocol.Disable)
 }

@@ -1,3 +1,4 @@
+// Package install writes and checks what an installation needs, from what hooks declare.
 package install
 
 import (
@@ -13,6 +14,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/rights"
 )
 
 // An Installation is one shell-operator with its hooks.
@@ -39,10 +42,11 @@ func (in Installation) Manifests() (manifests string, required []string, err err
 	if in.Image == "" || strings.ContainsAny(in.Image, " \t\r\n") {
 		return "", nil, fmt.Errorf("%q is not an image", in.Image)
 	}
-	if _, given := in.Settings[onlySetting]; given {
-		return "", nil, fmt.Errorf("%s cannot be set, since it follows from the hooks that you name", onlySetting)
+	if _, given := in.Settings[protocol.Only]; given {
+		return "", nil, fmt.Errorf("%s cannot be set, since it follows from the hooks that you name", protocol.Only)
 	}
-	needs, created := Needs(in.Hooks), []string{in.Namespace}
+	needs := rights.Needs(in.Hooks)
+	created := []string{in.Namespace}
 	for _, need := range needs {
 		// A cluster that lacks the CRD lacks the namespace for its objects too.
 		if need.Namespace != "" && defines(in.CRDs, need.Kind) && !slices.Contains(created, need.Namespace) {
@@ -59,7 +63,8 @@ func (in Installation) Manifests() (manifests string, required []string, err err
 		objects = append(objects, &corev1.Namespace{TypeMeta: typeMeta("v1", "Namespace"), ObjectMeta: metav1.ObjectMeta{Name: namespace}})
 	}
 	objects = append(objects, &corev1.ServiceAccount{TypeMeta: typeMeta("v1", "ServiceAccount"), ObjectMeta: in.meta(in.Namespace, in.Name)})
-	objects = append(append(objects, in.rbac(needs)...), in.deployment())
+	objects = append(objects, in.rbac(needs)...)
+	objects = append(objects, in.deployment())
 	var documents []string
 	if in.CRDs != "" {
 		if documents, err = labelledCRDs(in.CRDs, in.Hooks); err != nil {

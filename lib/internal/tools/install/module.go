@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -16,6 +17,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/yamlguard"
 )
 
 // generatedMark is how a later run knows the launchers that it may remove.
@@ -53,7 +56,9 @@ func (m Module) Write(dir string) (kept []string, err error) {
 
 // Switch is the line that enables the module. addon-operator reads it from the values.yaml beside
 // the modules or from its ConfigMap, and never from the module's own folder.
-func (m Module) Switch() string { return utils.ModuleNameToValuesKey(m.Name) + "Enabled: true" }
+func (m Module) Switch() string { return m.switchKey() + ": true" }
+
+func (m Module) switchKey() string { return utils.ModuleNameToValuesKey(m.Name) + utils.EnabledSuffix }
 
 // Enable writes the Switch into a modules folder that has no values.yaml yet, and reports whether
 // that file now has it.
@@ -63,7 +68,19 @@ func (m Module) Enable(modulesDir string) (bool, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return true, writeFile(path, []byte(m.Switch()+"\n"), 0o644)
 	}
-	return bytes.Contains(existing, []byte(m.Switch())), err
+	if err != nil {
+		return false, err
+	}
+	// Like addon-operator, this reads only the first document.
+	var values map[string]any
+	root, err := yamlguard.NewStream(existing).Next()
+	if err == nil {
+		err = yamlguard.Censor(root.Decode(&values))
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return false, fmt.Errorf("addon-operator cannot read %s: %w", path, err)
+	}
+	return values[m.switchKey()] == true, nil
 }
 
 func (m Module) chartFiles() (map[string][]byte, error) {
@@ -111,7 +128,8 @@ func (s *valuesSchema) allow(path []string) {
 	}
 	child := s.Properties[path[0]]
 	if len(path) > 1 {
-		child.Type, child.Default = "object", &struct{}{}
+		child.Type = "object"
+		child.Default = &struct{}{}
 	}
 	child.allow(path[1:])
 }
@@ -119,7 +137,7 @@ func (s *valuesSchema) allow(path []string) {
 // writeHooks puts each binary in lib, which the operator does not search, behind a launcher that
 // carries the settings. Its extension keeps addon-operator from probing it as a batch hook.
 func (m Module) writeHooks(dir string) error {
-	exports := "export HOOKSET_OPERATOR=addon-operator\n"
+	exports := "export " + protocol.Operator + "=" + protocol.AddonOperator + "\n"
 	for _, name := range slices.Sorted(maps.Keys(m.Settings)) {
 		exports += "export " + ShellQuote(name+"="+m.Settings[name]) + "\n"
 	}

@@ -6,10 +6,12 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/hookset/hookset/lib/internal/tools/rights"
 )
 
 // rbac gives a ClusterRole for what has no namespace, and a Role in each namespace.
-func (in Installation) rbac(needs []Need) (objects []runtime.Object) {
+func (in Installation) rbac(needs []rights.Need) (objects []runtime.Object) {
 	const version = "rbac.authorization.k8s.io/v1"
 	name := in.Namespace + ":" + in.Name // installations in two namespaces must not share a role
 	subjects := []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: in.Namespace, Name: in.Name}}
@@ -17,13 +19,11 @@ func (in Installation) rbac(needs []Need) (objects []runtime.Object) {
 	for len(needs) > 0 {
 		namespace := needs[0].Namespace
 		var rules []rbacv1.PolicyRule
-		for ; len(needs) > 0 && needs[0].Namespace == namespace; needs = needs[1:] {
-			rules = append(rules, needs[0].rule())
+		for len(needs) > 0 && needs[0].Namespace == namespace {
+			rules = append(rules, rule(needs[0]))
+			needs = needs[1:]
 		}
-		kind := "Role"
-		if namespace == "" {
-			kind = "ClusterRole" // which has a Role's fields, as their bindings have each other's
-		}
+		kind := roleKind(namespace) // a ClusterRole has a Role's fields, as their bindings have each other's
 		objects = append(objects,
 			&rbacv1.Role{TypeMeta: typeMeta(version, kind), ObjectMeta: in.meta(namespace, name), Rules: rules},
 			&rbacv1.RoleBinding{
@@ -37,7 +37,7 @@ func (in Installation) rbac(needs []Need) (objects []runtime.Object) {
 // watchesOutlastingTheirNamespace repeats each watch of a named object without its namespace.
 // A missing namespace holds no Role, and a refused list keeps the operator from starting the other
 // hooks. A watch without a name is not widened, since that would show every object of its kind.
-func (in Installation) watchesOutlastingTheirNamespace(needs []Need) (widened []Need) {
+func (in Installation) watchesOutlastingTheirNamespace(needs []rights.Need) (widened []rights.Need) {
 	if len(in.Hooks) < 2 {
 		return nil
 	}
@@ -52,11 +52,18 @@ func (in Installation) watchesOutlastingTheirNamespace(needs []Need) (widened []
 	return widened
 }
 
-func (n Need) rule() rbacv1.PolicyRule {
-	kind := n.assumedKind()
+func rule(n rights.Need) rbacv1.PolicyRule {
+	kind := n.AssumedKind()
 	rule := rbacv1.PolicyRule{APIGroups: []string{kind.Group}, Resources: []string{path.Join(kind.Name, n.Subresource)}, Verbs: n.Verbs}
 	if n.Name != "" {
 		rule.ResourceNames = []string{n.Name}
 	}
 	return rule
+}
+
+func roleKind(namespace string) string {
+	if namespace == "" {
+		return "ClusterRole"
+	}
+	return "Role"
 }

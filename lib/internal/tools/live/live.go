@@ -13,12 +13,14 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/pager"
 
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 )
@@ -38,8 +40,10 @@ type Cluster struct {
 // Connect loads the kubeconfig as kubectl does, and sends nothing yet.
 func Connect(options Options) (*Cluster, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = options.Kubeconfig, nil
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: options.Context}).ClientConfig()
+	rules.ExplicitPath = options.Kubeconfig
+	rules.MigrationRules = nil
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: options.Context}
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
 	switch {
 	case clientcmd.IsEmptyConfig(err):
 		return nil, errors.New("no cluster is configured; give --kubeconfig or set KUBECONFIG")
@@ -51,7 +55,10 @@ func Connect(options Options) (*Cluster, error) {
 	if options.As != "" {
 		config.Impersonate = rest.ImpersonationConfig{UserName: options.As}
 	}
-	config.QPS, config.Burst, config.Timeout, config.WarningHandler = 50, 100, time.Minute, rest.NoWarnings{}
+	config.QPS = 50
+	config.Burst = 100
+	config.Timeout = time.Minute
+	config.WarningHandler = rest.NoWarnings{}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnly{next} })
 	c := &Cluster{}
 	if c.typed, err = kubernetes.NewForConfig(config); err != nil {
@@ -80,7 +87,8 @@ func (c *Cluster) Kind(apiVersion, name string) (memcluster.Kind, error) {
 	for _, list := range lists {
 		version, _ := schema.ParseGroupVersion(list.GroupVersion)
 		for _, resource := range list.APIResources {
-			resource.Group, resource.Version = version.Group, version.Version
+			resource.Group = version.Group
+			resource.Version = version.Version
 			hasStatus := slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Name+"/status" })
 			kind := memcluster.Served(resource, hasStatus)
 			if strings.Contains(resource.Name, "/") || !kind.Matches(apiVersion, name) {
@@ -107,20 +115,19 @@ func (c *Cluster) resourceLists(apiVersion string) ([]*metav1.APIResourceList, e
 }
 
 // List reads in pages, to spare the API server.
-func (c *Cluster) List(ctx context.Context, kind memcluster.Kind, namespace string, options metav1.ListOptions) (objects []memcluster.Object, _ error) {
-	for options.Limit = 500; ; {
-		page, err := c.dynamic.Resource(kind.Resource()).Namespace(namespace).List(ctx, options)
-		if err != nil {
-			return nil, err
-		}
-		for i := range page.Items {
-			page.Items[i].SetManagedFields(nil)
-			objects = append(objects, &page.Items[i])
-		}
-		if options.Continue = page.GetContinue(); options.Continue == "" {
-			return objects, nil
-		}
-	}
+func (c *Cluster) List(ctx context.Context, kind memcluster.Kind, namespace string, options metav1.ListOptions) ([]memcluster.Object, error) {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return c.dynamic.Resource(kind.Resource()).Namespace(namespace).List(ctx, options)
+	})
+	pages.PageBufferSize = 1 // a waiting page still has its managedFields
+	var objects []memcluster.Object
+	err := pages.EachListItem(ctx, options, func(item runtime.Object) error {
+		o := item.(memcluster.Object)
+		o.SetManagedFields(nil)
+		objects = append(objects, o)
+		return nil
+	})
+	return objects, err
 }
 
 // Get returns nil for an object that does not exist.

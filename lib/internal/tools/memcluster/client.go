@@ -85,10 +85,12 @@ func (r resource) Create(ctx context.Context, o Object, _ metav1.CreateOptions, 
 	if err := admit(r.kind, next); err != nil {
 		return nil, err
 	}
-	if _, err := r.existing(ctx, next.GetName()); err == nil {
-		return nil, apierrors.NewAlreadyExists(r.kind.Resource().GroupResource(), next.GetName())
-	} else if !apierrors.IsNotFound(err) {
+	taken, err := r.cluster.lookup(ctx, r.kind, r.key(next.GetName()))
+	if err != nil {
 		return nil, err
+	}
+	if taken != nil {
+		return nil, apierrors.NewAlreadyExists(r.kind.Resource().GroupResource(), next.GetName())
 	}
 	if r.kind.separateStatus && r.kind.Kind != "Node" { // a Node alone may be created with its status
 		delete(next.Object, "status")

@@ -71,7 +71,7 @@ type Cluster struct {
 func New(origin Origin) *Cluster {
 	c := &Cluster{origin: origin, initial: map[Key]Object{}, current: map[Key]Object{}}
 	if origin == nil {
-		c.kinds = builtInKinds(newestMinor)
+		c.kinds = slices.Clone(currentKinds())
 	}
 	return c
 }
@@ -92,7 +92,7 @@ func (c *Cluster) Load(sources []Source) error {
 	locations := map[Key]string{}
 	for _, source := range sources {
 		o := source.Object
-		kind, err := c.Kind(o.GetAPIVersion(), o.GetKind())
+		kind, err := c.resolve(o.GetAPIVersion(), o.GetKind())
 		if err != nil {
 			return fmt.Errorf("%s: %w", source.Location, err)
 		}
@@ -106,7 +106,8 @@ func (c *Cluster) Load(sources []Source) error {
 		if earlier := c.current[key]; earlier != nil && !reflect.DeepEqual(earlier, o) {
 			return fmt.Errorf("%s: %s is also in %s, with other content", source.Location, key, locations[key])
 		}
-		c.initial[key], c.current[key], locations[key] = o, o, source.Location
+		c.adopt(key, o)
+		locations[key] = source.Location
 	}
 	return nil
 }
@@ -125,7 +126,8 @@ func (c *Cluster) Fetch(ctx context.Context, kind Kind, namespace string, option
 
 func (c *Cluster) adopt(key Key, o Object) {
 	if _, known := c.current[key]; !known {
-		c.initial[key], c.current[key] = o, o
+		c.initial[key] = o
+		c.current[key] = o
 	}
 }
 
@@ -143,13 +145,15 @@ func (c *Cluster) lookup(ctx context.Context, kind Kind, key Key) (Object, error
 // store deletes if next is nil.
 func (c *Cluster) store(key Key, next Object) {
 	if before := c.current[key]; !reflect.DeepEqual(before, next) {
-		c.current[key], c.undrained = next, append(c.undrained, Change{key, before, next})
+		c.current[key] = next
+		c.undrained = append(c.undrained, Change{key, before, next})
 	}
 }
 
 // Drain returns the writes since the last call, as a watch would deliver them.
-func (c *Cluster) Drain() (changes []Change) {
-	changes, c.undrained = c.undrained, nil
+func (c *Cluster) Drain() []Change {
+	changes := c.undrained
+	c.undrained = nil
 	return changes
 }
 

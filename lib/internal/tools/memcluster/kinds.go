@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/flant/kube-client/fake"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,10 +34,14 @@ func (k Kind) APIVersion() string { return k.Resource().GroupVersion().String() 
 // HasStatus reports whether the kind has a status subresource.
 func (k Kind) HasStatus() bool { return k.separateStatus }
 
+// IsGuessed reports whether the kind's plural and scope are only guesses.
+func (k Kind) IsGuessed() bool { return k.guessed }
+
 // Matches accepts what the operator does: any case, plural and short names, and no API version.
 func (k Kind) Matches(apiVersion, name string) bool {
 	same := func(other string) bool { return strings.EqualFold(name, other) }
-	return (same(k.Kind) || same(k.Name) || slices.ContainsFunc(k.ShortNames, same)) && (apiVersion == "" || apiVersion == k.APIVersion())
+	named := same(k.Kind) || same(k.Name) || slices.ContainsFunc(k.ShortNames, same)
+	return named && (apiVersion == "" || apiVersion == k.APIVersion())
 }
 
 func builtInKinds(minor int) (kinds []Kind) {
@@ -45,11 +50,14 @@ func builtInKinds(minor int) (kinds []Kind) {
 			continue
 		}
 		for _, resource := range list.APIResources {
+			resource.ShortNames = shortNames[resource.Name]
 			kinds = append(kinds, Kind{APIResource: resource, builtIn: true, separateStatus: true})
 		}
 	}
 	return kinds
 }
+
+var currentKinds = sync.OnceValue(func() []Kind { return builtInKinds(newestMinor) })
 
 func find(kinds []Kind, apiVersion, name string) (Kind, bool) {
 	i := slices.IndexFunc(kinds, func(k Kind) bool { return k.Matches(apiVersion, name) })
@@ -61,7 +69,7 @@ func find(kinds []Kind, apiVersion, name string) (Kind, bool) {
 
 // BuiltIn looks a kind up among those of Kubernetes itself.
 func BuiltIn(apiVersion, name string) (Kind, bool) {
-	return find(builtInKinds(newestMinor), apiVersion, name)
+	return find(currentKinds(), apiVersion, name)
 }
 
 // CheckNotRemoved refuses a kind that only older releases of Kubernetes serve.
@@ -89,6 +97,14 @@ func Guess(apiVersion, name string) Kind {
 	}}
 }
 
+// Assume describes a kind with no cluster to ask.
+func Assume(apiVersion, name string) Kind {
+	if kind, builtIn := BuiltIn(apiVersion, name); builtIn {
+		return kind
+	}
+	return Guess(apiVersion, name)
+}
+
 // Served describes a kind that a live cluster lists.
 func Served(resource metav1.APIResource, separateStatus bool) Kind {
 	return Kind{APIResource: resource, separateStatus: separateStatus}
@@ -99,7 +115,7 @@ func kindsOfCRD(crd Object) (kinds []Kind) {
 		value, _, _ := unstructured.NestedString(crd.Object, keys...)
 		return value
 	}
-	shortNames, _, _ := unstructured.NestedStringSlice(crd.Object, "spec", "names", "shortNames")
+	short, _, _ := unstructured.NestedStringSlice(crd.Object, "spec", "names", "shortNames")
 	versions, _, _ := unstructured.NestedSlice(crd.Object, "spec", "versions")
 	for _, entry := range versions {
 		version, _ := entry.(map[string]any)
@@ -107,28 +123,8 @@ func kindsOfCRD(crd Object) (kinds []Kind) {
 		_, separateStatus, _ := unstructured.NestedFieldNoCopy(version, "subresources", "status")
 		kinds = append(kinds, Served(metav1.APIResource{
 			Group: text("spec", "group"), Version: name, Name: text("spec", "names", "plural"), Kind: text("spec", "names", "kind"),
-			ShortNames: shortNames, Namespaced: text("spec", "scope") != "Cluster",
+			ShortNames: short, Namespaced: text("spec", "scope") != "Cluster",
 		}, separateStatus))
 	}
 	return kinds
-}
-
-// Kind resolves a kind as a binding or an operation names it. Without an Origin, a custom kind is
-// taken to be served.
-func (c *Cluster) Kind(apiVersion, name string) (kind Kind, err error) {
-	if kind, known := find(c.kinds, apiVersion, name); known {
-		return kind, nil
-	}
-	if c.origin != nil {
-		if kind, err = c.origin.Kind(apiVersion, name); err != nil {
-			return Kind{}, err
-		}
-		_, kind.builtIn = BuiltIn(kind.APIVersion(), kind.Kind)
-	} else if err := CheckNotRemoved(apiVersion, name); err != nil {
-		return Kind{}, err
-	} else if kind = Guess(apiVersion, name); !strings.Contains(kind.Group, ".") || kind.Group != strings.ToLower(kind.Group) {
-		return Kind{}, fmt.Errorf("kind %q with apiVersion %q is not part of Kubernetes, and a custom kind needs a lower-case API group with a dot", name, apiVersion)
-	}
-	c.kinds = append(c.kinds, kind)
-	return kind, nil
 }

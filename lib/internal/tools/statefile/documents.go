@@ -12,6 +12,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/hookset/hookset/lib/internal/tools/yamlguard"
 )
 
 const (
@@ -104,15 +106,15 @@ func jsonDocuments(text []byte) (next func() (any, error), isJSON bool) {
 }
 
 func yamlDocuments(text []byte) func() (any, error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	return func() (document any, err error) {
-		var root yaml.Node
-		if err := decoder.Decode(&root); err != nil {
+	stream := yamlguard.NewStream(text)
+	return func() (document any, _ error) {
+		root, err := stream.Next()
+		if err != nil {
 			return nil, err
 		}
-		keepTimesAsText(&root)
+		keepTimesAsText(root)
 		err = root.Decode(&document)
-		return document, err
+		return document, yamlguard.Censor(err)
 	}
 }
 

@@ -71,9 +71,10 @@ func appendObjects(sources []memcluster.Source, document any, location string) (
 	o := &unstructured.Unstructured{Object: fields}
 	listed, hasItems := fields["items"]
 	if hasItems && strings.HasSuffix(strings.ToLower(o.GetKind()), "list") {
-		if items, isList = listed.([]any); listed == nil {
+		if listed == nil {
 			return sources, nil
 		}
+		items, isList = listed.([]any)
 	}
 	if !isList {
 		if !isObject {
@@ -89,7 +90,8 @@ func appendObjects(sources []memcluster.Source, document any, location string) (
 	for i, item := range items {
 		// The API server's own lists, such as a NodeList, leave the kind out of their items.
 		if member, ok := item.(map[string]any); ok && member["kind"] == nil && member["apiVersion"] == nil {
-			member["apiVersion"], member["kind"] = o.GetAPIVersion(), strings.TrimSuffix(o.GetKind(), "List")
+			member["apiVersion"] = o.GetAPIVersion()
+			member["kind"] = strings.TrimSuffix(o.GetKind(), "List")
 		}
 		if sources, err = appendObjects(sources, item, fmt.Sprintf("%s, item %d", location, i+1)); err != nil {
 			return nil, err
@@ -105,7 +107,8 @@ func Values(stdin io.Reader, path string) (values map[string]any, err error) {
 	err = eachDocument(path, stdin, func(document any, location string) error {
 		var isObject bool
 		values, isObject = document.(map[string]any)
-		if documents++; !isObject || documents > 1 {
+		documents++
+		if !isObject || documents > 1 {
 			return errors.New(location + ": values must be one object")
 		}
 		return nil

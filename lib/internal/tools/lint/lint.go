@@ -1,0 +1,95 @@
+// Package lint checks a hook's config with the operator's validator, and for known traps.
+package lint
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
+	eventtypes "github.com/flant/shell-operator/pkg/kube_events_manager/types"
+
+	"github.com/hookset/hookset/lib/internal/tools/jq"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+)
+
+// A finding is an error if the operator would not start or would stall, and otherwise a warning.
+type finding struct {
+	isError bool
+	text    string
+}
+
+func (f finding) String() string {
+	if f.isError {
+		return "error: " + f.text
+	}
+	return "warning: " + f.text
+}
+
+// Report lints each hook, and says whether any has an error or, if strict, a warning.
+func Report(ctx context.Context, l program.Launch, programs []program.Program, strict bool) (report string, failed bool) {
+	var text strings.Builder
+	for _, p := range programs {
+		findings := lint(ctx, l, p)
+		if len(findings) == 0 {
+			text.WriteString(p.Name + ": ok\n")
+		}
+		for _, f := range findings {
+			text.WriteString(p.Name + ": " + f.String() + "\n")
+			failed = failed || f.isError || strict
+		}
+	}
+	return text.String(), failed
+}
+
+func lint(ctx context.Context, l program.Launch, p program.Program) (findings []finding) {
+	config, err := l.Config(ctx, p)
+	if err != nil {
+		findings = append(findings, finding{true, err.Error()})
+		// Look past Helm bindings, so that one pass shows everything.
+		l.Addon = true
+		if config, err = l.Config(ctx, p); err != nil {
+			return findings
+		}
+	}
+	for _, b := range config.OnKubernetesEvents {
+		findings = append(findings, lintBinding(b)...)
+	}
+	if config.V1 != nil {
+		for _, b := range config.V1.OnKubernetesEvent {
+			if b.ResynchronizationPeriod != "" {
+				findings = append(findings, finding{false, fmt.Sprintf("binding %q: the operator never reads resynchronizationPeriod; add a schedule", b.Name)})
+			}
+		}
+	}
+	return findings
+}
+
+func lintBinding(b hooktypes.OnKubernetesEventConfig) (findings []finding) {
+	add := func(isError bool, text string) {
+		findings = append(findings, finding{isError, fmt.Sprintf("binding %q: %s", b.BindingName, text)})
+	}
+	if err := memcluster.CheckKind(b.Monitor.ApiVersion, b.Monitor.Kind); err != nil {
+		add(true, err.Error()+"; a kind that is not served blocks every hook")
+	}
+	if b.Monitor.JqFilter != "" {
+		if err := jq.Compile(b.Monitor.JqFilter).Err(); err != nil {
+			add(true, "the jqFilter does not compile: "+err.Error())
+		}
+	}
+	if len(b.IncludeSnapshotsFrom) > 0 && b.Group == "" && len(b.Monitor.EventTypes) > 0 {
+		add(false, "includeSnapshotsFrom without a group repeats every snapshot for each queued event, so contexts grow quadratically")
+	}
+	if namesNoNamespace(b.Monitor.NamespaceSelector) {
+		add(false, "an empty list of namespaces means all namespaces")
+	}
+	return findings
+}
+
+func namesNoNamespace(scope *eventtypes.NamespaceSelector) bool {
+	if scope == nil || scope.LabelSelector != nil {
+		return false
+	}
+	return scope.NameSelector == nil || len(scope.NameSelector.MatchNames) == 0
+}

@@ -1,0 +1,114 @@
+// Package operation reads the writes that a hook asks the operator for.
+package operation
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/deckhouse/deckhouse/pkg/log"
+	objectpatch "github.com/flant/shell-operator/pkg/kube/object_patch"
+	"github.com/hashicorp/go-multierror"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/yamlguard"
+)
+
+// The operator's packages log to stdout unless they are told not to.
+func init() { log.SetDefault(log.NewNop()) }
+
+// An Operation is one entry of an operations file.
+type Operation struct{ objectpatch.OperationSpec }
+
+// Parse reads an operations file that the operator's own parser accepts.
+func Parse(file []byte) ([]Operation, error) {
+	specs, isJSON := decodeJSON[objectpatch.OperationSpec](file)
+	if !isJSON {
+		if err := yamlguard.CheckAliases(file); err != nil {
+			return nil, fmt.Errorf("its operations file is refused: %w", err)
+		}
+		specs = decodeYAML[objectpatch.OperationSpec](file)
+	}
+	if accepted, err := objectpatch.ParseOperations(file); err != nil {
+		return nil, fmt.Errorf("the operator would refuse its operations: %w", withoutContent(err, len(accepted)+1))
+	}
+	operations := make([]Operation, len(specs))
+	for i, spec := range specs {
+		operations[i] = Operation{spec}
+		for _, body := range []any{spec.Object, spec.MergePatch, spec.JSONPatch} {
+			text, _ := body.(string) // the operator reads a text as YAML
+			if err := yamlguard.CheckAliases([]byte(text)); err != nil {
+				return nil, fmt.Errorf("operation %d is refused: %w", i+1, err)
+			}
+		}
+	}
+	return operations, nil
+}
+
+// withoutContent drops the validator's first error, which is the whole operation.
+func withoutContent(err error, number int) error {
+	invalid, isInvalid := errors.AsType[*multierror.Error](err)
+	if !isInvalid {
+		return yamlguard.Censor(err)
+	}
+	var causes []string
+	for _, cause := range invalid.Errors[1:] {
+		causes = append(causes, cause.Error())
+	}
+	return fmt.Errorf("operation %d: %s", number, strings.Join(causes, "; "))
+}
+
+// Subject returns the object that the operation creates, or else a stub of the one that it names.
+func (o Operation) Subject() memcluster.Object {
+	return Entry{"apiVersion": o.ApiVersion, "kind": o.Kind, "namespace": o.Namespace, "name": o.Name, "object": o.Object}.Subject()
+}
+
+// String gives the operation and its subject, as in "JQPatch Node a".
+func (o Operation) String() string {
+	return string(o.Operation) + " " + memcluster.KeyOf(o.Subject()).String()
+}
+
+// Split returns each entry of a file that the operator has accepted, as JSON.
+func Split(file []byte) []json.RawMessage {
+	entries, isJSON := decodeJSON[json.RawMessage](file)
+	if isJSON {
+		return entries
+	}
+	for _, document := range decodeYAML[any](file) {
+		entry, _ := json.Marshal(document) // the operator has marshalled it too
+		entries = append(entries, entry)
+	}
+	return entries
+}
+
+// decodeJSON comes first, as in the operator.
+func decodeJSON[T any](file []byte) (documents []T, isJSON bool) {
+	decoder := json.NewDecoder(bytes.NewReader(file))
+	for {
+		var document T
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return documents, true
+		}
+		if err != nil {
+			return nil, false
+		}
+		documents = append(documents, document)
+	}
+}
+
+// decodeYAML stops at an error, and leaves reporting it to the operator's parser.
+func decodeYAML[T any](file []byte) (documents []T) {
+	decoder := yaml.NewDecoder(bytes.NewReader(file))
+	for {
+		var document T
+		if decoder.Decode(&document) != nil {
+			return documents
+		}
+		documents = append(documents, document)
+	}
+}

@@ -1,0 +1,84 @@
+package program
+
+import (
+	"context"
+	"debug/buildinfo"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+)
+
+var errNotOnLibrary = errors.New("is not built on lib/hook, so it cannot say what it writes")
+
+// Describe asks a hook built on lib/hook about itself. Any other program would take the question for a run.
+func (l Launch) Describe(ctx context.Context, p Program) (description hook.Description, err error) {
+	if !linksLibrary(p) {
+		return description, fmt.Errorf("%s %w", p.Name, errNotOnLibrary)
+	}
+	printed, _, err := l.exec(ctx, p, Files{}, protocol.DescribeFlag)
+	if err != nil {
+		return description, fmt.Errorf("%s --describe failed: %w", p.Name, err)
+	}
+	if json.Unmarshal([]byte(printed), &description) != nil {
+		return description, fmt.Errorf("%s %w", p.Name, errNotOnLibrary)
+	}
+	return description, nil
+}
+
+func linksLibrary(p Program) bool {
+	const module = "github.com/hookset/hookset"
+	info, err := buildinfo.ReadFile(p.Path)
+	return err == nil && slices.ContainsFunc(append(info.Deps, &info.Main), func(m *debug.Module) bool { return m.Path == module })
+}
+
+// DescribeAll demands a description of each program.
+func (l Launch) DescribeAll(ctx context.Context, programs []Program) ([]hook.Description, error) {
+	var descriptions []hook.Description
+	for _, p := range programs {
+		description, err := l.Describe(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		descriptions = append(descriptions, description)
+	}
+	return descriptions, nil
+}
+
+// A Hook is a Program with what it says about itself.
+type Hook struct {
+	Program
+	// Description is nil for a program that cannot give one, such as a script.
+	Description *hook.Description
+}
+
+// Introduce describes the programs that can describe themselves. One that fails at this, as with a
+// bad setting, counts as one that cannot: its --config or its run will say why.
+func (l Launch) Introduce(ctx context.Context, programs ...Program) (hooks []Hook, _ error) {
+	for _, p := range programs {
+		description, err := l.Describe(ctx, p)
+		switch {
+		case err == nil:
+			hooks = append(hooks, Hook{p, &description})
+		case errors.Is(err, errNotOnLibrary) || errors.As(err, new(Failure)):
+			hooks = append(hooks, Hook{Program: p})
+		default:
+			return nil, err
+		}
+	}
+	return hooks, nil
+}
+
+// Descriptions returns those that the hooks have given.
+func Descriptions(hooks ...Hook) (descriptions []hook.Description) {
+	for _, h := range hooks {
+		if h.Description != nil {
+			descriptions = append(descriptions, *h.Description)
+		}
+	}
+	return descriptions
+}

@@ -1,0 +1,65 @@
+package program
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/spelling"
+)
+
+// CheckRunSettings refuses a setting that no hook would read and that looks like a mistake. It warns
+// of any other that no hook declares, unless a hook cannot say what it reads.
+func (l Launch) CheckRunSettings(hooks []Hook) (warnings Log, _ error) {
+	l.Settings = slices.DeleteFunc(slices.Clone(l.Settings), func(setting string) bool {
+		return setting == "" || strings.HasPrefix(setting, protocol.Now+"=")
+	})
+	descriptions := Descriptions(hooks...)
+	allKnown := len(descriptions) == len(hooks)
+	undeclared, err := l.checkSettings(descriptions, allKnown)
+	if err != nil || !allKnown {
+		return nil, err
+	}
+	for _, name := range undeclared {
+		warnings.Warn("settings", "no hook declares "+name+", so it may have no effect")
+	}
+	return warnings, nil
+}
+
+// CheckInstallSettings is CheckRunSettings where an undeclared variable may be meant for the operator.
+func (l Launch) CheckInstallSettings(descriptions []hook.Description) error {
+	_, err := l.checkSettings(descriptions, true)
+	return err
+}
+
+func (l Launch) checkSettings(descriptions []hook.Description, allKnown bool) (undeclared []string, _ error) {
+	var declared []string
+	for _, description := range descriptions {
+		for _, setting := range description.Settings {
+			declared = append(declared, setting.Name)
+		}
+	}
+	for _, setting := range l.Settings {
+		name, value, hasValue := strings.Cut(setting, "=")
+		if name == "" || !hasValue {
+			return nil, errors.New("a setting must be NAME=VALUE")
+		}
+		if name == protocol.Operator && !strings.EqualFold(value, l.operator()) {
+			return nil, fmt.Errorf("%s cannot be set, since it follows from the other options, and is %s here", name, l.operator())
+		}
+		if slices.Contains(declared, name) {
+			continue
+		}
+		if meant := spelling.Meant(name, declared); meant != "" {
+			return nil, fmt.Errorf("none of these hooks has the setting %s; did you mean %s?", name, meant)
+		}
+		if allKnown && strings.HasPrefix(strings.ToUpper(name), strings.TrimSuffix(protocol.Prefix, "_")) {
+			return nil, fmt.Errorf("none of these hooks has the setting %s; HOOK --help lists them", name)
+		}
+		undeclared = append(undeclared, name)
+	}
+	return undeclared, nil
+}

@@ -1,0 +1,44 @@
+package replay
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/hookset/hookset/lib/internal/tools/mask"
+	"github.com/hookset/hookset/lib/internal/tools/report"
+	"github.com/hookset/hookset/lib/internal/tools/statefile"
+)
+
+// Any recording that can be read can be listed, equals itself, and survives being saved.
+func FuzzRecording(f *testing.F) {
+	f.Add(`[{"binding":"b"}]`)
+	f.Add(`{"formatVersion":1,"time":"2026-01-02T03:04:05Z","settings":{"A":"b"},"context":[],"values":{},"outputs":{
+		"operations":[{"operation":"Create","object":{"apiVersion":"v1","kind":"Secret","data":{"a":"Yg=="}}},
+			{"operation":"Create","object":"kind: Node"},{"operation":"JQPatch","kind":"Node","jqFilter":".","redacted":true}],
+		"valuesPatch":[{"op":"add","path":"/a","value":[1]}],"metrics":[{"name":"a","set":1,"labels":{"b":"c"}}],"error":"e"}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		recorded, err := ReadRecording(strings.NewReader(text), statefile.Stdin)
+		if err != nil {
+			return
+		}
+		m := mask.New()
+		m.GuardValues(nil, nil)
+		report.Listing(recorded.Outputs, m)
+		path := filepath.Join(t.TempDir(), "saved.json")
+		if recorded.WriteFile(path) != nil {
+			return // such as a time that can be read but not written
+		}
+		saved, err := ReadRecording(nil, path)
+		if err != nil && !strings.Contains(err.Error(), "limit") {
+			t.Fatal(err)
+		}
+		if err != nil {
+			return
+		}
+		result := Result{Outputs: saved.Outputs, replay: Replay{Recorded: recorded}}
+		if difference, err := result.Difference(t.Context(), nil); err != nil || difference != "" {
+			t.Fatal(difference, err)
+		}
+	})
+}

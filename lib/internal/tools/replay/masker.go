@@ -1,0 +1,65 @@
+package replay
+
+import (
+	"context"
+
+	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/hookset/hookset/lib/internal/tools/mask"
+	"github.com/hookset/hookset/lib/internal/tools/operation"
+)
+
+// anyShape is for what a script's filter gives, in which a credential can sit anywhere.
+var anyShape = mask.Policies{{Encoded: [][]string{{}}, Public: [][]string{{"metadata"}}}}
+
+// Masker returns one that knows the credentials of the context and of the outputs.
+func (res *Result) Masker(ctx context.Context) *mask.Masker {
+	m := mask.New()
+	if res.description != nil {
+		m = mask.New(*res.description)
+	}
+	watchesCredentials := res.learnContext(ctx, m)
+	if res.description != nil {
+		m.GuardValues(nil, res.description.PublicValues)
+	} else if watchesCredentials {
+		m.GuardValues(nil, nil)
+	}
+	for _, raw := range res.Outputs.Operations {
+		subject := operation.DecodeEntry(raw).Subject()
+		m.LearnObject(subject, m.ForObject(subject))
+	}
+	for _, raw := range res.Outputs.ValuesPatch {
+		step := gjson.ParseBytes(raw)
+		m.Learn(step.Get("value").Value(), m.ForValues(), operation.PointerKeys(step.Get("path").Str)...)
+	}
+	return m
+}
+
+// learnContext reports whether the hook watches credentials. One whose config is unknown may do so.
+func (res *Result) learnContext(ctx context.Context, m *mask.Masker) (watchesCredentials bool) {
+	r := res.replay
+	config, err := r.Config(ctx, r.Hook)
+	if err != nil {
+		r.Addon = true // a script may have Helm bindings, though no values were given
+		config, err = r.Config(ctx, r.Hook)
+	}
+	for _, b := range config.OnKubernetesEvents {
+		policies := m.ForKind(b.Monitor.ApiVersion, b.Monitor.Kind)
+		if !policies.Guards() {
+			continue
+		}
+		watchesCredentials = true
+		for _, item := range r.itemsOf(b.BindingName) {
+			object, _ := item.Get("object").Value().(map[string]any)
+			m.LearnObject(&unstructured.Unstructured{Object: object}, policies)
+			filtered := item.Get("filterResult").Value()
+			object, _ = filtered.(map[string]any)
+			m.LearnObject(&unstructured.Unstructured{Object: object}, policies)
+			if res.description == nil {
+				m.Learn(filtered, anyShape)
+			}
+		}
+	}
+	return watchesCredentials || err != nil
+}

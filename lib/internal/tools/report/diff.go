@@ -1,0 +1,94 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+	yaml "sigs.k8s.io/yaml/goyaml.v2"
+
+	"github.com/hookset/hookset/lib/internal/tools/mask"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/parallel"
+	"github.com/hookset/hookset/lib/internal/tools/simulate"
+)
+
+// diffs returns a unified diff for each changed object of the cluster and the remotes, and for the values.
+func diffs(result *simulate.Result, m *mask.Masker) []string {
+	all := clusterDiffs("", result.Cluster, m)
+	for _, name := range slices.Sorted(maps.Keys(result.Remotes)) {
+		all = append(all, clusterDiffs("remote "+name+": ", result.Remotes[name], m)...)
+	}
+	if initial, final := result.Values(); !reflect.DeepEqual(initial, final) {
+		all = append(all, documentDiff("values", initial, final, m, mask.View{Policies: m.ForValues()}))
+	}
+	return all
+}
+
+func clusterDiffs(prefix string, cluster *memcluster.Cluster, m *mask.Masker) []string {
+	return parallel.Map(cluster.Changes(), func(change memcluster.Change) string {
+		view := mask.View{Policies: m.ForObject(cmp.Or(change.After, change.Before)), TrustUnchanged: true}
+		return documentDiff(prefix+change.Key.String(), content(change.Before), content(change.After), m, view)
+	})
+}
+
+// content leaves out managedFields, as kubectl does.
+func content(o memcluster.Object) map[string]any {
+	if o == nil {
+		return nil
+	}
+	fields := maps.Clone(o.Object)
+	if metadata, isObject := fields["metadata"].(map[string]any); isObject {
+		metadata = maps.Clone(metadata)
+		delete(metadata, "managedFields")
+		fields["metadata"] = metadata
+	}
+	return fields
+}
+
+func documentDiff(subject string, before, after map[string]any, m *mask.Masker, view mask.View) string {
+	// Most of an object, such as a Node's status, is the same on both sides, and is written only once.
+	same := map[string]string{}
+	side := func(document, other map[string]any, suffix string) (label, text string) {
+		if document == nil {
+			return subject + " (absent)", ""
+		}
+		var members strings.Builder
+		for _, key := range slices.Sorted(maps.Keys(document)) {
+			member, written := same[key]
+			if !written {
+				view.Value = map[string]any{key: document[key]}
+				view.Other = other
+				view.Suffix = suffix
+				member = YAML(m.Hide(view))
+				if reflect.DeepEqual(document[key], other[key]) {
+					same[key] = member
+				}
+			}
+			members.WriteString(member)
+		}
+		return subject + suffix, cmp.Or(members.String(), "{}\n")
+	}
+	beforeLabel, beforeText := side(before, after, " (before)")
+	afterLabel, afterText := side(after, before, " (after)")
+	return Unified(beforeLabel, beforeText, afterLabel, afterText)
+}
+
+// Unified returns "" for equal texts.
+func Unified(beforeLabel, before, afterLabel, after string) string {
+	// The first line only repeats the labels.
+	_, text, _ := strings.Cut(string(diff.Diff(beforeLabel, []byte(before), afterLabel, []byte(after))), "\n")
+	return text
+}
+
+// YAML writes decoded JSON as kubectl does, without the detour through JSON text.
+func YAML(document any) string {
+	text, err := yaml.Marshal(document)
+	if err != nil {
+		panic(err) // every JSON value is a YAML value
+	}
+	return string(text)
+}

@@ -1,0 +1,29 @@
+package report
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/hookset/hookset/lib/internal/tools/simulate"
+	"github.com/hookset/hookset/lib/internal/tools/statefile"
+)
+
+func FuzzStateFile(f *testing.F) {
+	f.Add("apiVersion: v1\nkind: Secret\nmetadata: &m {name: a}\nstringData: *m\n---\n[]")
+	f.Add(`{"kind":"NodeList","apiVersion":"v1","items":[{"metadata":{"name":"a"},"spec":{"taints":[{"key":"k"}]}}]}`)
+	f.Add(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: a}, spec: {versions: [{name: v1}], names: {kind: A}}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		var sim simulate.Simulation
+		if sim.Load(simulate.Files{State: []string{statefile.Stdin}}, strings.NewReader(text), nil) != nil {
+			return
+		}
+		result, err := sim.Run(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		YAML(printableObjects(sim.Cluster, result.Masker()))
+		if changed := diffs(result, nil); len(changed) > 0 {
+			t.Fatalf("loading alone changed something: %v", changed)
+		}
+	})
+}

@@ -1,0 +1,89 @@
+package report
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/hookset/hookset/lib/internal/core/recording"
+	"github.com/hookset/hookset/lib/internal/tools/mask"
+	"github.com/hookset/hookset/lib/internal/tools/operation"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+)
+
+// guardJoints are where the filter of an Update reads best when broken.
+var guardJoints = regexp.MustCompile(` (and|then) (\(try |\(\[)`)
+
+// Listing writes a run's outputs for people to read.
+func Listing(o recording.Outputs, m *mask.Masker) string {
+	text := listWrites(o.Writes, m)
+	if o.Withheld != nil {
+		text += "Withheld (" + o.Withheld.Reason + "):\n" + indent(listWrites(o.Withheld.Writes, m))
+	}
+	var metrics strings.Builder
+	for _, raw := range o.Metrics {
+		metric := gjson.ParseBytes(raw)
+		if metric.Get("action").Str == "expire" {
+			continue
+		}
+		labels := map[string]string{}
+		for key, value := range metric.Get("labels").Map() {
+			labels[key] = m.Text(value.String())
+		}
+		metrics.WriteString(program.Series(metric.Get("name").Str, labels) + " " + metric.Get("[value,set,add].0").Raw + "\n")
+	}
+	return text + section("Metrics", metrics.String())
+}
+
+func listWrites(w recording.Writes, m *mask.Masker) string {
+	var operations, steps strings.Builder
+	for _, raw := range w.Operations {
+		entry := operation.DecodeEntry(raw)
+		operations.WriteString(entry.Target() + "\n" + indent(operationDetails(m.Operation(entry))))
+	}
+	for _, raw := range w.ValuesPatch {
+		entry := operation.DecodeEntry(raw)
+		steps.WriteString(entry.Target() + "\n")
+		if entry["op"] == "add" {
+			steps.WriteString(indent(YAML(m.ValuesStep(entry)["value"])))
+		}
+	}
+	return section("Operations", operations.String()) + section("Values patch", steps.String())
+}
+
+func section(title, body string) string {
+	if body == "" {
+		return title + ": none\n"
+	}
+	return title + ":\n" + indent(body)
+}
+
+func indent(body string) string {
+	var text strings.Builder
+	for line := range strings.Lines(body) {
+		text.WriteString("  " + strings.TrimSuffix(line, "\n") + "\n")
+	}
+	return text.String()
+}
+
+func operationDetails(entry operation.Entry) string {
+	var text strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(entry)) {
+		body, isText := entry[key].(string)
+		switch {
+		case slices.Contains([]string{"operation", "apiVersion", "kind", "namespace", "name"}, key):
+		case key == "object":
+			text.WriteString(YAML(entry.Subject().Object))
+		case body == mask.Stars:
+			text.WriteString(key + ": " + body + "\n")
+		case key == "jqFilter" && isText:
+			text.WriteString(guardJoints.ReplaceAllString(body, "\n$1 $2") + "\n")
+		default:
+			text.WriteString(YAML(map[string]any{key: entry[key]}))
+		}
+	}
+	return text.String()
+}

@@ -1,0 +1,78 @@
+package rights
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	objectpatch "github.com/flant/shell-operator/pkg/kube/object_patch"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/operation"
+)
+
+// A Role is what the manifests of one hook allow.
+type Role []grant
+
+type grant struct {
+	Need
+	kind memcluster.Kind
+}
+
+// RoleOf derives the role from the hook's Writes and Watches.
+func RoleOf(description hook.Description) (role Role) {
+	for _, need := range Needs([]hook.Description{description}) {
+		role = append(role, grant{need, need.AssumedKind()})
+	}
+	return role
+}
+
+type request struct{ verb, subresource string }
+
+// requests are all that the operator's patcher may send for an operation.
+func requests(op operation.Operation) []request {
+	subresource := strings.Trim(op.Subresource, "/")
+	switch op.Operation {
+	case objectpatch.Create, objectpatch.CreateIfNotExists:
+		return []request{{verb: "create"}}
+	case objectpatch.CreateOrUpdate:
+		return []request{{verb: "create"}, {verb: "get"}, {verb: "update"}}
+	case objectpatch.Delete:
+		return []request{{verb: "delete"}, {verb: "get"}}
+	case objectpatch.DeleteInBackground, objectpatch.DeleteNonCascading:
+		return []request{{verb: "delete"}}
+	case objectpatch.JQPatch:
+		return []request{{verb: "get"}, {"update", subresource}}
+	default:
+		return []request{{"patch", subresource}}
+	}
+}
+
+// Check says which permission an operation on an object of the given kind lacks.
+func (r Role) Check(op operation.Operation, kind memcluster.Kind) error {
+	subject := op.Subject()
+	var lacking []string
+	for _, asked := range requests(op) {
+		target := Target{Namespace: subject.GetNamespace(), Subresource: asked.subresource, Name: subject.GetName()}
+		if !slices.ContainsFunc(r, func(g grant) bool { return g.allows(asked.verb, kind, target) }) {
+			lacking = append(lacking, asked.verb+" on "+target.Describe(kind))
+		}
+	}
+	if len(lacking) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the hook's Writes lack %s, so the RBAC from hookctl manifests would forbid it", strings.Join(lacking, " and "))
+}
+
+func (g grant) allows(verb string, kind memcluster.Kind, target Target) bool {
+	// Without the CRD, the declared plural cannot be shown to be wrong.
+	sameResource := g.kind.Name == kind.Name || (kind.IsGuessed() && strings.EqualFold(g.Kind, kind.Kind))
+	if g.kind.Group != kind.Group || !sameResource || g.Subresource != target.Subresource {
+		return false
+	}
+	if (g.Namespace != "" && g.Namespace != target.Namespace) || (g.Name != "" && g.Name != target.Name) {
+		return false
+	}
+	return slices.Contains(g.Verbs, verb) || slices.Contains(g.Verbs, "*")
+}

@@ -1,0 +1,126 @@
+package simulate
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	bindingcontext "github.com/flant/shell-operator/pkg/hook/binding_context"
+	"github.com/flant/shell-operator/pkg/hook/controller"
+	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
+	eventtypes "github.com/flant/shell-operator/pkg/kube_events_manager/types"
+
+	"github.com/hookset/hookset/lib/internal/tools/jq"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/parallel"
+)
+
+type item = eventtypes.ObjectAndFilterResult
+
+// A binding does the job of the operator's informers for one kubernetes binding, without waiting.
+type binding struct {
+	hooktypes.OnKubernetesEventConfig
+	selection
+	// runFilter is nil without a jqFilter.
+	runFilter func(context.Context, memcluster.Object) ([]byte, error)
+
+	items map[memcluster.Key]item
+}
+
+func (s *simulator) startBinding(ctx context.Context, config hooktypes.OnKubernetesEventConfig) (*binding, error) {
+	selected, err := newSelection(ctx, config.Monitor, s.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	if err := selected.fetch(ctx, s.Cluster); err != nil {
+		return nil, err
+	}
+	b := &binding{OnKubernetesEventConfig: config, selection: selected, items: map[memcluster.Key]item{}}
+	if config.Monitor.JqFilter != "" {
+		filter := jq.Compile(config.Monitor.JqFilter)
+		b.runFilter = func(ctx context.Context, o memcluster.Object) ([]byte, error) {
+			result, err := filter.Apply(ctx, s.TimeLimit(), o.Object)
+			if err != nil {
+				return nil, s.withoutContent(err, o)
+			}
+			return result, nil
+		}
+	}
+	var existing []memcluster.Change
+	for _, o := range s.Cluster.Objects() {
+		existing = append(existing, memcluster.Change{Key: memcluster.KeyOf(o), After: o})
+	}
+	_, err = b.observe(ctx, existing)
+	return b, err
+}
+
+// observe updates the snapshot, and returns for each change the contexts that it brings.
+func (b *binding) observe(ctx context.Context, changes []memcluster.Change) ([][]bindingcontext.BindingContext, error) {
+	items, err := parallel.MapOrFail(changes, func(change memcluster.Change) (*item, error) { return b.itemAfter(ctx, change) })
+	if err != nil {
+		return nil, err
+	}
+	contexts := make([][]bindingcontext.BindingContext, len(changes))
+	for i, next := range items {
+		event, subject := b.store(changes[i].Key, next)
+		if slices.Contains(b.Monitor.EventTypes, event) {
+			contexts[i] = b.contexts(eventtypes.KubeEvent{
+				Type: eventtypes.TypeEvent, WatchEvents: []eventtypes.WatchEventType{event}, Objects: []item{subject},
+			})
+		}
+	}
+	return contexts, nil
+}
+
+// store returns no event for a change that the filter does not show.
+func (b *binding) store(key memcluster.Key, next *item) (event eventtypes.WatchEventType, subject item) {
+	previous, known := b.items[key]
+	if next == nil {
+		if !known {
+			return "", item{}
+		}
+		delete(b.items, key)
+		return eventtypes.WatchEventDeleted, previous
+	}
+	b.items[key] = *next
+	switch {
+	case !known:
+		event = eventtypes.WatchEventAdded
+	case b.runFilter == nil || previous.FilterResult != next.FilterResult:
+		event = eventtypes.WatchEventModified
+	}
+	return event, *next
+}
+
+// itemAfter returns nil if the binding does not select the object after the change.
+func (b *binding) itemAfter(ctx context.Context, change memcluster.Change) (*item, error) {
+	if !b.selects(change.Key, change.After) {
+		return nil, nil
+	}
+	result := &item{Object: change.After}
+	result.Metadata.JqFilter = b.Monitor.JqFilter
+	if b.runFilter != nil {
+		filtered, err := b.runFilter(ctx, change.After)
+		if err != nil {
+			return nil, fmt.Errorf("its jqFilter fails on %s: %w", change.Key, err)
+		}
+		result.FilterResult = string(filtered)
+	}
+	if !b.Monitor.KeepFullObjectsInMemory {
+		result.RemoveFullObject()
+	}
+	return result, nil
+}
+
+func (b *binding) contexts(event eventtypes.KubeEvent) []bindingcontext.BindingContext {
+	return controller.ConvertKubeEventToBindingContext(event, &controller.KubernetesBindingToMonitorLink{BindingConfig: b.OnKubernetesEventConfig})
+}
+
+func (b *binding) snapshot() []item {
+	items := make([]item, 0, len(b.items))
+	for _, key := range slices.SortedFunc(maps.Keys(b.items), memcluster.Key.Compare) {
+		items = append(items, b.items[key])
+	}
+	return items
+}
