@@ -29,7 +29,9 @@ func connectLive(s *seed) (cluster, error) {
 		return nil, err
 	}
 	config := rest.CopyConfig(shared)
-	config.QPS, config.WarningHandler, config.UserAgent = -1, rest.NoWarnings{}, "seed-sync"
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
+	config.UserAgent = "seed-sync"
 	transport, err := rest.TransportFor(config)
 	if err != nil {
 		return nil, errors.New("the kubeconfig's certificates, key or TLS settings are unusable")

@@ -156,7 +156,8 @@ func (s *seed) findKubeconfig(secrets []object) error {
 	if other := cmp.Or(ref.Get("namespace").Str, namespace); other != namespace {
 		return fmt.Errorf("the kubeconfig Secret %s/%s is outside the watched namespace %s", other, name, namespace)
 	}
-	if s.secret = named(secrets, name); s.secret == nil {
+	s.secret = named(secrets, name)
+	if s.secret == nil {
 		return fmt.Errorf("the kubeconfig Secret %s/%s does not exist", namespace, name)
 	}
 	encoded, found, _ := unstructured.NestedString(s.secret.Object, "data", key)
@@ -167,7 +168,8 @@ func (s *seed) findKubeconfig(secrets []object) error {
 	if err != nil {
 		return fmt.Errorf("key %q of the kubeconfig Secret %s/%s is not base64", key, namespace, name)
 	}
-	s.key, s.kubeconfig = key, newKubeconfig(content)
+	s.key = key
+	s.kubeconfig = newKubeconfig(content)
 	return nil
 }
 

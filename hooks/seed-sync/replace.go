@@ -30,7 +30,8 @@ func (v *visit) replaceSecret(ctx context.Context, c cluster, replacement change
 	next.SetLabels(replacement.object.GetLabels())
 	next.SetAnnotations(replacement.object.GetAnnotations())
 	next.SetOwnerReferences(old.GetOwnerReferences())
-	next.Object["type"], next.Object["data"] = typeOf(replacement.object), replacement.object.Object["data"]
+	next.Object["type"] = typeOf(replacement.object)
+	next.Object["data"] = replacement.object.Object["data"]
 
 	// Authorization, admission and validation all come before "it exists already".
 	_, err := c.apply(ctx, change{verb: rehearse, kind: secretKind, object: next})

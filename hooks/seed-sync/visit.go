@@ -75,9 +75,11 @@ func (v *visit) run(ctx context.Context, slow time.Duration) {
 		v.err = v.note.lastFailure()
 		return
 	}
-	v.note.Failure, v.note.Slow = "", false
+	v.note.Failure = ""
+	v.note.Slow = false
 	if v.err != nil {
-		v.note.Failure, v.note.Slow = v.err.Error(), time.Since(start) >= slow
+		v.note.Failure = v.err.Error()
+		v.note.Slow = time.Since(start) >= slow
 	}
 	if !v.changesFinalizer() {
 		v.note.Request = request{}

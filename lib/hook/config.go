@@ -70,7 +70,9 @@ func newBindingConfig(name string, job Job, settings Settings) bindingConfig {
 		Schedule:      append([]scheduleBinding{resync}, isolationSchedules(name, job, settings)...),
 	}
 	if settings.addonOperator {
-		config.BeforeHelm, config.AfterHelm, config.AfterDeleteHelm = job.BeforeHelm, job.AfterHelm, job.AfterDeleteHelm
+		config.BeforeHelm = job.BeforeHelm
+		config.AfterHelm = job.AfterHelm
+		config.AfterDeleteHelm = job.AfterDeleteHelm
 	}
 	for _, watch := range job.Watches {
 		config.Kubernetes = append(config.Kubernetes, kubernetesBinding{

@@ -122,14 +122,17 @@ func TestValuesPatchesApplyInAddonOperator(t *testing.T) {
 		before, after string
 		run           func(*Input, *Output)
 	}{
-		"parents are added":  {`{}`, full, set},
-		"a null parent":      {`{"module":{"a/b~.c":null}}`, full, set},
-		"replaced whole":     {`{"module":{"a/b~.c":{"0":{"y":2}}}}`, full, set},
-		"siblings stay":      {`{"module":{"z":1}}`, `{"module":{"a/b~.c":{"0":{"x":1}},"z":1}}`, set},
-		"equal":              {full, full, set},
-		"removed":            {full, `{"module":{"a/b~.c":{}}}`, remove},
-		"nothing to remove":  {`{"module":1}`, `{"module":1}`, remove},
-		"sees its own steps": {`{}`, `{"module":{"a/b~.c":{}}}`, func(in *Input, out *Output) { set(in, out); remove(in, out) }},
+		"parents are added": {`{}`, full, set},
+		"a null parent":     {`{"module":{"a/b~.c":null}}`, full, set},
+		"replaced whole":    {`{"module":{"a/b~.c":{"0":{"y":2}}}}`, full, set},
+		"siblings stay":     {`{"module":{"z":1}}`, `{"module":{"a/b~.c":{"0":{"x":1}},"z":1}}`, set},
+		"equal":             {full, full, set},
+		"removed":           {full, `{"module":{"a/b~.c":{}}}`, remove},
+		"nothing to remove": {`{"module":1}`, `{"module":1}`, remove},
+		"sees its own steps": {`{}`, `{"module":{"a/b~.c":{}}}`, func(in *Input, out *Output) {
+			set(in, out)
+			remove(in, out)
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := trial{job: widgetJob(test.run), context: oneWidget, values: test.before}.run(t).ok(t)

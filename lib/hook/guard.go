@@ -63,7 +63,8 @@ func (n *snapshot) guardsWhole(keys []string) bool {
 }
 
 func appendLabelGuard(dst []byte, label []string, rule LabelRule) []byte {
-	dst = append(appendJQPath(append(dst, "(try "...), label...), " catch null|"...)
+	dst = appendJQTry(dst, label...)
+	dst = append(dst, " catch null|"...)
 	switch rule.Operator {
 	case "Exists":
 		dst = append(dst, ".!=null"...)
@@ -86,7 +87,8 @@ func appendLabelGuard(dst []byte, label []string, rule LabelRule) []byte {
 func appendFieldGuard(dst []byte, field selectable.Field, rule FieldRule) []byte {
 	dst = append(dst, "(["...)
 	for _, keys := range field.Paths {
-		dst = append(appendJQPath(append(dst, "(try "...), keys...), "|values),"...)
+		dst = appendJQTry(dst, keys...)
+		dst = append(dst, "|values),"...)
 	}
 	dst = append(gjson.AppendJSONString(dst, field.Absent), "][0]|tostring)"...)
 	if rule.Operator == "Equals" {

@@ -41,7 +41,10 @@ type outcome struct {
 }
 
 func widgetJob(run func(*Input, *Output)) Job {
-	return Job{Watches: []Watch{widgets}, Run: func(in *Input, out *Output) error { run(in, out); return nil }}
+	return Job{Watches: []Watch{widgets}, Run: func(in *Input, out *Output) error {
+		run(in, out)
+		return nil
+	}}
 }
 
 // resizeAll asks for one change to every widget.
@@ -58,7 +61,8 @@ func (tr trial) run(t tester) outcome {
 	defer func() { _ = os.RemoveAll(dir) }()
 	files := map[string]string{protocol.ContextPath: tr.context, protocol.OperationsPath: "", protocol.MetricsPath: ""}
 	if tr.values != "" {
-		files[protocol.ValuesPath], files[protocol.ValuesPatchPath] = tr.values, ""
+		files[protocol.ValuesPath] = tr.values
+		files[protocol.ValuesPatchPath] = ""
 	}
 	for variable, content := range files {
 		must(t, os.WriteFile(filepath.Join(dir, variable), []byte(content), 0o600))

@@ -27,7 +27,8 @@ func TestOnlyAnIsolatedJobAllowsFailures(t *testing.T) {
 	}
 	addon := map[string]string{"HOOKSET_OPERATOR": "addon-operator"}
 	withValues := isolated(resizeAll)
-	withValues.Values, withValues.Writes = Fields{Field("m")}, []Permission{widgets.Permit("update")}
+	withValues.Values = Fields{Field("m")}
+	withValues.Writes = []Permission{widgets.Permit("update")}
 
 	equal(t, config(resizeAll, nil), `[["resync"],[],[]]`)
 	equal(t, config(isolated(resizeAll), nil), `[["resync","retry","report"],[true,true,true],[true]]`)

@@ -96,7 +96,10 @@ func TestFailedRunLeavesNoOutput(t *testing.T) {
 		})
 		trial{job: job, context: oneWidget, values: "{}"}.run(t).failedWith(t, cause)
 	}
-	refuse := Job{Run: func(_ *Input, out *Output) error { out.Delete(ref); return errors.New("two\nlines") }}
+	refuse := Job{Run: func(_ *Input, out *Output) error {
+		out.Delete(ref)
+		return errors.New("two\nlines")
+	}}
 	trial{job: refuse, context: oneWidget}.run(t).failedWith(t, "two lines")
 }
 

@@ -115,7 +115,8 @@ func (o Object) appendWatched(dst []byte, slot int) []byte {
 func appendNarrowed(dst []byte, element gjson.Result, keys []string) []byte {
 	dst = append(dst, '{')
 	for _, key := range keys {
-		dst = append(gjson.AppendJSONString(appendComma(dst), key), ':')
+		dst = gjson.AppendJSONString(appendComma(dst), key)
+		dst = append(dst, ':')
 		dst = appendCompact(dst, member(element, key).Raw)
 	}
 	return append(dst, '}')

@@ -160,5 +160,7 @@ func encodeOperations(operations []operation) []byte {
 }
 
 func appendKey(dst []byte, key string) []byte {
-	return append(append(append(appendComma(dst), '"'), key...), `":`...)
+	dst = append(appendComma(dst), '"')
+	dst = append(dst, key...)
+	return append(dst, `":`...)
 }

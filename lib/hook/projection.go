@@ -94,7 +94,8 @@ func (p *projection) jqFilter() string {
 
 // appendJQRead writes jq that yields the watched part of a field, or null.
 func appendJQRead(dst []byte, field Path) []byte {
-	dst = append(appendJQPath(append(dst, "(try "...), field.keys...), " catch null"...)
+	dst = appendJQTry(dst, field.keys...)
+	dst = append(dst, " catch null"...)
 	if len(field.each) > 0 {
 		dst = append(dst, `|if type=="array" then map({`...)
 		for i, key := range field.each {
@@ -109,10 +110,16 @@ func appendJQRead(dst []byte, field Path) []byte {
 	return append(dst, ')')
 }
 
+// appendJQTry leaves its parenthesis open.
+func appendJQTry(dst []byte, keys ...string) []byte {
+	return appendJQPath(append(dst, "(try "...), keys...)
+}
+
 // appendJQPath quotes every key that is not a plain word, so no key can be read as jq.
 func appendJQPath(dst []byte, keys ...string) []byte {
 	for _, key := range keys {
-		if dst = append(dst, '.'); isWord(key) {
+		dst = append(dst, '.')
+		if isWord(key) {
 			dst = append(dst, key...)
 		} else {
 			dst = gjson.AppendJSONString(dst, key)
@@ -123,7 +130,7 @@ func appendJQPath(dst []byte, keys ...string) []byte {
 
 func isWord(key string) bool {
 	for _, c := range []byte(key) {
-		if (c|0x20)-'a' >= 26 {
+		if (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') {
 			return false
 		}
 	}

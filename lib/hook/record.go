@@ -125,7 +125,8 @@ func (r *recorder) context() json.RawMessage {
 		if !snapshot.present {
 			continue
 		}
-		dst = append(gjson.AppendJSONString(appendComma(dst), snapshot.watch.Name), ":["...)
+		dst = gjson.AppendJSONString(appendComma(dst), snapshot.watch.Name)
+		dst = append(dst, ":["...)
 		policy := snapshot.watch.policy()
 		for _, row := range snapshot.rows {
 			dst = append(appendComma(dst), `{"filterResult":`...)

@@ -85,7 +85,9 @@ func TestRecordingHoldsNoCredentialWhereverItGoes(t *testing.T) {
 
 func TestRecordedInputGivesTheRecordedOutput(t *testing.T) {
 	watch := widgets
-	watch.Fields, watch.Sensitive, watch.Public = Fields{Field("spec")}, Fields{Field("spec")}, Fields{size}
+	watch.Fields = Fields{Field("spec")}
+	watch.Sensitive = Fields{Field("spec")}
+	watch.Public = Fields{size}
 	job := Job{Watches: []Watch{watch}, PublicValues: Fields{Field("m", "size")}, Run: func(in *Input, out *Output) error {
 		for widget := range in.Snapshot(watch) {
 			out.Update(widget, Set(color, "red"))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/core/recording"
 )
 
 // An attempt is as much of a run as has happened.
@@ -53,11 +54,12 @@ func (p process) decideAndWrite(a *attempt) (err error) {
 
 func (p process) write(a *attempt) error {
 	result := outputs{metrics: encodeGauges(p.hook.Name, a.out.gauges)}
-	if !a.settings.dryRun {
+	reason := a.reasonToWithhold()
+	if reason != recording.DryRun {
 		result.valuesPatch = encodeValueSteps(a.out.values.steps)
-		if !a.defersOperations() {
-			result.operations = encodeOperations(a.out.operations)
-		}
+	}
+	if reason == "" {
+		result.operations = encodeOperations(a.out.operations)
 	}
 	if err := p.showWithheld(a); err != nil {
 		return err
@@ -66,10 +68,10 @@ func (p process) write(a *attempt) error {
 		return err
 	}
 	p.keepGauges(a, result.metrics)
-	switch {
-	case a.settings.dryRun:
+	switch reason {
+	case recording.DryRun:
 		logDryRun(a.in.Log, a.out)
-	case a.defersOperations():
+	case recording.Deferred:
 		logSummary(a.in.Log, "left operations to the next run", a.out)
 	default:
 		logSummary(a.in.Log, "requested operations", a.out)
@@ -94,7 +96,8 @@ func (p process) logger() *slog.Logger {
 
 func (p process) readInput(a *attempt) error {
 	in := a.in
-	in.dryRun, in.values.writable = a.settings.dryRun, a.settings.addonOperator || p.getenv(protocol.ValuesPatchPath) != ""
+	in.dryRun = a.settings.dryRun
+	in.values.writable = a.settings.addonOperator || p.getenv(protocol.ValuesPatchPath) != ""
 	if !in.dryRun {
 		in.scratch = p.scratchDir()
 	}
@@ -112,14 +115,10 @@ func (p process) readInput(a *attempt) error {
 	if err != nil {
 		return fmt.Errorf("binding context %s: %w", path, err)
 	}
-	if path = p.getenv(protocol.ValuesPath); path != "" {
-		if text, err = readText(path); err == nil {
-			err = checkValues(text)
-		}
-		if err != nil {
+	if path := p.getenv(protocol.ValuesPath); path != "" {
+		if err := in.values.load(path); err != nil {
 			return fmt.Errorf("values %s: %w", path, err)
 		}
-		in.values.initial, in.values.document = text, text
 	}
 	return nil
 }

@@ -34,7 +34,9 @@ func (n *snapshot) readList(s *jsonscan.Scanner) {
 	if !expect(s, '[', fmt.Sprintf("the objects of binding %q must be an array", n.watch.Name)) {
 		return
 	}
-	n.present, n.rows, n.events = true, n.rows[:0], nil
+	n.present = true
+	n.rows = n.rows[:0]
+	n.events = nil
 	s.Array(func() {
 		if len(n.rows) == cap(n.rows) {
 			n.rows = slices.Grow(n.rows, len(n.rows)) // append alone grows a long list by a quarter
@@ -113,7 +115,8 @@ func (n *snapshot) standIn(h header) error {
 		return s.Err()
 	case strings.EqualFold(h.contextType, "Event") && h.hasObject:
 		s := jsonscan.At(n.text, h.start)
-		n.present, n.events = true, append(n.events, event{n.readItem(s), deleted})
+		n.present = true
+		n.events = append(n.events, event{n.readItem(s), deleted})
 		return s.Err()
 	case strings.EqualFold(h.contextType, "Event") && deleted:
 		n.present = true
@@ -134,10 +137,12 @@ func (n *snapshot) mergeEvents() {
 		ref := Object{n, e.row}.Ref()
 		i, known := index[ref]
 		if !known {
-			i, index[ref] = len(n.rows), len(n.rows)
+			i = len(n.rows)
+			index[ref] = i
 			n.rows = append(n.rows, nil)
 		}
-		if n.rows[i] = e.row; e.deleted {
+		n.rows[i] = e.row
+		if e.deleted {
 			n.rows[i] = nil
 		}
 	}

@@ -98,14 +98,19 @@ func (n *snapshot) checkNothingUnseenIsReplaced(change Change) {
 }
 
 func (c Change) appendJQ(dst []byte) []byte {
-	switch {
-	case c.whereKey != "":
-		dst = append(appendJQPath(append(dst, "del("...), c.field.keys...), "|arrays[]|select(objects["...)
-		dst = append(gjson.AppendJSONString(dst, c.whereKey), "]=="...)
-		return append(append(dst, c.value...), "))"...)
-	case c.value == "":
-		return append(appendJQPath(append(dst, "del("...), c.field.keys...), ')')
-	default:
-		return append(append(appendJQPath(dst, c.field.keys...), '='), c.value...)
+	if c.whereKey == "" && c.value != "" {
+		dst = appendJQPath(dst, c.field.keys...)
+		dst = append(dst, '=')
+		return append(dst, c.value...)
 	}
+	dst = append(dst, "del("...)
+	dst = appendJQPath(dst, c.field.keys...)
+	if c.whereKey != "" {
+		dst = append(dst, "|arrays[]|select(objects["...)
+		dst = gjson.AppendJSONString(dst, c.whereKey)
+		dst = append(dst, "]=="...)
+		dst = append(dst, c.value...)
+		dst = append(dst, ')')
+	}
+	return append(dst, ')')
 }

@@ -28,13 +28,19 @@ type valueStep struct {
 	value string // JSON; empty removes
 }
 
-func checkValues(text string) error {
+func (v *values) load(path string) error {
+	text, err := readText(path)
+	if err != nil {
+		return err
+	}
 	if err := jsonscan.Check(text); err != nil {
 		return err
 	}
 	if !gjson.Parse(text).IsObject() {
 		return errors.New("wrong shape: the file must be a JSON object")
 	}
+	v.initial = text
+	v.document = text
 	return nil
 }
 
@@ -101,7 +107,8 @@ func (out *Output) RemoveValue(path Path) {
 	if err != nil {
 		abort("cannot remove value %s", path)
 	}
-	v.document, v.steps = document, append(v.steps, valueStep{keys: path.keys})
+	v.document = document
+	v.steps = append(v.steps, valueStep{keys: path.keys})
 }
 
 func (out *Output) writableValues(path Path) *values {
@@ -113,7 +120,8 @@ func (out *Output) writableValues(path Path) *values {
 }
 
 func (v *values) add(keys []string, raw string) {
-	v.document, v.steps = setRaw(v.document, keys, raw), append(v.steps, valueStep{keys, raw})
+	v.document = setRaw(v.document, keys, raw)
+	v.steps = append(v.steps, valueStep{keys, raw})
 }
 
 // sameJSON compares numbers as float64, which is all that survives in the operator.

@@ -8,13 +8,24 @@ import (
 	"github.com/hookset/hookset/lib/internal/core/recording"
 )
 
+// reasonToWithhold is "" if the operator gets all that the run asked for.
+func (a *attempt) reasonToWithhold() string {
+	switch {
+	case a.settings.dryRun:
+		return recording.DryRun
+	case a.defersOperations() && len(a.out.operations) > 0:
+		return recording.Deferred
+	}
+	return ""
+}
+
 // withhold splits what a run asked for into what the operator gets and what it does not.
 // Without a reason to withhold anything, the second result is nil.
 func (a *attempt) withhold(asked recording.Writes) (recording.Writes, *recording.Withheld) {
-	switch {
-	case a.settings.dryRun:
+	switch a.reasonToWithhold() {
+	case recording.DryRun:
 		return recording.Writes{}, &recording.Withheld{Reason: recording.DryRun, Writes: asked}
-	case a.defersOperations() && len(asked.Operations) > 0:
+	case recording.Deferred:
 		deferred := recording.Writes{Operations: asked.Operations}
 		return recording.Writes{ValuesPatch: asked.ValuesPatch}, &recording.Withheld{Reason: recording.Deferred, Writes: deferred}
 	}

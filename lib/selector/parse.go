@@ -43,7 +43,8 @@ func parseRules(text string) (rules []hook.LabelRule, _ error) {
 		if err != nil {
 			return nil, fmt.Errorf("in %q: %w", term, err)
 		}
-		rules, start = append(rules, rule), i+1
+		rules = append(rules, rule)
+		start = i + 1
 	}
 	return rules, nil
 }
@@ -55,7 +56,8 @@ func parseRule(term string) (rule hook.LabelRule, err error) {
 		return rule, err
 	}
 	end := strings.IndexAny(term+" ", space+"=!<>()")
-	if rule.Key, err = names.Key(term[:end]); err != nil || end == len(term) {
+	rule.Key, err = names.Key(term[:end])
+	if err != nil || end == len(term) {
 		rule.Operator = exists
 		return rule, err
 	}

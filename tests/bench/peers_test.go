@@ -39,7 +39,8 @@ func mixedNode(i int) *unstructured.Unstructured {
 // writeContext uses the hook's own filters, and the operator's jq and serializer.
 func writeContext(b *testing.B, hook string, nodes int) (path string, megabytes float64) {
 	group := bindingcontext.BindingContext{Binding: "nodes", Snapshots: map[string][]eventtypes.ObjectAndFilterResult{}}
-	group.Metadata.Group, group.Metadata.IncludeAllSnapshots = filepath.Base(hook), true
+	group.Metadata.Group = filepath.Base(hook)
+	group.Metadata.IncludeAllSnapshots = true
 	for _, binding := range gjson.Get(programs.Exec(b, nil, hook, "--config").OK(b), "kubernetes").Array() {
 		name, filter := binding.Get("name").Str, binding.Get("jqFilter").Str
 		for i := range nodes {
@@ -50,7 +51,8 @@ func writeContext(b *testing.B, hook string, nodes int) (path string, megabytes 
 			filtered, err := jq.NewFilter().ApplyFilter(filter, object.Object)
 			must(b, err)
 			item := eventtypes.ObjectAndFilterResult{FilterResult: string(filtered)}
-			item.Metadata.JqFilter, item.Metadata.RemoveObject = filter, true
+			item.Metadata.JqFilter = filter
+			item.Metadata.RemoveObject = true
 			group.Snapshots[name] = append(group.Snapshots[name], item)
 		}
 	}
@@ -82,7 +84,8 @@ func (c *contender) run(b *testing.B, dir string) (picked string) {
 		env = append(env, name+"_PATH="+programs.WriteFile(b, path, content))
 	}
 	took := measure(b, env, c.command...)
-	c.milliseconds, c.megabytes = append(c.milliseconds, took.time.Seconds()*1000), append(c.megabytes, took.megabytes)
+	c.milliseconds = append(c.milliseconds, took.time.Seconds()*1000)
+	c.megabytes = append(c.megabytes, took.megabytes)
 	return gjson.Get(programs.ReadFile(b, filepath.Join(dir, "KUBERNETES_PATCH")), "..#.name").Raw
 }
 
@@ -93,7 +96,8 @@ func race(b *testing.B, rounds int, contenders []*contender, want func(*contende
 		if picked := c.run(b, dir); picked != want(c) {
 			b.Fatalf("%s picks %.200s", c.name, picked)
 		}
-		c.milliseconds, c.megabytes = nil, nil
+		c.milliseconds = nil
+		c.megabytes = nil
 	}
 	for round := range rounds {
 		for i := range contenders {

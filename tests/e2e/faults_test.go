@@ -72,7 +72,8 @@ func (s *stormy) expectRightState() {
 		name := n.Get("metadata.name").Str
 		wantID, wantTaints := "static:///"+name, append([]string{notReadyKey}, s.foreignTaints[name]...)
 		if s.cloudNodes[name] {
-			wantID, wantTaints = "", []string{csiKey, notReadyKey}
+			wantID = ""
+			wantTaints = []string{csiKey, notReadyKey}
 		}
 		if n.Get(providerID).Str != wantID || !slices.Equal(fleet.TaintKeys(n), wantTaints) {
 			s.t.Errorf("%s has %s, want %q and %v", name, n.Get("spec"), wantID, wantTaints)
@@ -164,7 +165,8 @@ func TestFaultNodesDeletedAndCreatedAgain(t *testing.T) {
 		for i := fleetSize - 1 - batch; i >= fleetSize/2; i -= 2 {
 			name := fleet.Name(i)
 			s.Delete(node(name))
-			if s.cloudNodes[name] = i%4 < 2; s.cloudNodes[name] {
+			s.cloudNodes[name] = i%4 < 2
+			if s.cloudNodes[name] {
 				s.Create(node(name), `{metadata: {labels: {node.deckhouse.io/type: CloudEphemeral}}, spec: {taints: [`+csiTaint+`]}}`)
 			} else {
 				s.Delete(csiNode(name))

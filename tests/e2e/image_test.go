@@ -74,7 +74,8 @@ func TestImage(t *testing.T) {
 
 	otherArch, otherMachine := "arm64", elf.EM_AARCH64
 	if runtime.GOARCH == otherArch {
-		otherArch, otherMachine = "amd64", elf.EM_X86_64
+		otherArch = "amd64"
+		otherMachine = elf.EM_X86_64
 	}
 	// Not --platform, which in buildah 1.28 overrides the build stage's own.
 	root := b.run("mount", build("binaries", "--target=hooks", "--build-arg=TARGETARCH="+otherArch))

@@ -28,7 +28,8 @@ var (
 // startMasterAndSeed returns two clusters with the CRDs, and a kubeconfig for the second.
 func startMasterAndSeed(t *testing.T) (master, remote *testcluster.Cluster, kubeconfig string) {
 	t.Helper()
-	master, remote = start(t), testcluster.Start(t)
+	master = start(t)
+	remote = testcluster.Start(t)
 	seeds.Prepare(master)
 	seeds.DefineKinds(remote)
 	master.Create(configuration, `{metadata: {labels: {tier: gold}, finalizers: [`+cleanupFinalizer+`]}, spec: {ui: {replicas: 2}, old: 1}}`)

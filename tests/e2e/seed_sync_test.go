@@ -88,7 +88,10 @@ func TestSeedDeletionEndsFromEveryState(t *testing.T) {
 	for name, halfFinish := range map[string]func(hook.Ref){
 		"nothing-done":   func(hook.Ref) {},
 		"seed-copy-gone": func(copied hook.Ref) { remote.Delete(copied) },
-		"all-gone":       func(copied hook.Ref) { remote.Delete(copied); remote.Delete(configuration) },
+		"all-gone": func(copied hook.Ref) {
+			remote.Delete(copied)
+			remote.Delete(configuration)
+		},
 		"stray-finalizer": func(hook.Ref) {
 			hold(configuration, cleanupFinalizer)
 		},

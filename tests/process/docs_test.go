@@ -37,7 +37,8 @@ func TestSettingsTables(t *testing.T) {
 		var description hook.Description
 		must(t, json.Unmarshal([]byte(programs.Exec(t, nil, programs.Hook(t, name), "--describe").OK(t)), &description))
 		const header = "| Variable | Default | Meaning |\n|---|---|---|\n"
-		own, common = header, header
+		own = header
+		common = header
 		table := &own
 		for _, setting := range description.Settings {
 			if setting.Name == "HOOKSET_OPERATOR" {
@@ -75,7 +76,8 @@ func TestDebuggingPageShowsRealOutput(t *testing.T) {
 		"run":    "hookctl demo --print-state | hookctl run remove-csi-taints --state -",
 	} {
 		cmd := exec.Command("sh", "-c", "exec 2>&1; "+command)
-		cmd.Dir, cmd.Env = programs.Root("docs/example"), []string{"PATH=" + bin}
+		cmd.Dir = programs.Root("docs/example")
+		cmd.Env = []string{"PATH=" + bin}
 		expectInManual(t, "docs/debugging.md", part, "```console\n$ "+command+"\n"+programs.Finish(t, cmd).Stdout+"```\n")
 	}
 }

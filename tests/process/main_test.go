@@ -34,7 +34,8 @@ func (s snapshots) contexts(t testing.TB, binary string, env []string) (full, fi
 	objects, results := map[string][]any{}, map[string][]any{}
 	for _, binding := range gjson.Get(programs.Exec(t, env, binary, "--config").OK(t), "kubernetes").Array() {
 		name := binding.Get("name").Str
-		objects[name], results[name] = []any{}, []any{}
+		objects[name] = []any{}
+		results[name] = []any{}
 		for _, object := range s[name] {
 			result, err := jq.NewFilter().ApplyFilter(binding.Get("jqFilter").Str, object)
 			must(t, err)

@@ -48,7 +48,9 @@ func TestHooksDecideTheSameFromFilterResultAndObject(t *testing.T) {
 		if metadata == nil || drawn == nil {
 			t.Skip()
 		}
-		metadata["name"], metadata["uid"], drawn["metadata"] = "a", "u", metadata
+		metadata["name"] = "a"
+		metadata["uid"] = "u"
+		drawn["metadata"] = metadata
 		return drawn
 	})
 	for _, hook := range programs.NodeManagerHooks {

@@ -92,7 +92,9 @@ func (o *Operator) Start() *Operator {
 	programs.Must(o.t, err)
 	defer func() { _ = log.Close() }()
 	o.cmd = o.command()
-	o.cmd.Dir, o.cmd.Stdout, o.cmd.Stderr = o.dir, log, log
+	o.cmd.Dir = o.dir
+	o.cmd.Stdout = log
+	o.cmd.Stderr = log
 	o.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	programs.Must(o.t, o.cmd.Start())
 	return o

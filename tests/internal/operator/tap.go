@@ -53,7 +53,10 @@ func (o *Operator) Race(hook string, before, between func()) {
 	hold, held := programs.WriteFile(o.t, o.path("taps", hook, "hold"), ""), o.path("taps", hook, "held")
 	_ = os.Remove(held)
 	before()
-	testcluster.Eventually(o.t, hook+" to decide on a write", func() bool { _, err := os.Stat(held); return err == nil })
+	testcluster.Eventually(o.t, hook+" to decide on a write", func() bool {
+		_, err := os.Stat(held)
+		return err == nil
+	})
 	between()
 	runs := len(o.Runs(hook))
 	programs.Must(o.t, os.Remove(hold))

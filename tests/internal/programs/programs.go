@@ -48,7 +48,8 @@ func Build(t testing.TB, pkg string) string {
 	binary := filepath.Join(binDir, filepath.Base(pkg))
 	build, _ := builds.LoadOrStore(pkg, sync.OnceValue(func() error {
 		cmd := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, ".")
-		cmd.Dir, cmd.Env = Root(pkg), append(os.Environ(), "CGO_ENABLED=0")
+		cmd.Dir = Root(pkg)
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 		if output, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("building %s: %w\n%s", pkg, err, output)
 		}
@@ -93,7 +94,8 @@ func Exec(t testing.TB, env []string, program string, args ...string) Result {
 func Finish(t testing.TB, cmd *exec.Cmd) Result {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	if err := cmd.Run(); !errors.As(err, new(*exec.ExitError)) {
 		Must(t, err)
 	}

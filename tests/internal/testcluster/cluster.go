@@ -74,7 +74,8 @@ func Start(t testing.TB) *Cluster {
 	c.Config, err = c.env.Start()
 	programs.Must(t, err)
 	t.Cleanup(func() { programs.Must(t, c.env.Stop()) })
-	c.Config.QPS, c.Config.WarningHandler = -1, rest.NoWarnings{}
+	c.Config.QPS = -1
+	c.Config.WarningHandler = rest.NoWarnings{}
 	c.client, err = dynamic.NewForConfig(c.Config)
 	programs.Must(t, err)
 	c.AdminKubeconfig = programs.WriteFile(t, filepath.Join(dir, "kubeconfig"), c.Kubeconfig("admin", "system:masters"))

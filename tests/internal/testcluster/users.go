@@ -40,6 +40,7 @@ func (c *Cluster) ServiceAccountKubeconfig(namespace, name string) string {
 func (c *Cluster) Kubectl(stdin string, args ...string) programs.Result {
 	c.t.Helper()
 	cmd := exec.Command(filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "kubectl"), args...)
-	cmd.Env, cmd.Stdin = []string{"KUBECONFIG=" + c.AdminKubeconfig, "HOME=" + filepath.Dir(c.AdminKubeconfig)}, strings.NewReader(stdin)
+	cmd.Env = []string{"KUBECONFIG=" + c.AdminKubeconfig, "HOME=" + filepath.Dir(c.AdminKubeconfig)}
+	cmd.Stdin = strings.NewReader(stdin)
 	return programs.Finish(c.t, cmd)
 }

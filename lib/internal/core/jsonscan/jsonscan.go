@@ -50,7 +50,8 @@ func (s *Scanner) Err() error { return s.err }
 
 // Finish returns the first error, counting text after the value as one.
 func (s *Scanner) Finish() error {
-	if s.Peek(); s.pos < len(s.text) {
+	s.Peek() // skips white space
+	if s.pos < len(s.text) {
 		s.Fail(fmt.Errorf("more text follows the JSON value at byte %d", s.pos))
 	}
 	return s.err
@@ -108,7 +109,7 @@ func (s *Scanner) Object(member func(key string)) {
 		start := s.pos
 		escaped := s.skipString()
 		quoted := s.text[start:s.pos]
-		if s.Peek(); !s.accept(':') {
+		if !s.acceptAfterSpace(':') {
 			s.unexpected()
 			return
 		}
@@ -128,7 +129,7 @@ func (s *Scanner) Array(element func()) {
 }
 
 func (s *Scanner) open(opener, closer byte) (more bool) {
-	if s.Peek(); !s.accept(opener) {
+	if !s.acceptAfterSpace(opener) {
 		s.unexpected()
 		return false
 	}
@@ -136,7 +137,7 @@ func (s *Scanner) open(opener, closer byte) (more bool) {
 		s.Fail(fmt.Errorf("nested deeper than the limit of %d levels at byte %d", MaxDepth, s.pos))
 		return false
 	}
-	if s.Peek(); s.accept(closer) {
+	if s.acceptAfterSpace(closer) {
 		return false
 	}
 	s.depth++
@@ -144,7 +145,7 @@ func (s *Scanner) open(opener, closer byte) (more bool) {
 }
 
 func (s *Scanner) next(closer byte) (more bool) {
-	if s.Peek(); s.accept(',') {
+	if s.acceptAfterSpace(',') {
 		return true
 	}
 	if !s.accept(closer) {
@@ -160,6 +161,14 @@ func (s *Scanner) accept(c byte) bool {
 		return true
 	}
 	return false
+}
+
+func (s *Scanner) acceptAfterSpace(c byte) bool {
+	if s.Peek() != c {
+		return false
+	}
+	s.pos++
+	return true
 }
 
 func (s *Scanner) acceptOneOf(set string) bool {
