@@ -33,7 +33,7 @@ func TestScenarios(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			result := hooktest.Scenario{
-				Hooks: hooks, Settings: []string{test.setting}, Seeds: map[string]string{"a": cmp.Or(test.remote, "testdata/copies.yaml")},
+				Hooks: hooks, Settings: []string{test.setting}, Remotes: map[string]string{"a": cmp.Or(test.remote, "testdata/copies.yaml")},
 				Objects: fmt.Sprintf(`
 - {apiVersion: v1, kind: Secret, metadata: {name: s, namespace: kubermatic}, stringData: {kubeconfig: %q}}
 - apiVersion: kubermatic.k8c.io/v1
@@ -42,10 +42,10 @@ func TestScenarios(t *testing.T) {
   spec: {kubeconfig: {name: s}}
 %s`, usableKubeconfig, test.metadata, test.more),
 			}.Run(t)
-			if master, seed := fmt.Sprint(result.Changed()), fmt.Sprint(result.Seed("a").Changed()); master != test.master || seed != test.seed {
+			if master, seed := fmt.Sprint(result.Changed()), fmt.Sprint(result.Remote("a").Changed()); master != test.master || seed != test.seed {
 				t.Errorf("changed %s and, on the seed, %s\n%s", master, seed, result.Log())
 			}
-			if test.seed == cleanedUp && (result.Object("Seed kubermatic/a").Exists() || result.Seed("a").Object("KubermaticConfiguration kubermatic/main").Exists()) {
+			if test.seed == cleanedUp && (result.Object("Seed kubermatic/a").Exists() || result.Remote("a").Object("KubermaticConfiguration kubermatic/main").Exists()) {
 				t.Error("the deletion did not end")
 			}
 		})

@@ -30,8 +30,15 @@ func TestRules(t *testing.T) {
 				Hooks: hooks, Settings: []string{test.setting},
 				Objects: fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: a, labels: {%s}}, spec: {%s}}`, test.labels, test.spec),
 			}.Run(t)
-			if got := result.Object("Node a").Get("spec.providerID").Str; got != test.want {
+			node := result.Object("Node a")
+			if !node.Exists() {
+				t.Fatal("there is no Node")
+			}
+			if got := node.Get("spec.providerID").Str; got != test.want {
 				t.Errorf("got %q, want %q", got, test.want)
+			}
+			if test.want == "" && len(result.Changed()) > 0 {
+				t.Errorf("%v changed", result.Changed())
 			}
 		})
 	}

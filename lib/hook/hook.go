@@ -1,8 +1,3 @@
-// Package hook speaks the hook protocol of shell-operator and addon-operator.
-//
-// A hook is a [Hook] value passed to [Main]. It declares the objects and fields that it watches,
-// reads their current state from an [Input], and asks for changes through an [Output]. The package
-// owns the environment, the files and the exit status. Nothing is written unless the whole run succeeds.
 package hook
 
 import (
@@ -63,13 +58,15 @@ type Job struct {
 	// bindings. They are left out under shell-operator, which would refuse to start.
 	BeforeHelm, AfterHelm, AfterDeleteHelm int
 
-	// Writes are the permissions that Run's operations need. Tools derive RBAC from them.
+	// Writes are the permissions that Run's operations need. Tools derive RBAC from them, and
+	// hookctl run and hooktest refuse an operation that they do not allow.
 	Writes []Permission
 
 	// Values are the paths that Run sets. Tools derive a module's values schema from them.
 	Values Fields
 
-	// PublicValues are the values that a recording may keep. It replaces all others, as credentials.
+	// PublicValues are the values that a recording may keep and hookctl may print. All others that
+	// Run reads or sets count as credentials.
 	PublicValues Fields
 
 	// Tolerates lists the keys of taints that this hook waits on. The operator's pod must tolerate

@@ -141,3 +141,33 @@ func TestNamesStayWholeThoughASecretHoldsAPartOfThem(t *testing.T) {
 	equal(t, replayed.operations, saved.Get("outputs.operations.0|@ugly").Raw+"\n")
 	equal(t, "["+strings.ReplaceAll(strings.TrimSpace(replayed.metrics), "\n", ",")+"]", saved.Get("outputs.metrics|@ugly").Raw)
 }
+
+func TestDescriptionCarriesThePolicy(t *testing.T) {
+	custom := widgets
+	custom.Sensitive = Fields{Field("spec")}
+	custom.Public = Fields{parts}
+	seeds := Watch{Name: "seeds", APIVersion: "kubermatic.k8c.io/v1", Kind: "Seed"}
+	nodes := Watch{Name: "nodes", APIVersion: "v1", Kind: "Node"}
+	job := Job{Watches: []Watch{custom, secrets, seeds, nodes}, PublicValues: Fields{Field("m", "size")}, Run: resizeAll.Run}
+	description := gjson.Parse(trial{job: job, args: []string{"--describe"}}.run(t).ok(t).stdout)
+	for path, want := range map[string]string{
+		"watches.0.sensitive": `[["spec"],["metadata","annotations"]]`,
+		"watches.0.public":    `[["spec","parts","name"]]`,
+		"watches.1.sensitive": `[["data"],["stringData"],["metadata","annotations"]]`,
+		"watches.2.sensitive": `[["spec"],["metadata","annotations"]]`,
+		"watches.3.sensitive": ``,
+		"publicValues":        `[["m","size"]]`,
+	} {
+		equal(t, description.Get(path+"|@ugly").Raw, want)
+	}
+}
+
+func TestPublicPartOfAListKeepsNoOtherPart(t *testing.T) {
+	watch := widgets
+	watch.Fields = Fields{Field("spec")}
+	watch.Sensitive = watch.Fields
+	watch.Public = Fields{parts}
+	context := `[{"binding":"g","snapshots":{"widgets":[{"object":{"metadata":{"name":"a"},"spec":{"parts":[{"name":"n","key":"` + password + `"}]}}}]}}]`
+	_, saved := trial{job: Job{Watches: []Watch{watch}, Run: func(*Input, *Output) error { return nil }}, context: context}.record(t)
+	equal(t, saved.Get("context.0.snapshots.widgets.0.filterResult.spec.parts.0.name").Str, "n")
+}

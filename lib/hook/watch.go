@@ -38,7 +38,7 @@ type Watch struct {
 	// decided from them. An object in which they change all the time could otherwise never be updated.
 	Unguarded Fields
 
-	// Sensitive fields hold credentials, which a recording replaces, along with the annotations.
+	// Sensitive fields hold credentials. Recordings and hookctl hide them, and the object's annotations.
 	// A Secret's data and a Kubermatic object's spec count without being listed.
 	// Public fields inside any of those are kept.
 	Sensitive, Public Fields

@@ -16,18 +16,18 @@ func TestMain(m *testing.M) { programs.Main(m) }
 
 // A cost is what one whole process took.
 type cost struct {
-	time      time.Duration
+	time, cpu time.Duration
 	megabytes float64
 	printed   string
 }
 
 func measure(b *testing.B, env []string, command ...string) cost {
 	b.Helper()
-	var nanoseconds, kibibytes int64
+	var nanoseconds, kibibytes, cpu int64
 	result := programs.Exec(b, env, programs.Build(b, "tests/bench/measure"), command...)
-	_, err := fmt.Sscan(result.OK(b), &nanoseconds, &kibibytes)
+	_, err := fmt.Sscan(result.OK(b), &nanoseconds, &kibibytes, &cpu)
 	must(b, err)
-	return cost{time.Duration(nanoseconds), float64(kibibytes) * 1024 / 1e6, result.Stderr}
+	return cost{time.Duration(nanoseconds), time.Duration(cpu), float64(kibibytes) * 1024 / 1e6, result.Stderr}
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

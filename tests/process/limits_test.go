@@ -40,3 +40,44 @@ func TestLimitsHoldUnderAMemoryCap(t *testing.T) {
 		})
 	}
 }
+
+func TestHookctlsLimitsHoldUnderAMemoryCap(t *testing.T) {
+	const bomb = `printf '{operation: Create, object: {a: &a '; head -c 1000000 /dev/zero | tr '\0' x; printf ', b: ['; yes '*a,' | head -3000; echo ']}}'`
+	for name, test := range map[string]struct{ body, cause string }{
+		"short lines, within the limit": {body: "yes | head -c 16000000"},
+		"20 MB of short lines":          {"yes | head -c 20000000", "printing more than the limit of 16 MiB"},
+		"endless stderr":                {"yes >&2", "printing more than the limit of 16 MiB"},
+		"6 GB of operations":            {"truncate -s 6G $KUBERNETES_PATCH_PATH", "operations.json is larger than the limit of 64 MiB"},
+		"growing metrics":               {"truncate -s 6G $METRICS_PATH; sleep 3000", "metrics.json is larger than the limit of 64 MiB"},
+		"endless operations":            {"ln -sf /dev/zero $KUBERNETES_PATCH_PATH", "not a file"},
+		"a 6 GB remote":                 {"truncate -s 6G $HOOKSET_SANDBOX/a.json", "limit of 256 MiB"},
+		"aliases in operations":         {"(" + bomb + ") >$KUBERNETES_PATCH_PATH", "aliases repeat more than the limit of 32 MiB"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorkplace(t)
+			cmd := w.run(w.script("onStartup: 1", test.body))
+			got := programs.Exec(t, append(cmd.Env, "GOMAXPROCS=2"), "sh", append([]string{"-c", `ulimit -d 400000 && exec "$@"`, "sh"}, cmd.Args...)...)
+			if (got.Exit == 0) != (test.cause == "") || !strings.Contains(got.Stderr, test.cause) {
+				t.Errorf("%.500v", got)
+			}
+			w.expectNothingLeft()
+		})
+	}
+}
+
+func TestHookctlStopsAFilterThatFillsMemory(t *testing.T) {
+	w := newWorkplace(t)
+	got := programs.Finish(t, w.run(w.script(`kubernetes: [{kind: Node, jqFilter: "[repeat(.kind * 1000)]"}]`, "")))
+	if got.Exit != 1 || !strings.Contains(got.Stderr, "limit of 512 MiB of memory") {
+		t.Errorf("%.500v", got)
+	}
+}
+
+func TestHookctlBoundsWhatAllRunsPrint(t *testing.T) {
+	w := newWorkplace(t)
+	const churn = `head -c 15000000 /dev/zero; echo "{operation: MergePatch, kind: Node, name: a, mergePatch: {x: $$}}" >$KUBERNETES_PATCH_PATH`
+	got := programs.Finish(t, w.run(w.script("kubernetes: [{kind: Node}]", churn)))
+	if got.Exit != 1 || !strings.Contains(got.Stderr, "limit of 64 MiB in all") {
+		t.Errorf("%.500v", got)
+	}
+}

@@ -1,4 +1,5 @@
-// Command measure runs a program, and prints its wall time in nanoseconds and its peak memory in KiB.
+// Command measure runs a program, and prints its wall time in nanoseconds, its peak memory in KiB and
+// its CPU time in nanoseconds.
 //
 // Linux counts the parent's memory into a child's peak, so a benchmark cannot measure a small
 // program itself. This parent is smaller than anything that it measures.
@@ -25,7 +26,8 @@ func main() {
 		panic(err)
 	}
 	elapsed := time.Since(start)
-	if _, err := os.Stdout.WriteString(strconv.Itoa(int(elapsed)) + " " + strconv.Itoa(int(usage.Maxrss))); err != nil {
+	cpu := usage.Utime.Nano() + usage.Stime.Nano()
+	if _, err := os.Stdout.WriteString(strconv.Itoa(int(elapsed)) + " " + strconv.Itoa(int(usage.Maxrss)) + " " + strconv.Itoa(int(cpu))); err != nil {
 		panic(err)
 	}
 	os.Exit(status.ExitStatus())

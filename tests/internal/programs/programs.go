@@ -64,14 +64,17 @@ func Build(t testing.TB, pkg string) string {
 	return binary
 }
 
-// Sample is the hook that stands for a user's own.
-const Sample = "sample"
+// These hooks stand for a user's own.
+const (
+	Sample   = "sample"
+	Careless = "careless"
+)
 
-// Hook builds one of the shipped hooks, or Sample.
+// Hook builds one of the shipped hooks, Sample or Careless.
 func Hook(t testing.TB, name string) string {
 	t.Helper()
-	if name == Sample {
-		return Build(t, "tests/internal/sample")
+	if name == Sample || name == Careless {
+		return Build(t, "tests/internal/"+name)
 	}
 	return Build(t, "hooks/"+name)
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // Run runs a command from exec.CommandContext, and then ends every process that it has started.
@@ -34,25 +35,55 @@ func Run(cmd *exec.Cmd) error {
 	return cmd.Wait()
 }
 
-// killMarked finds nothing on a system without /proc. It looks again for what was forked meanwhile.
+// killMarked looks again for what was forked meanwhile, or could not be read.
 func killMarked(mark string) {
+	const maxWaits = 20
 	killed := map[int]bool{}
-	for found := true; found; {
-		found = false
-		entries, _ := os.ReadDir("/proc")
-		for _, entry := range entries {
-			pid, err := strconv.Atoi(entry.Name())
-			if err != nil || killed[pid] {
-				continue
-			}
-			environment, _ := os.ReadFile(filepath.Join("/proc", entry.Name(), "environ"))
+	buffer := make([]byte, 512<<10)
+	for waits := 0; waits < maxWaits; {
+		killedBefore := len(killed)
+		undecided := false
+		for _, pid := range processes() {
+			environment, starting := environmentOf(pid, buffer)
+			undecided = undecided || starting
 			if bytes.Contains(environment, []byte(mark)) {
 				_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended
 				killed[pid] = true
-				found = true
 			}
 		}
+		if undecided {
+			waits++
+			time.Sleep(time.Millisecond)
+		} else if len(killed) == killedBefore {
+			return
+		}
 	}
+}
+
+// processes finds none on a system without /proc.
+func processes() (pids []int) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+// environmentOf reads in one call, since an exec would cut a longer read short. During an exec a
+// process seems to have no environment, but unlike a zombie or a kernel thread it has a program.
+func environmentOf(pid int, buffer []byte) (environment []byte, starting bool) {
+	file, err := os.Open(fmt.Sprintf("/proc/%d/environ", pid))
+	if err != nil {
+		return nil, false
+	}
+	defer func() { _ = file.Close() }()
+	if length, _ := file.Read(buffer); length > 0 {
+		return buffer[:length], false
+	}
+	_, err = os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
+	return nil, err == nil
 }
 
 // killChildren reaches what Run did not start, such as the compiler and a kubeconfig's credential plugin.

@@ -1,6 +1,7 @@
 package memcluster
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -61,15 +62,19 @@ func customKind(apiVersion, name string) (Kind, error) {
 		}
 	}
 	kind := Guess(apiVersion, name)
-	var advice string
-	if meant := spelling.Meant(name, builtInNames); meant != "" {
-		advice = "did you mean " + meant + "?"
-	} else if !strings.Contains(kind.Group, ".") || kind.Group != strings.ToLower(kind.Group) {
-		advice = "a custom kind needs an apiVersion with a lower-case group that has a dot"
-	} else {
+	hasCustomGroup := strings.Contains(kind.Group, ".") && kind.Group == strings.ToLower(kind.Group)
+	meant := spelling.Meant(name, builtInNames)
+	if hasCustomGroup && meant == "" {
 		return kind, nil
 	}
-	return Kind{}, fmt.Errorf("kind %q with apiVersion %q is not part of Kubernetes: %s", name, apiVersion, advice)
+	problem := fmt.Sprintf("kind %q with apiVersion %q is not part of Kubernetes", name, apiVersion)
+	if !hasCustomGroup {
+		problem += ", and a custom kind needs an apiVersion with a lower-case group that has a dot"
+	}
+	if meant != "" {
+		problem += " (did you mean " + meant + "?)"
+	}
+	return Kind{}, errors.New(problem)
 }
 
 // Doubt says why a binding to a kind may see nothing here that it would see in a cluster, or returns "".

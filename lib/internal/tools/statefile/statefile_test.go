@@ -76,6 +76,10 @@ func TestErrorsNameTheDocumentAndTheCause(t *testing.T) {
 		"apiVersion: v1\nKind: Node":        "kind is missing",
 		node("spec: {providerId: x}"):       `case-sensitive: strict decoding error: unknown field "spec.providerId"`,
 		node("spec: {providerID: 7}"):       "spec.providerID holds a number where a string belongs",
+		node("x: *hunter2"):                 "line 6: yaml: a value starts with *",
+		node("x: !!int hunter2"):            "cannot decode a value as a !!int",
+		node("x: {{ hunter2 }}"):            "outside quotes",
+		node("x: &hunter2 [*hunter2]"):      "contains itself",
 		node("x: .inf"):                     "not finite",
 		strings.Replace(nodeA, "02", "", 1): "also in standard input, document 1",
 		node("x: " + strings.Repeat("[", 300) + strings.Repeat("]", 300)):                         "limit of 200 levels",
@@ -93,5 +97,22 @@ func TestErrorsNameTheDocumentAndTheCause(t *testing.T) {
 	}
 	if _, err := load(node("spec: {fromANewerKubernetes: 1}"), Stdin); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestAliasesExpandUpToALimit(t *testing.T) {
+	long := "apiVersion: v1\nkind: Node\nmetadata: {name: c}\nx: &a " + strings.Repeat("x", 1<<20) + "\n"
+	aliases := func(anchor string, count int) string { return "[" + strings.Repeat("*"+anchor+",", count) + "]\n" }
+	if _, err := Objects(strings.NewReader(long+"y: "+aliases("a", 31)), Stdin); err != nil {
+		t.Error(err)
+	}
+	for name, text := range map[string]string{
+		"many":         long + "y: " + aliases("a", 3000),
+		"nested":       long + "y: &b " + aliases("a", 6) + "z: " + aliases("b", 6),
+		"in documents": long + strings.Repeat("---\n{apiVersion: v1, kind: Node, metadata: {name: d}, y: *a}\n", 40),
+	} {
+		if _, err := Objects(strings.NewReader(text), Stdin); err == nil || !strings.Contains(err.Error(), "limit of 32 MiB") {
+			t.Errorf("%s: %v", name, err)
+		}
 	}
 }

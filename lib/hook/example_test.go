@@ -1,0 +1,119 @@
+package hook_test
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/hookset/hookset/lib/hook"
+)
+
+// This is a whole hook. It cordons each Node that has the label example.com/retired.
+func Example() {
+	retired := hook.Field("metadata", "labels", "example.com/retired")
+	unschedulable := hook.Field("spec", "unschedulable")
+	nodes := hook.Watch{Name: "nodes", APIVersion: "v1", Kind: "Node", Fields: hook.Fields{retired, unschedulable}}
+
+	run := func(in *hook.Input, out *hook.Output) error {
+		for node := range in.Snapshot(nodes) {
+			if node.Get(retired).Exists() && !node.Get(unschedulable).Bool() {
+				out.Update(node, hook.Set(unschedulable, true))
+			}
+		}
+		return nil
+	}
+
+	hook.Main(hook.Hook{
+		Name:    "cordon-retired",
+		Summary: "Cordons retired Nodes.",
+		Setup: func(hook.Settings) (hook.Job, error) {
+			return hook.Job{
+				Queue:           "cordon-retired",
+				IsolateFailures: true,
+				Watches:         []hook.Watch{nodes},
+				Writes:          []hook.Permission{nodes.Permit("get", "update")},
+				Run:             run,
+			}, nil
+		},
+	})
+}
+
+// A bad setting stops the operator at its start, with a line that names the variable.
+func ExampleParse() {
+	limitSetting := hook.Setting{Name: "NODE_LIMIT", Default: "100", Help: "the number of Nodes that this cluster may have"}
+
+	hook.Main(hook.Hook{
+		Name:     "report-limit",
+		Settings: []hook.Setting{limitSetting},
+		Setup: func(settings hook.Settings) (hook.Job, error) {
+			limit, err := hook.Parse(settings, limitSetting, strconv.Atoi)
+			run := func(_ *hook.Input, out *hook.Output) error {
+				out.Gauge("node_limit", float64(limit), nil)
+				return nil
+			}
+			return hook.Job{Run: run}, err
+		},
+	})
+}
+
+// The hook sees only the key of each taint, and the other taints stay whole.
+func ExampleRemoveWhere() {
+	const joining = "example.com/joining"
+	taints := hook.Field("spec", "taints").Each("key")
+	nodes := hook.Watch{Name: "nodes", APIVersion: "v1", Kind: "Node", Fields: hook.Fields{taints}}
+
+	job := hook.Job{
+		Watches: []hook.Watch{nodes},
+		Writes:  []hook.Permission{nodes.Permit("get", "update")},
+		Run: func(in *hook.Input, out *hook.Output) error {
+			for node := range in.Snapshot(nodes) {
+				for taint := range node.List(taints) {
+					if taint.Get("key").Str == joining {
+						out.Update(node, hook.RemoveWhere(taints, "key", joining))
+						break
+					}
+				}
+			}
+			return nil
+		},
+	}
+	hook.Main(hook.Hook{Name: "release-joined", Setup: func(hook.Settings) (hook.Job, error) { return job, nil }})
+}
+
+// Under addon-operator, a hook can hand what it finds in the cluster to the module's Helm chart.
+func ExampleOutput_SetValue() {
+	nodes := hook.Watch{Name: "nodes", APIVersion: "v1", Kind: "Node"}
+	nodeCount := hook.Field("myModule", "internal", "nodeCount")
+
+	job := hook.Job{
+		BeforeHelm:   10,
+		Watches:      []hook.Watch{nodes},
+		Values:       hook.Fields{nodeCount},
+		PublicValues: hook.Fields{nodeCount},
+		Run: func(in *hook.Input, out *hook.Output) error {
+			count := 0
+			for range in.Snapshot(nodes) {
+				count++
+			}
+			out.SetValue(nodeCount, count)
+			return nil
+		},
+	}
+	hook.Main(hook.Hook{Name: "count-nodes", Setup: func(hook.Settings) (hook.Job, error) { return job, nil }})
+}
+
+// Each key is a string of its own, so the dots and the slash in a label's key need no escape.
+func ExampleDocument() {
+	patch := hook.Document(
+		hook.Set(hook.Field("metadata", "labels", "example.com/tier"), "gold"),
+		hook.Remove(hook.Field("spec", "replicas")),
+	)
+	fmt.Println(string(patch))
+	// Output: {"metadata":{"labels":{"example.com/tier":"gold"}},"spec":{"replicas":null}}
+}
+
+func ExampleWatch_Permit() {
+	settings := hook.Watch{Name: "settings", APIVersion: "v1", Kind: "ConfigMap", Namespaces: []string{"shop"}, Names: []string{"prices"}}
+	permission := settings.Permit("get", "update")
+	fmt.Println(permission.Verbs, permission.Kind, permission.Namespaces, permission.Names)
+	// Output: [get update] ConfigMap [shop] [prices]
+}

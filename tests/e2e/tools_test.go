@@ -1,0 +1,82 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"k8s.io/client-go/discovery"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/tests/internal/operator"
+	"github.com/hookset/hookset/tests/internal/programs"
+	"github.com/hookset/hookset/tests/internal/testcluster"
+)
+
+func TestToolsAgreeWithARealServer(t *testing.T) {
+	c := start(t)
+	expectUndeclaredWriteIsForbidden(t, c)
+	expectShortNames(t, c)
+	expectPlanReadsEveryPage(t, c)
+}
+
+func expectUndeclaredWriteIsForbidden(t *testing.T, c *testcluster.Cluster) {
+	const lacksUpdate = "ACCOUNT_VERBS=get,patch"
+	hooks := []string{programs.Careless}
+	account := hook.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: "default", Name: "a"}
+	c.Create(account, "data: {password: x}")
+	planned := hookctl(t, "plan", hooks, "--kubeconfig="+c.AdminKubeconfig, "--set="+lacksUpdate)
+	if planned.Exit != 1 || !strings.Contains(planned.Stderr, "Writes lack update") {
+		t.Errorf("plan gave %+v", planned)
+	}
+	op := operator.Shell(t, c, hooks, lacksUpdate).Start()
+	testcluster.Eventually(t, "a forbidden update", func() bool {
+		return slices.ContainsFunc(c.Writes(), func(r testcluster.Request) bool { return r.Verb == "update" && r.Code == http.StatusForbidden })
+	})
+	op.Kill()
+	c.Expect(account, "metadata.labels", "")
+}
+
+func expectShortNames(t *testing.T, c *testcluster.Cluster) {
+	newerThanTheTables := []string{"ipaddresses", "volumeattributesclasses"}
+	patcher := tempFile(t, `#!/bin/sh
+if [ $# = 1 ]; then echo '{configVersion: v1, onStartup: 1}'; exit; fi
+echo "{operation: MergePatch, apiVersion: $VERSION, kind: '$KIND', name: missing, mergePatch: {a: 1}}" >"$KUBERNETES_PATCH_PATH"`)
+	lists, err := discovery.NewDiscoveryClientForConfigOrDie(c.Config).ServerPreferredResources()
+	programs.Must(t, err)
+	checked := 0
+	for _, list := range lists {
+		for _, resource := range list.APIResources {
+			if slices.Contains(newerThanTheTables, resource.Name) {
+				continue
+			}
+			for _, name := range resource.ShortNames {
+				checked++
+				got := hookctl(t, "run", nil, patcher, "--state=/dev/null", "--set=VERSION="+list.GroupVersion, "--set=KIND="+name)
+				if !strings.Contains(got.Stderr, "queue: "+resource.Name) {
+					t.Errorf("%s is not taken for %s: %s", name, resource.Name, got.Stderr)
+				}
+			}
+		}
+	}
+	if checked < 25 {
+		t.Errorf("the server lists only %d short names", checked)
+	}
+}
+
+func expectPlanReadsEveryPage(t *testing.T, c *testcluster.Cluster) {
+	const nodes = 501 // one more than a page
+	for i := range nodes {
+		c.Create(node(fmt.Sprint("n", i)), "{}")
+	}
+	planned := hookctl(t, "plan", []string{setProviderID}, "--kubeconfig="+tempFile(t, c.Kubeconfig("planner", "system:masters"))).OK(t)
+	if got := strings.Count(planned, "+  providerID"); got != nodes {
+		t.Errorf("%d Nodes get an ID", got)
+	}
+	pages := slices.DeleteFunc(c.Requests(), func(r testcluster.Request) bool { return r.Verb != "list" || r.Resource != "nodes" })
+	if len(pages) != 2 {
+		t.Errorf("the Nodes were read in %d pages", len(pages))
+	}
+}
