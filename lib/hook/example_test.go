@@ -13,15 +13,6 @@ func Example() {
 	unschedulable := hook.Field("spec", "unschedulable")
 	nodes := hook.Watch{Name: "nodes", APIVersion: "v1", Kind: "Node", Fields: hook.Fields{retired, unschedulable}}
 
-	run := func(in *hook.Input, out *hook.Output) error {
-		for node := range in.Snapshot(nodes) {
-			if node.Get(retired).Exists() && !node.Get(unschedulable).Bool() {
-				out.Update(node, hook.Set(unschedulable, true))
-			}
-		}
-		return nil
-	}
-
 	hook.Main(hook.Hook{
 		Name:    "cordon-retired",
 		Summary: "Cordons retired Nodes.",
@@ -31,7 +22,14 @@ func Example() {
 				IsolateFailures: true,
 				Watches:         []hook.Watch{nodes},
 				Writes:          []hook.Permission{nodes.Permit("get", "update")},
-				Run:             run,
+				Run: func(in *hook.Input, out *hook.Output) error {
+					for node := range in.Snapshot(nodes) {
+						if node.Get(retired).Exists() && !node.Get(unschedulable).Bool() {
+							out.Update(node, hook.Set(unschedulable, true))
+						}
+					}
+					return nil
+				},
 			}, nil
 		},
 	})

@@ -28,13 +28,13 @@ type Settings struct {
 }
 
 var (
-	operatorSetting = Setting{protocol.Operator, protocol.ShellOperator, "shell-operator or addon-operator; the latter adds the Helm bindings"}
+	operatorSetting = Setting{protocol.Operator, protocol.ShellOperator, "shell-operator or addon-operator; addon-operator adds the Helm bindings"}
 	disableSetting  = Setting{protocol.Disable, "", "comma-separated hooks that get no bindings and do nothing"}
 	onlySetting     = Setting{protocol.Only, "", "comma-separated hooks; if any are given, all others are disabled"}
 	dryRunSetting   = Setting{protocol.DryRun, "false", "log what would change, and change nothing anywhere"}
-	resyncSetting   = Setting{protocol.Resync, "*/10 * * * *", "crontab of the safety-net run"}
-	retrySetting    = Setting{protocol.Retry, "*/30 * * * * *", "crontab, here with seconds first, of the run that tries refused writes again"}
-	recordSetting   = Setting{protocol.RecordDir, "", "save each run there, with credentials replaced, for hookctl replay"}
+	resyncSetting   = Setting{protocol.Resync, "*/10 * * * *", "crontab of the resync, a run that comes even if nothing has changed"}
+	retrySetting    = Setting{protocol.Retry, "*/30 * * * * *", "crontab of the run that tries refused writes again; a crontab of six fields starts with the seconds"}
+	recordSetting   = Setting{protocol.RecordDir, "", "folder in which to save each run, with credentials replaced, for hookctl replay"}
 )
 
 // Get returns a setting's value without surrounding white space, or its default if that leaves nothing.

@@ -50,6 +50,8 @@ func TestHookctlsLimitsHoldUnderAMemoryCap(t *testing.T) {
 		"6 GB of operations":            {"truncate -s 6G $KUBERNETES_PATCH_PATH", "operations.json is larger than the limit of 64 MiB"},
 		"growing metrics":               {"truncate -s 6G $METRICS_PATH; sleep 3000", "metrics.json is larger than the limit of 64 MiB"},
 		"endless operations":            {"ln -sf /dev/zero $KUBERNETES_PATCH_PATH", "not a file"},
+		"tiny operations":               {"yes {} | head -c 60000000 >$KUBERNETES_PATCH_PATH", "limit of 200000 entries"},
+		"tiny metrics":                  {"yes {} | head -c 60000000 >$METRICS_PATH", "limit of 200000 entries"},
 		"a 6 GB remote":                 {"truncate -s 6G $HOOKSET_SANDBOX/a.json", "limit of 256 MiB"},
 		"aliases in operations":         {"(" + bomb + ") >$KUBERNETES_PATCH_PATH", "aliases repeat more than the limit of 32 MiB"},
 	} {

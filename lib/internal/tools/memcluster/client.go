@@ -118,7 +118,7 @@ func (r resource) Patch(ctx context.Context, name string, patchType types.PatchT
 		}
 		steps, err := jsonpatch.DecodePatch(patch)
 		if err != nil {
-			return nil, err
+			return nil, errors.New("a step of the JSON patch has an unknown op, or lacks a field") // the decoder's own error quotes its value
 		}
 		return steps.Apply(document)
 	})

@@ -21,6 +21,19 @@ import (
 // The operator's packages log to stdout unless they are told not to.
 func init() { log.SetDefault(log.NewNop()) }
 
+// maxEntries bounds a file of tiny entries, each of which takes far more memory than text.
+const maxEntries = 200_000
+
+var errTooMany = fmt.Errorf("it has more than the limit of %d entries", maxEntries)
+
+// CheckCount refuses a stream of JSON values, such as a metrics file, that has too many.
+func CheckCount(file []byte) error {
+	if entries, _ := decodeJSON[json.RawMessage](file); len(entries) > maxEntries {
+		return errTooMany
+	}
+	return nil
+}
+
 // An Operation is one entry of an operations file.
 type Operation struct{ objectpatch.OperationSpec }
 
@@ -32,6 +45,9 @@ func Parse(file []byte) ([]Operation, error) {
 			return nil, fmt.Errorf("its operations file is refused: %w", err)
 		}
 		specs = decodeYAML[objectpatch.OperationSpec](file)
+	}
+	if len(specs) > maxEntries {
+		return nil, fmt.Errorf("its operations file is refused: %w", errTooMany)
 	}
 	if accepted, err := objectpatch.ParseOperations(file); err != nil {
 		return nil, fmt.Errorf("the operator would refuse its operations: %w", withoutContent(err, len(accepted)+1))
@@ -85,30 +101,32 @@ func Split(file []byte) []json.RawMessage {
 	return entries
 }
 
-// decodeJSON comes first, as in the operator.
+// decodeJSON comes first, as in the operator. Like decodeYAML, it stops one entry past the limit.
 func decodeJSON[T any](file []byte) (documents []T, isJSON bool) {
 	decoder := json.NewDecoder(bytes.NewReader(file))
-	for {
+	for len(documents) <= maxEntries {
 		var document T
 		err := decoder.Decode(&document)
 		if errors.Is(err, io.EOF) {
-			return documents, true
+			break
 		}
 		if err != nil {
 			return nil, false
 		}
 		documents = append(documents, document)
 	}
+	return documents, true
 }
 
 // decodeYAML stops at an error, and leaves reporting it to the operator's parser.
 func decodeYAML[T any](file []byte) (documents []T) {
 	decoder := yaml.NewDecoder(bytes.NewReader(file))
-	for {
+	for len(documents) <= maxEntries {
 		var document T
 		if decoder.Decode(&document) != nil {
-			return documents
+			break
 		}
 		documents = append(documents, document)
 	}
+	return documents
 }

@@ -38,6 +38,9 @@ func (f Files) Outputs(hook string) (Outputs, error) {
 	if err != nil {
 		return Outputs{}, err
 	}
+	if err := operation.CheckCount(rawMetrics); err != nil {
+		return Outputs{}, fmt.Errorf("its metrics file is refused: %w", err)
+	}
 	metrics, err := operatorhook.MetricOperationsFromBytes(rawMetrics, hook)
 	if err == nil {
 		err = operatorhook.ValidateOperations(metrics)
