@@ -17,7 +17,7 @@ var (
 	}
 	driversSetting = hook.Setting{
 		Name: "HOOKSET_CSI_DRIVERS",
-		Help: "drivers that the CSINode must list: empty for no demand, * for at least one, or comma-separated names for all of those",
+		Help: "comma-separated drivers that the CSINode must all list, or * for at least one driver; if empty, any CSINode will do",
 	}
 )
 

@@ -63,6 +63,9 @@ func (r *recorder) recording(name string, failure error) recording.Recording {
 		line, _ = r.redactor.Apply(line, gaugePolicy)
 		saved.Outputs.Metrics = append(saved.Outputs.Metrics, json.RawMessage(line))
 	}
+	if len(r.out.operations) > 0 {
+		r.pairWithReplayed(saved.Context)
+	}
 	var asked recording.Writes
 	for _, op := range r.out.operations {
 		asked.Operations = append(asked.Operations, r.operation(op))
@@ -138,9 +141,12 @@ func (r *recorder) context() json.RawMessage {
 		}
 		dst = append(dst, ']')
 	}
-	dst = append(dst, "}}]"...)
+	return append(dst, "}}]"...)
+}
 
-	replayed, err := readContext(string(dst), r.job.Watches)
+// pairWithReplayed finds each object in the recorded context, from which an Update's guard is written anew.
+func (r *recorder) pairWithReplayed(context json.RawMessage) {
+	replayed, err := readContext(string(context), r.job.Watches)
 	check(err)
 	r.replayed = map[string]map[Ref]Object{}
 	for i, snapshot := range r.in.context.snapshots {
@@ -150,7 +156,6 @@ func (r *recorder) context() json.RawMessage {
 		}
 		r.replayed[snapshot.watch.Name] = objects
 	}
-	return dst
 }
 
 func (r *recorder) operation(op operation) json.RawMessage {
