@@ -50,7 +50,7 @@ func (s *Scanner) Err() error { return s.err }
 
 // Finish returns the first error, counting text after the value as one.
 func (s *Scanner) Finish() error {
-	s.Peek() // skips white space
+	s.skipSpace()
 	if s.pos < len(s.text) {
 		s.Fail(fmt.Errorf("more text follows the JSON value at byte %d", s.pos))
 	}
@@ -75,6 +75,8 @@ func (s *Scanner) Peek() byte {
 	s.pos = i
 	return 0
 }
+
+func (s *Scanner) skipSpace() { s.Peek() }
 
 // Skip reads one value and returns its text.
 func (s *Scanner) Skip() string {
@@ -109,7 +111,8 @@ func (s *Scanner) Object(member func(key string)) {
 		start := s.pos
 		escaped := s.skipString()
 		quoted := s.text[start:s.pos]
-		if !s.acceptAfterSpace(':') {
+		s.skipSpace()
+		if !s.accept(':') {
 			s.unexpected()
 			return
 		}
@@ -129,7 +132,8 @@ func (s *Scanner) Array(element func()) {
 }
 
 func (s *Scanner) open(opener, closer byte) (more bool) {
-	if !s.acceptAfterSpace(opener) {
+	s.skipSpace()
+	if !s.accept(opener) {
 		s.unexpected()
 		return false
 	}
@@ -137,7 +141,8 @@ func (s *Scanner) open(opener, closer byte) (more bool) {
 		s.Fail(fmt.Errorf("nested deeper than the limit of %d levels at byte %d", MaxDepth, s.pos))
 		return false
 	}
-	if s.acceptAfterSpace(closer) {
+	s.skipSpace()
+	if s.accept(closer) {
 		return false
 	}
 	s.depth++
@@ -145,7 +150,8 @@ func (s *Scanner) open(opener, closer byte) (more bool) {
 }
 
 func (s *Scanner) next(closer byte) (more bool) {
-	if s.acceptAfterSpace(',') {
+	s.skipSpace()
+	if s.accept(',') {
 		return true
 	}
 	if !s.accept(closer) {
@@ -161,14 +167,6 @@ func (s *Scanner) accept(c byte) bool {
 		return true
 	}
 	return false
-}
-
-func (s *Scanner) acceptAfterSpace(c byte) bool {
-	if s.Peek() != c {
-		return false
-	}
-	s.pos++
-	return true
 }
 
 func (s *Scanner) acceptOneOf(set string) bool {
