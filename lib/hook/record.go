@@ -82,7 +82,7 @@ func (w Watch) policy() redact.Policy {
 }
 
 func (r *recorder) valuesPolicy() redact.Policy {
-	return redact.ForValues(r.job.PublicValues.narrowedKeys())
+	return redact.ForValues(redact.AllValues, r.job.PublicValues.narrowedKeys())
 }
 
 // policyFor is for a plain operation, whose object no snapshot need hold.

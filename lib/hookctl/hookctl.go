@@ -97,21 +97,23 @@ func needsHooks(_ *cobra.Command, args []string) error {
 
 // withHooks finds or builds hooks for as long as use runs.
 func withHooks(ctx context.Context, finder program.Finder, refs []string, use func([]program.Program) error) error {
-	if finder.Dir == "" {
-		dir, removeDir, err := cleanup.TempDir()
-		if err != nil {
-			return err
-		}
-		defer removeDir()
-		finder.Dir = dir
+	dir, removeDir, err := cleanup.TempDir()
+	if err != nil {
+		return err
 	}
-	report.Progress.Show("finding and building hooks")
-	programs, err := finder.FindAll(ctx, refs)
-	report.Progress.Clear()
+	defer removeDir()
+	finder.Dir = dir
+	programs, err := findHooks(ctx, finder, refs...)
 	if err != nil {
 		return err
 	}
 	return use(programs)
+}
+
+func findHooks(ctx context.Context, finder program.Finder, refs ...string) ([]program.Program, error) {
+	report.Progress.Show("finding and building hooks")
+	defer report.Progress.Clear()
+	return finder.FindAll(ctx, refs)
 }
 
 // finish prints a command's text, and turns a failure that the text explains into exit status 1.

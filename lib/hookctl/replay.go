@@ -57,11 +57,13 @@ func (f replayFlags) replay(ctx context.Context, ref, path string) (err error) {
 		return err
 	}
 	defer removeDir()
-	return withHooks(ctx, finder, []string{ref}, func(programs []program.Program) error {
-		r.Hook = programs[0]
-		r.Dir = finder.Dir
-		return f.runAndPrint(ctx, r)
-	})
+	programs, err := findHooks(ctx, finder, ref)
+	if err != nil {
+		return err
+	}
+	r.Hook = programs[0]
+	r.Dir = finder.Dir
+	return f.runAndPrint(ctx, r)
 }
 
 // workplace chooses the folder for the hook's binary and the run's files.
@@ -80,7 +82,7 @@ func (f replayFlags) workplace() (_ program.Finder, remove func(), _ error) {
 func (f replayFlags) runAndPrint(ctx context.Context, r replay.Replay) error {
 	result, err := r.Run(ctx)
 	// What a hook has recorded itself has placeholders already.
-	hasPlaceholders := r.Recorded.HookVersion != "" && f.values == ""
+	hasPlaceholders := r.Recorded.Hook != "" && r.Recorded.HookVersion != "" && f.values == ""
 	var m *mask.Masker
 	if !f.showSecrets && !hasPlaceholders {
 		m = result.Masker(ctx)

@@ -44,7 +44,7 @@ func replayFile(t *testing.T, p program.Program, path string, update bool) error
 		return err
 	}
 	// The file is part of the tests, so it holds nothing that their log may not show.
-	logWarnings(t, result.Log, func(text string) string { return text })
+	logWarnings(t, result.Log, unmasked)
 	difference, err := result.Difference(t.Context(), nil)
 	if err != nil {
 		return err

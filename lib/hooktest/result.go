@@ -39,7 +39,7 @@ func (r Result) Metrics() map[string]float64 { return r.result.Metrics() }
 // Log returns what the hooks printed, each line as "level: text".
 func (r Result) Log() string {
 	var log strings.Builder
-	for line := range r.result.Log.Lines(func(text string) string { return text }) {
+	for line := range r.result.Log.Lines(unmasked) {
 		log.WriteString(line.Level + ": " + line.Text + "\n")
 	}
 	return log.String()
@@ -70,3 +70,5 @@ func parse(document map[string]any) gjson.Result {
 	encoded, _ := json.Marshal(document) // it was decoded from JSON
 	return gjson.ParseBytes(encoded)
 }
+
+func unmasked(text string) string { return text }

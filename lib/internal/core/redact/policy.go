@@ -42,9 +42,12 @@ func ForObjects(apiVersion, kind string, sensitive, public [][]string) Policy {
 	return p
 }
 
-// ForValues returns the policy for the values that a hook reads or sets.
-func ForValues(public [][]string) Policy {
-	return Policy{Sensitive: [][]string{{}}, Public: public}
+// AllValues is the one path that covers every value.
+var AllValues = [][]string{{}}
+
+// ForValues returns the policy for the values that a hook reads or sets, which lie under the given paths.
+func ForValues(used, public [][]string) Policy {
+	return Policy{Sensitive: used, Public: public}
 }
 
 // isSecret accepts every spelling that the operator resolves to a Secret.

@@ -34,9 +34,7 @@ func New(descriptions ...hook.Description) *Masker {
 		for _, watched := range description.Watches {
 			m.watches = append(m.watches, watch{watched, memcluster.Assume(watched.APIVersion, watched.Kind)})
 		}
-		for _, keys := range description.Values {
-			m.GuardValues(keys, description.PublicValues)
-		}
+		m.GuardValues(description.Values, description.PublicValues)
 	}
 	return m
 }
@@ -77,9 +75,11 @@ func (m *Masker) ForObject(o memcluster.Object) Policies {
 	return m.ForKind(o.GetAPIVersion(), o.GetKind())
 }
 
-// GuardValues declares the values under some keys to be credentials, apart from the public ones.
-func (m *Masker) GuardValues(under []string, public [][]string) {
-	m.values = append(m.values, redact.Policy{Sensitive: [][]string{under}, Public: public})
+// GuardValues declares one hook's values to be credentials, apart from the public ones.
+func (m *Masker) GuardValues(used, public [][]string) {
+	if len(used) > 0 {
+		m.values = append(m.values, redact.ForValues(used, public))
+	}
 }
 
 // ForValues returns the policies that GuardValues has added.

@@ -14,7 +14,6 @@ import (
 	"github.com/hashicorp/go-multierror"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 	"github.com/hookset/hookset/lib/internal/tools/yamlguard"
 )
 
@@ -78,14 +77,12 @@ func withoutContent(err error, number int) error {
 	return fmt.Errorf("operation %d: %s", number, strings.Join(causes, "; "))
 }
 
-// Subject returns the object that the operation creates, or else a stub of the one that it names.
-func (o Operation) Subject() memcluster.Object {
-	return Entry{"apiVersion": o.ApiVersion, "kind": o.Kind, "namespace": o.Namespace, "name": o.Name, "object": o.Object}.Subject()
-}
-
-// String gives the operation and its subject, as in "JQPatch Node a".
-func (o Operation) String() string {
-	return string(o.Operation) + " " + memcluster.KeyOf(o.Subject()).String()
+// Entry returns the fields that say what the operation acts on.
+func (o Operation) Entry() Entry {
+	return Entry{
+		"operation": o.Operation, "object": o.Object,
+		"apiVersion": o.ApiVersion, "kind": o.Kind, "namespace": o.Namespace, "name": o.Name,
+	}
 }
 
 // Split returns each entry of a file that the operator has accepted, as JSON.

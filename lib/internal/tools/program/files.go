@@ -109,9 +109,6 @@ func (f Files) awaitOversize(ctx context.Context) error {
 			return context.Cause(ctx)
 		case <-checks:
 		}
-		if f.dir == "" {
-			continue
-		}
 		if err := f.checkOutputs(); err != nil {
 			return err
 		}

@@ -82,7 +82,9 @@ func (l Launch) exec(ctx context.Context, p Program, files Files, args ...string
 	defer stop(nil)
 	ctx, cancel := context.WithTimeoutCause(ctx, l.TimeLimit(), fmt.Errorf("it was stopped at the timeout of %s", l.TimeLimit()))
 	defer cancel()
-	go func() { stop(files.awaitOversize(ctx)) }()
+	if files.dir != "" {
+		go func() { stop(files.awaitOversize(ctx)) }()
+	}
 
 	out, errOut := &boundedText{stop: stop}, &boundedText{stop: stop}
 	cmd := exec.CommandContext(ctx, p.Path, args...)

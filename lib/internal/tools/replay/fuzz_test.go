@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hookset/hookset/lib/internal/core/redact"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
 	"github.com/hookset/hookset/lib/internal/tools/report"
 	"github.com/hookset/hookset/lib/internal/tools/statefile"
@@ -23,7 +24,7 @@ func FuzzRecording(f *testing.F) {
 			return
 		}
 		m := mask.New()
-		m.GuardValues(nil, nil)
+		m.GuardValues(redact.AllValues, nil)
 		report.Listing(recorded.Outputs, m)
 		path := filepath.Join(t.TempDir(), "saved.json")
 		if recorded.WriteFile(path) != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/hookset/hookset/lib/internal/core/redact"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
 	"github.com/hookset/hookset/lib/internal/tools/operation"
 )
@@ -21,9 +22,9 @@ func (res *Result) Masker(ctx context.Context) *mask.Masker {
 	}
 	watchesCredentials := res.learnContext(ctx, m)
 	if res.description != nil {
-		m.GuardValues(nil, res.description.PublicValues)
+		m.GuardValues(redact.AllValues, res.description.PublicValues)
 	} else if watchesCredentials {
-		m.GuardValues(nil, nil)
+		m.GuardValues(redact.AllValues, nil)
 	}
 	for _, raw := range res.Outputs.Operations {
 		subject := operation.DecodeEntry(raw).Subject()

@@ -170,9 +170,9 @@ func (res *Result) warnOfMissingRights(operations []operation.Operation) {
 	}
 	role := rights.RoleOf(*res.description)
 	for _, op := range operations {
-		subject := op.Subject()
+		subject := op.Entry().Subject()
 		if err := role.Check(op, memcluster.Assume(subject.GetAPIVersion(), subject.GetKind())); err != nil {
-			res.Log.Warn(res.replay.Hook.Name, op.String()+": "+err.Error())
+			res.Log.Warn(res.replay.Hook.Name, op.Entry().Target()+": "+err.Error())
 			return
 		}
 	}

@@ -51,7 +51,7 @@ func requests(op operation.Operation) []request {
 
 // Check says which permission an operation on an object of the given kind lacks.
 func (r Role) Check(op operation.Operation, kind memcluster.Kind) error {
-	subject := op.Subject()
+	subject := op.Entry().Subject()
 	var lacking []string
 	for _, asked := range requests(op) {
 		target := Target{Namespace: subject.GetNamespace(), Subresource: asked.subresource, Name: subject.GetName()}

@@ -40,11 +40,7 @@ func (s *simulator) startBinding(ctx context.Context, config hooktypes.OnKuberne
 	if config.Monitor.JqFilter != "" {
 		filter := jq.Compile(config.Monitor.JqFilter)
 		b.runFilter = func(ctx context.Context, o memcluster.Object) ([]byte, error) {
-			result, err := filter.Apply(ctx, s.TimeLimit(), o.Object)
-			if err != nil {
-				return nil, s.withoutContent(err, o)
-			}
-			return result, nil
+			return s.applyFilter(ctx, filter, o)
 		}
 	}
 	var existing []memcluster.Change

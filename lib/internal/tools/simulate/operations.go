@@ -70,10 +70,9 @@ func refuseSurvivor(o memcluster.Object) (memcluster.Object, error) {
 
 func (s *simulator) stoppableJQPatch(ctx context.Context, op operation.Operation) sdk.PatchCollectorOperation {
 	filter := func(o memcluster.Object) (memcluster.Object, error) {
-		compiled := jq.Compile(op.JQFilter)
-		encoded, err := compiled.Apply(ctx, s.TimeLimit(), o.Object)
+		encoded, err := s.applyFilter(ctx, jq.Compile(op.JQFilter), o)
 		if err != nil {
-			return nil, fmt.Errorf("its jqFilter fails: %w", s.withoutContent(err, o))
+			return nil, fmt.Errorf("its jqFilter fails: %w", err)
 		}
 		result := &unstructured.Unstructured{}
 		if _, _, err := unstructured.UnstructuredJSONScheme.Decode(encoded, nil, result); err != nil {
@@ -88,12 +87,13 @@ func (s *simulator) stoppableJQPatch(ctx context.Context, op operation.Operation
 	return objectpatch.NewPatchWithMutatingFuncOperation(filter, op.ApiVersion, op.Kind, op.Namespace, op.Name, options...)
 }
 
-// withoutContent drops an error of jq that can quote part of a credential, which no search would then find.
-func (s *simulator) withoutContent(err error, o memcluster.Object) error {
-	if errors.Is(err, jq.ErrStopped) || !s.masker.ForObject(o).Guards() {
-		return err
+// applyFilter drops an error of jq that can quote part of a credential, which no search would then find.
+func (s *simulator) applyFilter(ctx context.Context, filter jq.Filter, o memcluster.Object) ([]byte, error) {
+	result, err := filter.Apply(ctx, s.TimeLimit(), o.Object)
+	if err == nil || errors.Is(err, jq.ErrStopped) || !s.masker.ForObject(o).Guards() {
+		return result, err
 	}
-	return errors.New("the cause is withheld, since it can quote a credential")
+	return nil, errors.New("the cause is withheld, since it can quote a credential")
 }
 
 // reportDrops returns an error for a write of which nothing is left, since the hook would repeat it for ever.

@@ -128,7 +128,7 @@ func (r *runner) checkRights(op operation.Operation, cluster *memcluster.Cluster
 	if r.Description == nil {
 		return nil
 	}
-	subject := op.Subject()
+	subject := op.Entry().Subject()
 	kind, err := cluster.Kind(subject.GetAPIVersion(), subject.GetKind())
 	if err != nil {
 		return err

@@ -60,8 +60,12 @@ func (r *Result) Masker() *mask.Masker {
 			m.LearnObject(o, m.ForObject(o))
 		}
 	}
-	for _, guarded := range r.values.guarded {
-		m.GuardValues(guarded.keys, guarded.public)
+	for _, h := range r.hooks {
+		var public [][]string
+		if h.Description != nil {
+			public = h.Description.PublicValues
+		}
+		m.GuardValues(slices.Collect(maps.Values(r.values.guarded[h.Name])), public)
 	}
 	m.Learn(r.values.initial, m.ForValues())
 	m.Learn(r.values.current, m.ForValues())

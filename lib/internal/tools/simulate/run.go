@@ -84,11 +84,9 @@ func (s *simulator) execute(ctx context.Context, r *runner) error {
 	if err != nil {
 		return err
 	}
-	switch {
-	case r.Description != nil:
-		s.values.guard(out.ValuesPatch, r.Description.PublicValues)
-	case r.watchesCredentials(s.masker): // a script cannot say which of its values are public
-		s.values.guard(out.ValuesPatch, nil)
+	// A script cannot say which of its values are public, so its watches decide.
+	if r.Description != nil || r.watchesCredentials(s.masker) {
+		s.values.guard(r.Name, out.ValuesPatch)
 	}
 	if changed == "" {
 		return nil

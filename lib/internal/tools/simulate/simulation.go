@@ -1,7 +1,8 @@
 // Package simulate runs hooks as the operators do, on a cluster in memory. hookctl and hooktest share it.
 //
 // Configs, contexts, operations and values patches all go through the operators' own code.
-// Only informers, with their filters, and queues are replaced, so that nothing waits and each run is repeatable.
+// Only informers, queues, the call of jq and the wait after a Delete are replaced, so that nothing waits
+// without a limit and each run is repeatable.
 package simulate
 
 import (

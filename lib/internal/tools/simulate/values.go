@@ -3,8 +3,6 @@ package simulate
 import (
 	"fmt"
 	"maps"
-	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/flant/addon-operator/pkg/utils"
@@ -18,17 +16,12 @@ type values struct {
 	// module is the one key that hooks may change. It is empty if the values do not show it.
 	module   string
 	rendered bool
-	guarded  []guardedValue
-}
-
-// A guardedValue is one that a hook has written, and that counts as a credential.
-type guardedValue struct {
-	keys   []string
-	public [][]string
+	// guarded holds the written values that count as credentials: by hook, the keys of each JSON pointer.
+	guarded map[string]map[string][]string
 }
 
 func newValues(given map[string]any) *values {
-	v := &values{initial: utils.Values{utils.GlobalValuesKey: map[string]any{}}}
+	v := &values{initial: utils.Values{utils.GlobalValuesKey: map[string]any{}}, guarded: map[string]map[string][]string{}}
 	maps.Copy(v.initial, given)
 	var modules []string
 	for key, value := range v.initial {
@@ -61,12 +54,16 @@ func (v *values) apply(patch utils.ValuesPatch) (changed string, err error) {
 }
 
 // guard marks what a patch has written or removed, apart from the empty parents that it has added.
-func (v *values) guard(patch utils.ValuesPatch, public [][]string) {
+func (v *values) guard(hook string, patch utils.ValuesPatch) {
+	if v.guarded[hook] == nil {
+		v.guarded[hook] = map[string][]string{}
+	}
 	for _, step := range patch.Operations {
-		guarded := guardedValue{v.objectKeys(step.Path), public}
-		known := slices.ContainsFunc(v.guarded, func(other guardedValue) bool { return reflect.DeepEqual(other, guarded) })
-		if !known && string(step.Value) != "{}" {
-			v.guarded = append(v.guarded, guarded)
+		keys := v.objectKeys(step.Path)
+		// A list that has become an object must not narrow what is guarded already.
+		known, isKnown := v.guarded[hook][step.Path]
+		if string(step.Value) != "{}" && (!isKnown || len(keys) < len(known)) {
+			v.guarded[hook][step.Path] = keys
 		}
 	}
 }
