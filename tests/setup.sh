@@ -1,4 +1,5 @@
-# Sourced by the scripts beside it. Gets a real API server and builds the two operators.
+# Sourced by the scripts beside it. Gets a real API server and bubblewrap, and builds the two operators.
+# hookctl fetches the same programs into the same folders; see lib/internal/tools/toolcache.
 # shellcheck shell=bash
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
@@ -39,6 +40,11 @@ if [[ -z "${KUBEBUILDER_ASSETS:-}" ]]; then
 	fi
 fi
 export KUBEBUILDER_ASSETS
+
+if [[ $OSTYPE == linux* ]] && ! command -v bwrap >/dev/null && command -v micromamba >/dev/null; then
+	conda_install bubblewrap bubblewrap
+	PATH="$PATH:$cache/bubblewrap/bin"
+fi
 
 echo "Building shell-operator and addon-operator (about 4 minutes the first time)" >&2
 export HOOKSET_TEST_OPERATORS="$cache/operators"

@@ -8,7 +8,7 @@ import "github.com/hookset/hookset/lib/internal/core/protocol"
 // own, because the operator would merge them with the failing runs of the hook's queue.
 const (
 	retryBinding  = "retry"
-	reportBinding = "report"
+	reportBinding = protocol.ReportBinding
 	valuesBinding = "retry-values"
 
 	// Half-way between two default retries.

@@ -20,11 +20,13 @@ func doctorCommand(catalog Catalog) *cobra.Command {
 		Short: "Check that a cluster serves what hooks watch, and allows what they do",
 		Long:  "Check a live cluster's kinds and permissions, without writing to it. The exit status is 1 if any is missing.\n\n" + hookHelp,
 		Example: `  hookctl doctor set-provider-id remove-csi-taints --as hookset/hookset
+  hookctl doctor ./hooks --allow get,create,delete:secrets --as copier/hookset
   hookctl doctor discover-cloud-provider --operator addon-operator --as system:serviceaccount:addons:addon-operator`,
 		Args: needsHooks,
 	}
 	addLaunchFlags(cmd, &launch)
 	options := addClusterFlags(cmd)
+	allowed := addAllowFlag(cmd)
 	isAddon := addOperatorFlag(cmd)
 	cmd.Flags().StringVar(&as, "as", "", "check the permissions of this `USER`, or of a ServiceAccount given as NAMESPACE/NAME")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -38,11 +40,19 @@ func doctorCommand(catalog Catalog) *cobra.Command {
 			return err
 		}
 		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) error {
-			descriptions, _, err := describe(cmd.Context(), launch, programs)
+			onLibrary, scripts := program.SplitScripts(programs)
+			ofScripts, err := describeScripts(cmd.Context(), launch, scripts, *allowed)
 			if err != nil {
 				return err
 			}
-			checks, problems, err := doctor.Report(cmd.Context(), descriptions)
+			descriptions, _, err := describe(cmd.Context(), launch, onLibrary, len(scripts) == 0)
+			if err != nil {
+				return err
+			}
+			for _, p := range scripts {
+				doctor.Scripts = append(doctor.Scripts, p.Name)
+			}
+			checks, problems, err := doctor.Report(cmd.Context(), append(descriptions, ofScripts...))
 			if err != nil {
 				return err
 			}

@@ -6,8 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/imageview"
 	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tools/rights"
 )
 
 // assignments is a repeatable NAME=VALUE flag whose value may hold commas.
@@ -58,4 +61,34 @@ func addOperatorFlag(cmd *cobra.Command) (isAddon func() bool) {
 func addLaunchFlags(cmd *cobra.Command, launch *program.Launch) {
 	cmd.Flags().Var((*assignments)(&launch.Settings), "set", "a setting for the hooks (repeatable)")
 	cmd.Flags().DurationVar(&launch.Timeout, "timeout", program.DefaultTimeout, "stop a hook or a jq filter that runs longer than this")
+	cmd.Flags().Var((*shellLibFolder)(&launch.ShellLib), "shell-lib", "the folder with shell_lib.sh and frameworks/shell, for scripts (default: the operator's Go module)")
+}
+
+// shellLibFolder is a flag that refuses a folder without the operator's shell library.
+type shellLibFolder string
+
+func (f *shellLibFolder) String() string { return string(*f) }
+func (f *shellLibFolder) Type() string   { return "DIR" }
+
+func (f *shellLibFolder) Set(folder string) error {
+	*f = shellLibFolder(folder)
+	return imageview.CheckShellLib(folder)
+}
+
+// permissions is the repeatable flag that says what scripts may do.
+type permissions []hook.Permission
+
+func (p *permissions) String() string { return "" }
+func (p *permissions) Type() string   { return "VERBS:RESOURCE" }
+
+func (p *permissions) Set(text string) error {
+	permission, err := rights.ParseAllowed(text)
+	*p = append(*p, permission)
+	return err
+}
+
+func addAllowFlag(cmd *cobra.Command) *permissions {
+	allowed := &permissions{}
+	cmd.Flags().Var(allowed, "allow", "what scripts may do besides watching, as in get,create:secrets or patch:deployments.apps:NAMESPACE (repeatable)")
+	return allowed
 }

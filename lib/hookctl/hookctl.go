@@ -17,6 +17,7 @@ import (
 	"github.com/hookset/hookset/lib/internal/tools/cleanup"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/report"
+	"github.com/hookset/hookset/lib/internal/tools/toolcache"
 )
 
 // A Catalog is what hookctl knows about the hooks that ship with it.
@@ -42,6 +43,7 @@ func Main(catalog Catalog) {
 		debug.SetGCPercent(300)
 		debug.SetMemoryLimit(800 << 20)
 	}
+	toolcache.Announce = report.Note
 	os.Exit(untilSignal(func() int { return execute(catalog) }))
 }
 
@@ -54,7 +56,7 @@ func execute(catalog Catalog) (status int) {
 		SilenceErrors: true, SilenceUsage: true,
 	}
 	root.SetVersionTemplate("hookctl {{.Version}}\n")
-	root.AddCommand(demoCommand(catalog), runCommand(), planCommand(), replayCommand(), lintCommand(),
+	root.AddCommand(demoCommand(catalog), runCommand(), devCommand(), planCommand(), replayCommand(), lintCommand(),
 		manifestsCommand(catalog), moduleCommand(catalog), doctorCommand(catalog))
 	started := false
 	for _, cmd := range root.Commands() {
@@ -85,8 +87,9 @@ func isClosedStdout(err error) bool {
 	return isFileError && failed.Path == os.Stdout.Name() && errors.Is(err, syscall.EPIPE)
 }
 
-const hookHelp = `HOOK is an executable in any language, a Go package, which is built first, or the name of a hook
-that is beside hookctl, under hooks/ in the current Go module, or on PATH.`
+const hookHelp = `HOOK is an executable in any language, a folder that is searched for executables as the operator
+searches /hooks, a Go package, which is built first, or the name of a hook that is beside hookctl,
+under hooks/ in the current Go module, or on PATH.`
 
 func needsHooks(_ *cobra.Command, args []string) error {
 	if len(args) == 0 {
@@ -97,23 +100,27 @@ func needsHooks(_ *cobra.Command, args []string) error {
 
 // withHooks finds or builds hooks for as long as use runs.
 func withHooks(ctx context.Context, finder program.Finder, refs []string, use func([]program.Program) error) error {
-	dir, removeDir, err := cleanup.TempDir()
+	programs, remove, err := buildHooks(ctx, finder, refs)
 	if err != nil {
 		return err
 	}
-	defer removeDir()
-	finder.Dir = dir
-	programs, err := findHooks(ctx, finder, refs...)
-	if err != nil {
-		return err
-	}
+	defer remove()
 	return use(programs)
 }
 
-func findHooks(ctx context.Context, finder program.Finder, refs ...string) ([]program.Program, error) {
-	report.Progress.Show("finding and building hooks")
+const findingHooks = "finding and building hooks"
+
+func buildHooks(ctx context.Context, finder program.Finder, refs []string) (programs []program.Program, remove func(), err error) {
+	report.Progress.Show(findingHooks)
 	defer report.Progress.Clear()
-	return finder.FindAll(ctx, refs)
+	if finder.Dir, remove, err = cleanup.TempDir(); err != nil {
+		return nil, nil, err
+	}
+	if programs, err = finder.FindAll(ctx, refs); err != nil {
+		remove()
+		return nil, nil, err
+	}
+	return programs, remove, nil
 }
 
 // finish prints a command's text, and turns a failure that the text explains into exit status 1.

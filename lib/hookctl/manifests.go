@@ -1,16 +1,13 @@
 package hookctl
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/install"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/report"
@@ -23,12 +20,15 @@ func manifestsCommand(catalog Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "manifests HOOK... --image IMAGE --namespace NS",
 		Short: "Print a Deployment and least-privilege RBAC for exactly these hooks",
-		Long:  "Print a Namespace, ServiceAccount, RBAC and Deployment for exactly these hooks. The image's other hooks are disabled.\n\n" + hookHelp,
+		Long: "Print a Namespace, ServiceAccount, RBAC and Deployment for exactly these hooks.\n" +
+			"The image's other hooks are disabled if they are built on lib/hook. Name every script that the image has.\n\n" + hookHelp,
 		Example: `  hookctl manifests set-provider-id remove-csi-taints --image example.com/hookset:1 --namespace hookset | kubectl apply -f -
-  hookctl manifests cluster-api-control-plane --crds --image example.com/hookset:1 -n hookset --set HOOKSET_DRY_RUN=true`,
+  hookctl manifests cluster-api-control-plane --crds --image example.com/hookset:1 -n hookset --set HOOKSET_DRY_RUN=true
+  hookctl manifests ./hooks --allow list:namespaces --allow get,create,delete:secrets --image example.com/copier:1 -n copier`,
 		Args: needsHooks,
 	}
 	addLaunchFlags(cmd, &launch)
+	allowed := addAllowFlag(cmd)
 	cmd.Flags().StringVar(&in.Image, "image", "", "the image built from the Dockerfile")
 	cmd.Flags().StringVarP(&in.Namespace, "namespace", "n", "", "the operator's namespace")
 	cmd.Flags().StringVar(&in.Name, "name", "hookset", "the name of the Deployment and its ServiceAccount")
@@ -37,7 +37,11 @@ func manifestsCommand(catalog Catalog) *cobra.Command {
 	_ = cmd.MarkFlagRequired("namespace")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) (err error) {
-			if in.Hooks, in.Settings, err = describe(cmd.Context(), launch, programs); err != nil {
+			onLibrary, scripts := program.SplitScripts(programs)
+			if in.Scripts, err = describeScripts(cmd.Context(), launch, scripts, *allowed); err != nil {
+				return err
+			}
+			if in.Hooks, in.Settings, err = describe(cmd.Context(), launch, onLibrary, len(scripts) == 0); err != nil {
 				return err
 			}
 			in.Others = slices.DeleteFunc(slices.Clone(catalog.Hooks), func(name string) bool {
@@ -57,31 +61,4 @@ func manifestsCommand(catalog Catalog) *cobra.Command {
 		})
 	}
 	return cmd
-}
-
-// describe also returns the settings to install. They include those in the environment, which
-// plan sees too: what is installed must be what was planned.
-func describe(ctx context.Context, launch program.Launch, programs []program.Program) ([]hook.Description, map[string]string, error) {
-	descriptions, err := launch.DescribeAll(ctx, programs)
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := launch.CheckInstallSettings(descriptions); err != nil {
-		return nil, nil, err
-	}
-	settings := map[string]string{}
-	for _, setting := range launch.Settings {
-		name, value, _ := strings.Cut(setting, "=")
-		settings[name] = value
-	}
-	for _, description := range descriptions {
-		for _, declared := range description.Settings {
-			value := os.Getenv(declared.Name)
-			if _, given := settings[declared.Name]; !given && value != "" && declared.Name != protocol.Operator {
-				settings[declared.Name] = value
-				fmt.Fprintf(os.Stderr, "Taking %s=%s from the environment.\n", declared.Name, value)
-			}
-		}
-	}
-	return descriptions, settings, nil
 }

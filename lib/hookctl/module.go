@@ -36,7 +36,7 @@ func moduleCommand(catalog Catalog) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		// What describes itself must run here, and what is installed must run in the image.
 		err := withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) (err error) {
-			module.Hooks, module.Settings, err = describe(cmd.Context(), launch, programs)
+			module.Hooks, module.Settings, err = describe(cmd.Context(), launch, programs, true)
 			return err
 		})
 		if err != nil {

@@ -57,11 +57,12 @@ func (f replayFlags) replay(ctx context.Context, ref, path string) (err error) {
 		return err
 	}
 	defer removeDir()
-	programs, err := findHooks(ctx, finder, ref)
+	report.Progress.Show(findingHooks)
+	r.Hook, err = finder.FindOne(ctx, ref)
+	report.Progress.Clear()
 	if err != nil {
 		return err
 	}
-	r.Hook = programs[0]
 	r.Dir = finder.Dir
 	return f.runAndPrint(ctx, r)
 }

@@ -3,7 +3,6 @@ package hookctl
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/hookset/hookset/lib/internal/tools/live"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tools/realrun"
 	"github.com/hookset/hookset/lib/internal/tools/report"
 	"github.com/hookset/hookset/lib/internal/tools/simulate"
 )
@@ -24,20 +24,35 @@ type simulateFlags struct {
 	remotes assignments
 	format  *choice
 	view    report.View
+	steps   stepFlags
+	// engine is nil for the cluster in memory.
+	engine func(*simulate.Session) simulate.Engine
+}
+
+// addStateFlags adds the flags that dev has too.
+func addStateFlags(cmd *cobra.Command) *simulateFlags {
+	f := &simulateFlags{}
+	addLaunchFlags(cmd, &f.launch)
+	flags := cmd.Flags()
+	flags.Var(&f.remotes, "remote", "NAME=FILE with the objects of another cluster, which is otherwise empty (repeatable; also --seed)")
+	flags.BoolVar(&f.view.ShowSecrets, "show-secrets", false, "do not mask credentials")
+	flags.SetNormalizeFunc(acceptReleasedNames)
+	return f
 }
 
 func addSimulateFlags(cmd *cobra.Command) *simulateFlags {
-	f := &simulateFlags{}
-	addLaunchFlags(cmd, &f.launch)
+	f := addStateFlags(cmd)
 	f.format = addChoice(cmd, "output", "o", "a diff, or the final objects as a v1 List", report.AsDiff, report.AsJSON, report.AsYAML)
 	flags := cmd.Flags()
+	flags.Var(&f.steps, "then", "once the hooks have settled, apply or delete the objects in FILE (repeatable, in order)")
 	flags.StringVar(&f.files.Values, "values", "", "a module's values `FILE`; means addon-operator's rules and Helm bindings")
-	flags.Var(&f.remotes, "remote", "NAME=FILE with the objects of another cluster, which is otherwise empty (repeatable; also --seed)")
 	flags.StringVar(&f.view.Remote, "print-remote", "", "with -o json or yaml, print the objects of the cluster `NAME` instead (also --print-seed)")
-	flags.BoolVar(&f.view.ShowSecrets, "show-secrets", false, "do not mask credentials")
 	flags.BoolVarP(&f.view.Verbose, "verbose", "v", false, "print all of the hooks' logs, not only warnings")
-	flags.SetNormalizeFunc(acceptReleasedNames)
 	return f
+}
+
+func (f *simulateFlags) addStateFlag(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.files.State, "state", nil, "a YAML or JSON `FILE` of objects, a folder of them, or - for stdin (repeatable)")
 }
 
 func acceptReleasedNames(_ *pflag.FlagSet, name string) pflag.NormalizedName {
@@ -54,17 +69,37 @@ func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run HOOK... --state FILE",
 		Short: "Run hooks on objects from files, and show what they change",
-		Long:  "Run hooks on objects from files until nothing changes, and show the difference.\n\n" + hookHelp,
+		Long: "Run hooks on objects from files until nothing changes, and show the difference.\n" +
+			"The cluster is in memory. With --real it is a throw-away API server under the real shell-operator,\n" +
+			"which a hook that calls kubectl needs.\n\n" + hookHelp,
 		Example: `  kubectl get nodes,csinodes -o yaml | hookctl run remove-csi-taints --state -
   hookctl run ./hooks/discover-cloud-provider --state cluster/ --values values.yaml
   hookctl run seed-sync --state master.yaml --remote europe=europe.yaml
-  hookctl run ./my-hook.sh --state nodes.json -o yaml`,
+  hookctl run ./my-hook.sh --state nodes.json -o yaml
+  hookctl run --real ./hooks --state cluster.yaml --then apply=secret.yaml --then delete=secret.yaml`,
 		Args: needsHooks,
 	}
 	f := addSimulateFlags(cmd)
-	cmd.Flags().StringArrayVar(&f.files.State, "state", nil, "a YAML or JSON `FILE` of objects, a folder of them, or - for stdin (repeatable)")
-	_ = cmd.MarkFlagRequired("state") // the flag exists
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.simulate(cmd.Context(), args, nil) }
+	f.addStateFlag(cmd)
+	allowed := addAllowFlag(cmd)
+	isReal := cmd.Flags().Bool("real", false, "use the real shell-operator on a throw-away etcd and kube-apiserver")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		switch {
+		case len(f.files.State)+len(f.steps) == 0 && !*isReal:
+			return errors.New(`required flag(s) "state" not set`)
+		case len(*allowed) > 0 && !*isReal:
+			return errors.New("--allow needs --real, since only an API server checks a script's permissions")
+		case f.files.Values != "" && *isReal:
+			return errors.New("--values means addon-operator, and --real runs shell-operator; leave one of them out")
+		}
+		return nil
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *isReal {
+			f.engine = realrun.Engine(*allowed)
+		}
+		return f.simulate(cmd.Context(), args, nil)
+	}
 	return cmd
 }
 
@@ -102,21 +137,31 @@ func (f *simulateFlags) simulate(ctx context.Context, hooks []string, origin mem
 	if f.view.Remote != "" && f.view.Format == report.AsDiff {
 		return errors.New("--print-remote needs -o json or -o yaml")
 	}
+	return withHooks(ctx, program.Finder{}, hooks, func(programs []program.Program) error {
+		sim, err := f.load(origin)
+		if err != nil {
+			return err
+		}
+		sim.Hooks = programs
+		return f.view.Show(sim.Run(ctx))
+	})
+}
+
+// load returns a Simulation that lacks only its hooks.
+func (f *simulateFlags) load(origin memcluster.Origin) (simulate.Simulation, error) {
 	f.files.Remotes = map[string][]string{}
 	for _, remote := range f.remotes {
 		name, path, _ := strings.Cut(remote, "=")
 		f.files.Remotes[name] = append(f.files.Remotes[name], path)
 	}
-	return withHooks(ctx, program.Finder{}, hooks, func(programs []program.Program) error {
-		sim := simulate.Simulation{Launch: f.launch, Hooks: programs, Progress: report.Progress.Show}
-		report.Progress.Show("reading objects")
-		if err := sim.Load(f.files, os.Stdin, origin); err != nil {
-			return err
-		}
-		if origin == nil && len(sim.Cluster.Objects()) == 0 {
-			report.Progress.Clear()
-			fmt.Fprintln(os.Stderr, "hookctl: warning: the state holds no objects; did the export fail?")
-		}
-		return f.view.Show(sim.Run(ctx))
-	})
+	sim := simulate.Simulation{Launch: f.launch, Engine: f.engine, Progress: report.Progress.Show}
+	report.Progress.Show("reading objects")
+	if err := sim.Load(f.files, os.Stdin, origin); err != nil {
+		return sim, err
+	}
+	if len(f.files.State) > 0 && len(sim.Cluster.Objects()) == 0 {
+		report.Note("hookctl: warning: the state holds no objects; did the export fail?")
+	}
+	err := f.steps.addTo(&sim)
+	return sim, err
 }

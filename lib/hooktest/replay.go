@@ -19,7 +19,7 @@ var update = flag.Bool("hooktest.update", false, "store what the hook gives now 
 // binding context into a recording without replacing any credentials in it.
 func Replay(t *testing.T, hook, folder string) {
 	t.Helper()
-	p := find(t, hook)[0]
+	p := findOne(t, hook)
 	paths, err := statefile.Under(folder, ".json")
 	if err != nil {
 		t.Fatal(err)

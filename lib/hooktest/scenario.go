@@ -1,19 +1,23 @@
 // Package hooktest runs hooks in go test, as hookctl run and hookctl replay do.
 //
-// A hook is named by the path of an executable in any language, or of a Go package, which is built.
+// A hook is named by the path of an executable in any language, of a folder of them, or of a Go package,
+// which is built. Under go test -cover, the runs of the package under test count towards its coverage.
 // HOOKSET_ variables of the test's own environment do not reach it.
 //
 // Structs may gain fields in any release, so write their literals with keys.
 package hooktest
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tools/realrun"
 	"github.com/hookset/hookset/lib/internal/tools/simulate"
 	"github.com/hookset/hookset/lib/internal/tools/statefile"
 )
@@ -35,12 +39,40 @@ type Scenario struct {
 	Timeout time.Duration
 	// Remotes names a file of objects for each other cluster that is not empty; see hook.Input.Sandbox.
 	Remotes map[string]string
+	// Then are later steps. Each is taken when the hooks have settled after the one before.
+	Then []Step
+	// Now is the time that hook.Input.Now gives until a Step advances it. Zero means the real time.
+	Now time.Time
+	// Real runs the hooks under the real shell-operator on a throw-away API server, as hookctl run --real
+	// does. That takes some seconds, and the first time it may download kube-apiserver and etcd.
+	Real bool
+}
+
+// A Step changes the cluster or the time. Its fields take effect in their order here.
+type Step struct {
+	// Apply holds objects as YAML. As with kubectl apply, a missing object is created, and an existing
+	// one keeps the fields that hooks have added.
+	Apply string
+	// Delete names objects as in "Node a" or "Secret default/b".
+	Delete []string
+	// Advance moves the clock forward, and fires each schedule that has become due once.
+	// Crontabs are read in UTC.
+	Advance time.Duration
 }
 
 // Build builds a Go package, so that several scenarios can share the executable.
 func Build(t testing.TB, pkg string) string {
 	t.Helper()
-	return find(t, pkg)[0].Path
+	return findOne(t, pkg).Path
+}
+
+func findOne(t testing.TB, hook string) program.Program {
+	t.Helper()
+	p, err := finder(t).FindOne(t.Context(), hook)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
 }
 
 func find(t testing.TB, hooks ...string) []program.Program {
@@ -48,7 +80,7 @@ func find(t testing.TB, hooks ...string) []program.Program {
 	if len(hooks) == 0 {
 		hooks = []string{"."}
 	}
-	programs, err := program.Finder{Dir: t.TempDir()}.FindAll(t.Context(), hooks)
+	programs, err := finder(t).FindAll(t.Context(), hooks)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,7 +101,25 @@ func (s Scenario) Run(t testing.TB) Result {
 // Try is Run for a scenario that may fail. The result then shows how far the hooks got.
 func (s Scenario) Try(t testing.TB) (Result, error) {
 	t.Helper()
-	sim := simulate.Simulation{Hooks: find(t, s.Hooks...), Launch: program.Launch{Settings: s.Settings, Hermetic: true, Timeout: s.Timeout}}
+	sim, err := s.load()
+	if err != nil {
+		t.Fatal(err)
+	}
+	sim.Hooks = find(t, s.Hooks...)
+	result, err := sim.Run(t.Context())
+	masker := sync.OnceValue(result.Masker)
+	logWarnings(t, result.Log, func(text string) string { return masker().Text(text) })
+	return Result{Cluster: Cluster{result.Cluster}, outcome: &result.Outcome, result: result}, err
+}
+
+func (s Scenario) load() (simulate.Simulation, error) {
+	sim := simulate.Simulation{Launch: program.Launch{Settings: s.Settings, Hermetic: true, Timeout: s.Timeout}, KeepOperations: true}
+	if !s.Now.IsZero() {
+		sim.Settings = append(slices.Clip(s.Settings), protocol.Now+"="+s.Now.Format(time.RFC3339Nano))
+	}
+	if s.Real {
+		sim.Engine = realrun.Engine(nil)
+	}
 	files := simulate.Files{State: append(slices.Clip(s.State), statefile.Stdin), Values: s.Values, Remotes: map[string][]string{}}
 	for _, remotes := range []map[string]string{s.Remotes, s.Seeds} {
 		for name, path := range remotes {
@@ -77,12 +127,22 @@ func (s Scenario) Try(t testing.TB) (Result, error) {
 		}
 	}
 	if err := sim.Load(files, strings.NewReader(s.Objects), nil); err != nil {
-		t.Fatal(err)
+		return sim, err
 	}
-	result, err := sim.Run(t.Context())
-	masker := sync.OnceValue(result.Masker)
-	logWarnings(t, result.Log, func(text string) string { return masker().Text(text) })
-	return Result{Cluster{result.Cluster}, result}, err
+	for i, step := range s.Then {
+		next := simulate.Step{Title: fmt.Sprintf("step %d", i+1), DeleteNamed: step.Delete, Advance: step.Advance}
+		if step.Advance < 0 {
+			return sim, fmt.Errorf("%s: the clock cannot go back", next.Title)
+		}
+		if step.Apply != "" {
+			var err error
+			if next.Apply, err = sim.ReadStep(strings.NewReader(step.Apply), statefile.Stdin); err != nil {
+				return sim, fmt.Errorf("%s: %w", next.Title, err)
+			}
+		}
+		sim.Steps = append(sim.Steps, next)
+	}
+	return sim, nil
 }
 
 func logWarnings(t testing.TB, log program.Log, hide func(string) string) {

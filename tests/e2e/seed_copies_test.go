@@ -193,7 +193,7 @@ func TestLocalMetadataStaysWhereItIs(t *testing.T) {
 func TestRecordedRunWithAJSONKubeconfigReplaysTheSame(t *testing.T) {
 	master, remote, _ := startMasterAndSeed(t)
 	// Texts in the kubeconfig are also parts of the Seed's name, the finalizer and the gauges' group.
-	named := strings.ReplaceAll(remote.Kubeconfig("master", "system:masters"), ": envtest\n", ": europe\n")
+	named := strings.ReplaceAll(remote.Kubeconfig("master", "system:masters"), ": hookset\n", ": europe\n")
 	kubeconfig, err := yaml.YAMLToJSON([]byte(named + "extensions: [{name: seed-sync, extension: {note: cleanup}}]\n"))
 	programs.Must(t, err)
 	seeds.Add(master, "europe-west", string(kubeconfig))

@@ -1,4 +1,4 @@
-// Package testcluster starts a real kube-apiserver and etcd on loopback for one test.
+// Package testcluster adds users, an audit log and helpers for objects to the API server of hooktest.
 package testcluster
 
 import (
@@ -8,13 +8,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/tidwall/gjson"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
-	"sigs.k8s.io/controller-runtime/pkg/log"
+	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/hookset/hookset/lib/hooktest"
 	"github.com/hookset/hookset/tests/internal/programs"
 )
 
@@ -40,10 +39,11 @@ type Cluster struct {
 	// AdminKubeconfig is the path of a kubeconfig whose requests are not recorded.
 	AdminKubeconfig string
 
-	t        testing.TB
-	env      *envtest.Environment
-	client   dynamic.Interface
-	auditLog string
+	t         testing.TB
+	server    *hooktest.Server
+	authority authority
+	client    dynamic.Interface
+	auditLog  string
 }
 
 // Start returns a cluster that stops with the test.
@@ -52,45 +52,28 @@ func Start(t testing.TB) *Cluster {
 	if os.Getenv(OperatorsEnv) == "" {
 		t.Skip(SkipNotice)
 	}
-	log.SetLogger(logr.Discard())
 	dir := t.TempDir()
-	c := &Cluster{t: t, auditLog: filepath.Join(dir, "audit.log")}
-	existing := false // whatever USE_EXISTING_CLUSTER says: these tests delete Nodes
-	c.env = &envtest.Environment{
-		UseExistingCluster:       &existing,
-		ControlPlaneStartTimeout: 3 * time.Minute,
-		ControlPlaneStopTimeout:  time.Minute,
-	}
-	server := c.env.ControlPlane.GetAPIServer()
-	server.CertDir = dir // kept across Restart
-	server.Configure().
-		Set("advertise-address", "127.0.0.1").
-		Set("endpoint-reconciler-type", "none").
-		Set("shutdown-watch-termination-grace-period", "1s").
-		Set("audit-policy-file", programs.WriteFile(t, filepath.Join(dir, "audit.yaml"), auditPolicy)).
-		Set("audit-log-maxsize", "2000").
-		Set("audit-log-path", c.auditLog)
+	c := &Cluster{t: t, auditLog: filepath.Join(dir, "audit.log"), authority: newAuthority(t)}
+	c.server = hooktest.StartServer(t,
+		"--client-ca-file="+programs.WriteFile(t, filepath.Join(dir, "clients.crt"), string(c.authority.encoded())),
+		"--audit-policy-file="+programs.WriteFile(t, filepath.Join(dir, "audit.yaml"), auditPolicy),
+		"--audit-log-maxsize=2000",
+		"--audit-log-path="+c.auditLog)
+	c.AdminKubeconfig = c.server.Kubeconfig
 	var err error
-	c.Config, err = c.env.Start()
+	c.Config, err = clientcmd.BuildConfigFromFlags("", c.AdminKubeconfig)
 	programs.Must(t, err)
-	t.Cleanup(func() { programs.Must(t, c.env.Stop()) })
 	c.Config.QPS = -1
 	c.Config.WarningHandler = rest.NoWarnings{}
 	c.client, err = dynamic.NewForConfig(c.Config)
 	programs.Must(t, err)
-	c.AdminKubeconfig = programs.WriteFile(t, filepath.Join(dir, "kubeconfig"), c.Kubeconfig("admin", "system:masters"))
-	Eventually(t, "the default namespaces", func() bool {
-		return c.Get(Namespace("kube-system")).Exists() && c.Get(Namespace("default")).Exists()
-	})
 	return c
 }
 
 // Restart stops the API server, calls meanwhile, and starts it again on the same address and data.
 func (c *Cluster) Restart(meanwhile func()) {
 	c.t.Helper()
-	programs.Must(c.t, c.env.ControlPlane.APIServer.Stop())
-	meanwhile()
-	programs.Must(c.t, c.env.ControlPlane.APIServer.Start())
+	c.server.Restart(meanwhile)
 }
 
 // A Request is one API call on an object, other than a watch, by a program under test.

@@ -1,35 +1,77 @@
 package testcluster
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"testing"
+	"time"
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
 
 	"github.com/hookset/hookset/tests/internal/programs"
 )
 
-// Kubeconfig returns a kubeconfig for a new user. The group system:masters may do everything.
+// An authority signs the certificates of users.
+type authority struct {
+	key         *ecdsa.PrivateKey
+	certificate *x509.Certificate
+}
+
+func newAuthority(t testing.TB) authority {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	programs.Must(t, err)
+	certificate, err := cert.NewSelfSignedCACert(cert.Config{CommonName: "users", NotBefore: time.Now().Add(-time.Hour)}, key)
+	programs.Must(t, err)
+	return authority{key, certificate}
+}
+
+func (a authority) encoded() []byte { return encodeCertificate(a.certificate.Raw) }
+
+func encodeCertificate(raw []byte) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: raw})
+}
+
+// Kubeconfig returns a kubeconfig with a new certificate for a user. The group system:masters may do everything.
 func (c *Cluster) Kubeconfig(user string, groups ...string) string {
 	c.t.Helper()
-	added, err := c.env.AddUser(envtest.User{Name: user, Groups: groups}, nil)
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	programs.Must(c.t, err)
-	kubeconfig, err := added.KubeConfig()
+	encodedKey, err := keyutil.MarshalPrivateKeyToPEM(key)
 	programs.Must(c.t, err)
-	return string(kubeconfig)
+	signer := c.authority.certificate
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: user, Organization: groups}, NotBefore: signer.NotBefore, NotAfter: signer.NotAfter,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+	}
+	raw, err := x509.CreateCertificate(rand.Reader, template, signer, key.Public(), c.authority.key)
+	programs.Must(c.t, err)
+	return c.kubeconfigWith(&clientcmdapi.AuthInfo{ClientCertificateData: encodeCertificate(raw), ClientKeyData: encodedKey})
 }
 
 // ServiceAccountKubeconfig returns a kubeconfig with a real token of the account.
 func (c *Cluster) ServiceAccountKubeconfig(namespace, name string) string {
 	c.t.Helper()
+	token := c.Kubectl("", "create", "token", name, "--namespace="+namespace).OK(c.t)
+	return c.kubeconfigWith(&clientcmdapi.AuthInfo{Token: strings.TrimSpace(token)})
+}
+
+func (c *Cluster) kubeconfigWith(credentials *clientcmdapi.AuthInfo) string {
+	c.t.Helper()
 	config, err := clientcmd.LoadFromFile(c.AdminKubeconfig)
 	programs.Must(c.t, err)
 	for user := range config.AuthInfos {
-		config.AuthInfos[user] = &clientcmdapi.AuthInfo{Token: strings.TrimSpace(c.Kubectl("", "create", "token", name, "--namespace="+namespace).OK(c.t))}
+		config.AuthInfos[user] = credentials
 	}
 	kubeconfig, err := clientcmd.Write(*config)
 	programs.Must(c.t, err)

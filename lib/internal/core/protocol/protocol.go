@@ -54,3 +54,6 @@ const (
 
 // ResyncBinding is the safety-net schedule of every hook built on lib/hook.
 const ResyncBinding = "resync"
+
+// ReportBinding is the schedule on which a hook with Job.IsolateFailures only publishes its gauges.
+const ReportBinding = "report"

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -17,6 +18,8 @@ import (
 const (
 	metricsPort = 9115
 	nonRootUser = 65532
+	// noHook is no valid name of a hook. An empty list would enable all of them.
+	noHook = "(none)"
 )
 
 func (in Installation) deployment() *appsv1.Deployment {
@@ -71,13 +74,16 @@ func (in Installation) environment() (env []corev1.EnvVar) {
 		"DEBUG_UNIX_SOCKET": "/tmp/debug.socket", // its default is on the read-only root
 		"LOG_TYPE":          "json",
 	}
+	if len(in.Scripts) > 0 {
+		values["HOME"] = "/tmp" // kubectl and most interpreters keep a cache there, and the root is read-only
+	}
 	maps.Copy(values, in.Settings)
 	var names []string
 	for _, description := range in.Hooks {
 		names = append(names, description.Name)
 	}
 	// Any other hook in the image has no rights, and its refused list would block the queue "main".
-	values[protocol.Only] = strings.Join(names, ",")
+	values[protocol.Only] = cmp.Or(strings.Join(names, ","), noHook)
 	// Always set, even if empty, to replace the image's default.
 	values[protocol.Disable] = strings.Trim(strings.Join(in.Others, ",")+","+values[protocol.Disable], ",")
 	for _, name := range slices.Sorted(maps.Keys(values)) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -33,6 +34,8 @@ type Doctor struct {
 	Cluster, Account *live.Cluster
 	// CRDs is what hookctl manifests --crds installs.
 	CRDs string
+	// Scripts names the hooks that are not built on lib/hook, for which some remedies differ.
+	Scripts []string
 }
 
 // Report examines each hook. An error means that the cluster could not be asked.
@@ -65,7 +68,7 @@ func (d Doctor) examine(ctx context.Context, description hook.Description) (all 
 		if err := d.examineNamespace(ctx, &all, need.Namespace); err != nil {
 			return nil, err
 		}
-		if err := d.examineVerbs(ctx, &all, need, kind); err != nil {
+		if err := d.examineVerbs(ctx, &all, need, kind, description.Name); err != nil {
 			return nil, err
 		}
 	}
@@ -78,7 +81,7 @@ func (d Doctor) examine(ctx context.Context, description hook.Description) (all 
 }
 
 func (d Doctor) examineKind(all *checks, need rights.Need, hookName string) (memcluster.Kind, error) {
-	name := need.APIVersion + " " + need.Kind
+	name := strings.TrimSuffix(need.APIVersion, "/") + " " + need.Kind
 	kind, err := d.Cluster.Kind(need.APIVersion, need.Kind)
 	if errors.Is(err, live.ErrNotServed) {
 		all.add(name+" is not served, which would block every hook", d.kindRemedy(need, hookName))
@@ -110,7 +113,7 @@ func (d Doctor) examineNamespace(ctx context.Context, all *checks, namespace str
 	return err
 }
 
-func (d Doctor) examineVerbs(ctx context.Context, all *checks, need rights.Need, kind memcluster.Kind) error {
+func (d Doctor) examineVerbs(ctx context.Context, all *checks, need rights.Need, kind memcluster.Kind, hookName string) error {
 	var denied []string
 	for _, verb := range need.Verbs {
 		allowed, err := d.Account.May(ctx, verb, kind, need.Subresource, need.Namespace, need.Name)
@@ -124,7 +127,7 @@ func (d Doctor) examineVerbs(ctx context.Context, all *checks, need rights.Need,
 	if len(denied) == 0 {
 		all.add("may "+strings.Join(need.Verbs, ", ")+" "+need.Describe(kind), "")
 	} else {
-		all.add("may not "+strings.Join(denied, ", ")+" "+need.Describe(kind), grantRemedy(need, kind))
+		all.add("may not "+strings.Join(denied, ", ")+" "+need.Describe(kind), d.grantRemedy(need, kind, hookName))
 	}
 	return nil
 }
@@ -166,8 +169,15 @@ func (d Doctor) examineCRDLabels(ctx context.Context, all *checks, watch hook.Wa
 	return nil
 }
 
-func grantRemedy(n rights.Need, served memcluster.Kind) string {
+func (d Doctor) grantRemedy(n rights.Need, served memcluster.Kind, hookName string) string {
 	remedy := "apply hookctl manifests with this hook and the same settings, or grant this in a " + roleKind(n.Namespace)
+	if slices.Contains(d.Scripts, hookName) {
+		allow := strings.Join(n.Verbs, ",") + ":" + path.Join(served.Resource().GroupResource().String(), n.Subresource)
+		if n.Namespace != "" {
+			allow += ":" + n.Namespace
+		}
+		return "apply hookctl manifests with this hook and --allow " + allow + ", or grant this in a " + roleKind(n.Namespace)
+	}
 	if n.AssumedKind().Name != served.Name {
 		return fmt.Sprintf("give the hook's Watch or Permission the Resource %q, and then %s", served.Name, remedy)
 	}
@@ -177,6 +187,9 @@ func grantRemedy(n rights.Need, served memcluster.Kind) string {
 func (d Doctor) kindRemedy(need rights.Need, hookName string) string {
 	if err := memcluster.CheckNotRemoved(need.APIVersion, need.Kind); err != nil {
 		return err.Error()
+	}
+	if slices.Contains(d.Scripts, hookName) {
+		return "install its CRD, or take " + hookName + " out of the image"
 	}
 	how := "install its CRD"
 	if defines(d.CRDs, need.Kind) {

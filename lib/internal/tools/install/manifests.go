@@ -15,13 +15,14 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
-	"github.com/hookset/hookset/lib/internal/tools/rights"
 )
 
 // An Installation is one shell-operator with its hooks.
 type Installation struct {
 	Name, Namespace, Image string
 	Hooks                  []hook.Description
+	// Scripts are the hooks that are not built on lib/hook, and so do not read its settings.
+	Scripts []hook.Description
 	// Others are the catalog's hooks that stay disabled, also in an image too old for HOOKSET_ONLY.
 	Others   []string
 	Settings map[string]string
@@ -45,7 +46,7 @@ func (in Installation) Manifests() (manifests string, required []string, err err
 	if _, given := in.Settings[protocol.Only]; given {
 		return "", nil, fmt.Errorf("%s cannot be set, since it follows from the hooks that you name", protocol.Only)
 	}
-	needs := rights.Needs(in.Hooks)
+	needs := in.Needs()
 	created := []string{in.Namespace}
 	for _, need := range needs {
 		// A cluster that lacks the CRD lacks the namespace for its objects too.
@@ -63,7 +64,7 @@ func (in Installation) Manifests() (manifests string, required []string, err err
 		objects = append(objects, &corev1.Namespace{TypeMeta: typeMeta("v1", "Namespace"), ObjectMeta: metav1.ObjectMeta{Name: namespace}})
 	}
 	objects = append(objects, &corev1.ServiceAccount{TypeMeta: typeMeta("v1", "ServiceAccount"), ObjectMeta: in.meta(in.Namespace, in.Name)})
-	objects = append(objects, in.rbac(needs)...)
+	objects = append(objects, in.RBAC()...)
 	objects = append(objects, in.deployment())
 	var documents []string
 	if in.CRDs != "" {

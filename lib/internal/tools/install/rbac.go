@@ -10,11 +10,17 @@ import (
 	"github.com/hookset/hookset/lib/internal/tools/rights"
 )
 
-// rbac gives a ClusterRole for what has no namespace, and a Role in each namespace.
-func (in Installation) rbac(needs []rights.Need) (objects []runtime.Object) {
+// Needs are what the operator must be allowed for all of its hooks.
+func (in Installation) Needs() []rights.Need {
+	return rights.Needs(slices.Concat(in.Hooks, in.Scripts))
+}
+
+// RBAC gives a ClusterRole for what has no namespace, and a Role in each namespace, with their bindings.
+func (in Installation) RBAC() (objects []runtime.Object) {
 	const version = "rbac.authorization.k8s.io/v1"
 	name := in.Namespace + ":" + in.Name // installations in two namespaces must not share a role
 	subjects := []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: in.Namespace, Name: in.Name}}
+	needs := in.Needs()
 	needs = slices.Concat(in.watchesOutlastingTheirNamespace(needs), needs)
 	for len(needs) > 0 {
 		namespace := needs[0].Namespace
@@ -38,7 +44,7 @@ func (in Installation) rbac(needs []rights.Need) (objects []runtime.Object) {
 // A missing namespace holds no Role, and a refused list keeps the operator from starting the other
 // hooks. A watch without a name is not widened, since that would show every object of its kind.
 func (in Installation) watchesOutlastingTheirNamespace(needs []rights.Need) (widened []rights.Need) {
-	if len(in.Hooks) < 2 {
+	if len(in.Hooks)+len(in.Scripts) < 2 {
 		return nil
 	}
 	for _, need := range needs {

@@ -94,7 +94,7 @@ func (c *Cluster) Kind(apiVersion, name string) (memcluster.Kind, error) {
 			if strings.Contains(resource.Name, "/") || !kind.Matches(apiVersion, name) {
 				continue
 			}
-			if apiVersion == "" { // the list of preferred versions has no subresources
+			if lacksVersion(apiVersion) { // the list of preferred versions has no subresources
 				return c.Kind(list.GroupVersion, name)
 			}
 			return kind, nil
@@ -103,8 +103,12 @@ func (c *Cluster) Kind(apiVersion, name string) (memcluster.Kind, error) {
 	return memcluster.Kind{}, fmt.Errorf("%w %s", ErrNotServed, strings.TrimSpace(apiVersion+" "+name))
 }
 
+func lacksVersion(apiVersion string) bool {
+	return apiVersion == "" || strings.HasSuffix(apiVersion, "/")
+}
+
 func (c *Cluster) resourceLists(apiVersion string) ([]*metav1.APIResourceList, error) {
-	if apiVersion == "" {
+	if lacksVersion(apiVersion) {
 		return c.typed.Discovery().ServerPreferredResources()
 	}
 	list, err := c.typed.Discovery().ServerResourcesForGroupVersion(apiVersion)

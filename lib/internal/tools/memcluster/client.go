@@ -98,7 +98,7 @@ func (r resource) Create(ctx context.Context, o Object, _ metav1.CreateOptions, 
 	dropEmptied(r.kind, next, nil)
 	r.cluster.store(r.key(next.GetName()), next)
 	if r.kind.Kind == "CustomResourceDefinition" {
-		r.cluster.kinds = append(kindsOfCRD(next), r.cluster.kinds...)
+		r.cluster.kinds = append(KindsOfCRD(next), r.cluster.kinds...)
 	}
 	return next.DeepCopy(), nil
 }
@@ -156,26 +156,24 @@ func (r resource) write(ctx context.Context, name string, subresources []string,
 		drop.Whole = !drop.Uncertain && sameJSON(current.Object, next.Object)
 		r.cluster.drops = append(r.cluster.drops, *drop)
 	}
-	r.storeUnlessFinalized(next)
+	r.cluster.storeUnlessFinalized(next)
 	return next.DeepCopy(), nil
 }
 
 func (r resource) Delete(ctx context.Context, name string, _ metav1.DeleteOptions, _ ...string) error {
-	current, err := r.existing(ctx, name)
-	if err == nil && current.GetDeletionTimestamp() == nil {
-		next := current.DeepCopy()
-		next.SetDeletionTimestamp(new(metav1.Now()))
-		r.storeUnlessFinalized(next)
+	_, err := r.existing(ctx, name)
+	if err == nil {
+		r.cluster.Delete(r.key(name))
 	}
 	return err
 }
 
-func (r resource) storeUnlessFinalized(next Object) {
+func (c *Cluster) storeUnlessFinalized(next Object) {
 	key := KeyOf(next)
 	if next.GetDeletionTimestamp() != nil && len(next.GetFinalizers()) == 0 {
 		next = nil
 	}
-	r.cluster.store(key, next)
+	c.store(key, next)
 }
 
 // viaJSON gives a written object the Go types of one that came over the wire.

@@ -84,32 +84,44 @@ type Source struct {
 
 // Load adds the objects that exist from the start, and takes them over.
 func (c *Cluster) Load(sources []Source) error {
+	objects, err := c.Admit(sources)
+	for _, o := range objects {
+		c.adopt(KeyOf(o), o)
+	}
+	return err
+}
+
+// Admit checks objects, learns their kinds, and returns each once in the form in which it would be stored.
+func (c *Cluster) Admit(sources []Source) (objects []Object, _ error) {
 	for _, source := range sources {
 		if source.Object.GetKind() == "CustomResourceDefinition" {
-			c.kinds = append(c.kinds, kindsOfCRD(source.Object)...)
+			c.kinds = append(c.kinds, KindsOfCRD(source.Object)...)
 		}
 	}
-	locations := map[Key]string{}
+	seen := map[Key]Source{}
 	for _, source := range sources {
 		o := source.Object
 		kind, err := c.resolve(o.GetAPIVersion(), o.GetKind())
 		if err != nil {
-			return fmt.Errorf("%s: %w", source.Location, err)
+			return nil, fmt.Errorf("%s: %w", source.Location, err)
 		}
 		if kind.Namespaced && !kind.guessed && o.GetNamespace() == "" {
 			o.SetNamespace(metav1.NamespaceDefault)
 		}
 		if err := admit(kind, o); err != nil {
-			return fmt.Errorf("%s: %s: %w", source.Location, KeyOf(o), err)
+			return nil, fmt.Errorf("%s: %s: %w", source.Location, KeyOf(o), err)
 		}
 		key := KeyOf(o)
-		if earlier := c.current[key]; earlier != nil && !reflect.DeepEqual(earlier, o) {
-			return fmt.Errorf("%s: %s is also in %s, with other content", source.Location, key, locations[key])
+		earlier, isRepeated := seen[key]
+		if isRepeated && !reflect.DeepEqual(earlier.Object, o) {
+			return nil, fmt.Errorf("%s: %s is also in %s, with other content", source.Location, key, earlier.Location)
 		}
-		c.adopt(key, o)
-		locations[key] = source.Location
+		if !isRepeated {
+			objects = append(objects, o)
+		}
+		seen[key] = source
 	}
-	return nil
+	return objects, nil
 }
 
 // Fetch reads the matching objects from the Origin, if there is one.
@@ -182,8 +194,7 @@ func (c *Cluster) Changes() (changes []Change) {
 
 // Replace makes objects the whole content of the cluster.
 func (c *Cluster) Replace(objects []Object) {
-	clear(c.current)
-	for key := range c.initial {
+	for key := range c.current {
 		c.current[key] = nil
 	}
 	for _, o := range objects {

@@ -34,14 +34,18 @@ func (k Kind) APIVersion() string { return k.Resource().GroupVersion().String() 
 // HasStatus reports whether the kind has a status subresource.
 func (k Kind) HasStatus() bool { return k.separateStatus }
 
+// IsBuiltIn reports whether the kind is part of Kubernetes.
+func (k Kind) IsBuiltIn() bool { return k.builtIn }
+
 // IsGuessed reports whether the kind's plural and scope are only guesses.
 func (k Kind) IsGuessed() bool { return k.guessed }
 
 // Matches accepts what the operator does: any case, plural and short names, and no API version.
+// An apiVersion of GROUP/ stands for any version of that group.
 func (k Kind) Matches(apiVersion, name string) bool {
 	same := func(other string) bool { return strings.EqualFold(name, other) }
 	named := same(k.Kind) || same(k.Name) || slices.ContainsFunc(k.ShortNames, same)
-	return named && (apiVersion == "" || apiVersion == k.APIVersion())
+	return named && (apiVersion == "" || apiVersion == k.APIVersion() || apiVersion == k.Group+"/")
 }
 
 func builtInKinds(minor int) (kinds []Kind) {
@@ -70,6 +74,14 @@ func find(kinds []Kind, apiVersion, name string) (Kind, bool) {
 // BuiltIn looks a kind up among those of Kubernetes itself.
 func BuiltIn(apiVersion, name string) (Kind, bool) {
 	return find(currentKinds(), apiVersion, name)
+}
+
+// BuiltInResources returns the plurals of the kinds of Kubernetes itself.
+func BuiltInResources() (names []string) {
+	for _, kind := range currentKinds() {
+		names = append(names, kind.Name)
+	}
+	return names
 }
 
 // CheckNotRemoved refuses a kind that only older releases of Kubernetes serve.
@@ -110,7 +122,8 @@ func Served(resource metav1.APIResource, separateStatus bool) Kind {
 	return Kind{APIResource: resource, separateStatus: separateStatus}
 }
 
-func kindsOfCRD(crd Object) (kinds []Kind) {
+// KindsOfCRD returns each version that a CRD serves.
+func KindsOfCRD(crd Object) (kinds []Kind) {
 	text := func(keys ...string) string {
 		value, _, _ := unstructured.NestedString(crd.Object, keys...)
 		return value
@@ -119,6 +132,9 @@ func kindsOfCRD(crd Object) (kinds []Kind) {
 	versions, _, _ := unstructured.NestedSlice(crd.Object, "spec", "versions")
 	for _, entry := range versions {
 		version, _ := entry.(map[string]any)
+		if version["served"] == false {
+			continue
+		}
 		name, _, _ := unstructured.NestedString(version, "name")
 		_, separateStatus, _ := unstructured.NestedFieldNoCopy(version, "subresources", "status")
 		kinds = append(kinds, Served(metav1.APIResource{

@@ -16,7 +16,7 @@ func (c *Cluster) Kind(apiVersion, name string) (Kind, error) {
 	}
 	if c.origin == nil && name == strings.ToLower(name) {
 		for _, other := range c.siblings(Guess(apiVersion, name)) {
-			if !strings.EqualFold(name, other.Kind) && abbreviates(name, other.Name) {
+			if !strings.EqualFold(name, other.Kind) && Abbreviates(name, other.Name) {
 				return Kind{}, fmt.Errorf("no CRD in the state has the name %q; write the kind in full, such as %s, or add its CRD", name, other.Kind)
 			}
 		}
@@ -110,8 +110,8 @@ func (c *Cluster) siblings(kind Kind) (others []Kind) {
 	return others
 }
 
-// abbreviates reports whether short is full with some letters left out, but not the first.
-func abbreviates(short, full string) bool {
+// Abbreviates reports whether short is full with some letters left out, but not the first.
+func Abbreviates(short, full string) bool {
 	if short == "" || !strings.HasPrefix(full, short[:1]) {
 		return false
 	}

@@ -19,6 +19,16 @@ type Config struct {
 	config.HookConfig
 	// HelmOrders holds the order of each Helm binding that the hook has.
 	HelmOrders map[string]float64
+	// Fields are the members of the config as the hook has printed them.
+	Fields map[string]json.RawMessage
+}
+
+// WebhookKeys are the members of a config that declare webhooks.
+var WebhookKeys = []string{"kubernetesValidating", "kubernetesMutating", "kubernetesCustomResourceConversion"}
+
+// HasWebhooks reports whether the API server is meant to call the hook.
+func (c Config) HasWebhooks() bool {
+	return len(c.KubernetesValidating)+len(c.KubernetesMutating)+len(c.KubernetesConversion) > 0
 }
 
 // Config asks a hook for its bindings.
@@ -36,10 +46,13 @@ func (l Launch) Config(ctx context.Context, p Program) (Config, error) {
 		err = errors.New("it is empty")
 	}
 	if err != nil {
+		if _, lack := l.viewOfImage(p); lack != "" {
+			err = fmt.Errorf("%w\n%s", err, lack)
+		}
 		return Config{}, fmt.Errorf("--config must print a YAML or JSON object, and nothing else: %w", err)
 	}
 	// addon-operator's schema is shell-operator's with these three added.
-	c := Config{HelmOrders: map[string]float64{}}
+	c := Config{HelmOrders: map[string]float64{}, Fields: fields}
 	for _, binding := range []string{protocol.BeforeHelm, protocol.AfterHelm, protocol.AfterDeleteHelm} {
 		if fields[binding] == nil {
 			continue
@@ -70,4 +83,18 @@ func (l Launch) Config(ctx context.Context, p Program) (Config, error) {
 		return Config{}, fmt.Errorf("the operator would refuse its config: %s", strings.Join(strings.Fields(err.Error()), " "))
 	}
 	return c, nil
+}
+
+// RetriesFailures recognises Job.IsolateFailures. Such a hook allows failures to keep its queue
+// moving, and not because they are harmless.
+func (c Config) RetriesFailures() bool { return c.Resync() != "" }
+
+// Resync returns the crontab on which a hook that RetriesFailures decides anew, or "" for any other hook.
+func (c Config) Resync() string {
+	for _, schedule := range c.Schedules {
+		if schedule.BindingName == protocol.ResyncBinding && schedule.Group != "" && schedule.AllowFailure {
+			return schedule.ScheduleEntry.Crontab
+		}
+	}
+	return ""
 }

@@ -36,6 +36,18 @@ func linksLibrary(p Program) bool {
 	return err == nil && slices.ContainsFunc(append(info.Deps, &info.Main), func(m *debug.Module) bool { return m.Path == module })
 }
 
+// SplitScripts sets apart the programs that are not built on lib/hook, whatever their language.
+func SplitScripts(programs []Program) (onLibrary, scripts []Program) {
+	for _, p := range programs {
+		if linksLibrary(p) {
+			onLibrary = append(onLibrary, p)
+		} else {
+			scripts = append(scripts, p)
+		}
+	}
+	return onLibrary, scripts
+}
+
 // DescribeAll demands a description of each program.
 func (l Launch) DescribeAll(ctx context.Context, programs []Program) ([]hook.Description, error) {
 	var descriptions []hook.Description

@@ -29,6 +29,8 @@ type Inputs struct {
 	Values []byte
 	// ShowWithheld asks a hook built on lib/hook for the writes that it keeps from the operator.
 	ShowWithheld bool
+	// Sandbox is a folder from Sandbox, for runs in several folders. Empty means that of the run's own.
+	Sandbox string
 }
 
 // Files are the folder of one run.
@@ -68,11 +70,13 @@ func Prepare(dir string, in Inputs) (Files, error) {
 	if in.ShowWithheld {
 		wanted = append(wanted, file{protocol.WithheldPath, withheldFile, nil})
 	}
-	sandbox, err := Sandbox(dir)
-	if err != nil {
-		return Files{}, err
+	if in.Sandbox == "" {
+		var err error
+		if in.Sandbox, err = Sandbox(dir); err != nil {
+			return Files{}, err
+		}
 	}
-	files := Files{dir, []string{protocol.Sandbox + "=" + sandbox}}
+	files := Files{dir, []string{protocol.Sandbox + "=" + in.Sandbox}}
 	for _, f := range wanted {
 		path := filepath.Join(dir, f.name)
 		if err := os.WriteFile(path, f.content, 0o600); err != nil {

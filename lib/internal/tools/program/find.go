@@ -12,14 +12,22 @@ import (
 	"strings"
 
 	"github.com/hookset/hookset/lib/internal/tools/cleanup"
+	"github.com/hookset/hookset/lib/internal/tools/imageview"
 )
 
 // A Program is a hook's executable.
 type Program struct {
-	// Name is the file's name without its extension.
+	// Name is the file's name without its extension, or as much of its path as tells it from the others.
 	Name string
 	// Path is absolute.
 	Path string
+
+	// root is the folder that the image would have as /hooks. inFolder is set if the user has named it.
+	root     string
+	inFolder bool
+	mentions imageview.Mentions
+	// source is empty unless the program was built.
+	source goPackage
 }
 
 // A Finder turns what a user calls a hook into a Program.
@@ -28,31 +36,34 @@ type Finder struct {
 	Dir string
 	// BuildFlags and BuildEnv are added to go build.
 	BuildFlags, BuildEnv []string
+	// OwnFlags are added only for the package in the current folder.
+	OwnFlags []string
 	// NamesOnly keeps a file in the current folder from being taken for the hook of that name.
 	NamesOnly bool
 }
 
-// Find takes an executable, a Go package's folder or import path, or a bare name. A name is looked
-// for beside the running program, then under hooks/ in the enclosing Go module, then on PATH.
-func (f Finder) Find(ctx context.Context, ref string) (Program, error) {
+// find takes an executable, a folder of them, a Go package's folder or import path, or a bare name. A name
+// is looked for beside the running program, then under hooks/ in the enclosing Go module, then on PATH.
+func (f Finder) find(ctx context.Context, ref string) ([]Program, error) {
+	var p Program
 	info, err := os.Stat(ref)
 	switch {
 	case f.NamesOnly:
-		return f.findByName(ctx, ref)
+		p, err = f.findByName(ctx, ref)
+	case err == nil && info.IsDir() && !isGoPackage(ref):
+		return f.search(ctx, ref)
 	case err == nil && info.IsDir():
-		return f.build(ctx, ref, ".")
+		p, err = f.build(ctx, ref, ".")
 	case err == nil && filepath.Ext(ref) == ".go":
-		return f.build(ctx, filepath.Dir(ref), ".")
-	case err == nil && info.Mode()&0o111 == 0:
-		return Program{}, fmt.Errorf("%s is not executable; try chmod +x", ref)
+		p, err = f.build(ctx, filepath.Dir(ref), ".")
 	case err == nil:
-		return programAt(ref)
+		p, err = f.file(ctx, ref)
 	case !strings.Contains(ref, "/"):
-		return f.findByName(ctx, ref)
+		p, err = f.findByName(ctx, ref)
 	case isImportPath(ref):
-		return f.build(ctx, ".", ref)
+		p, err = f.build(ctx, ".", ref)
 	}
-	return Program{}, err
+	return []Program{p}, err
 }
 
 // isImportPath looks for a host's name in front.
@@ -61,27 +72,34 @@ func isImportPath(ref string) bool {
 	return strings.Index(host, ".") > 0
 }
 
-// FindAll refuses two hooks of one name, which an operator could not tell apart either.
-func (f Finder) FindAll(ctx context.Context, refs []string) (programs []Program, err error) {
-	seen := map[string]bool{}
+// FindAll finds the hooks that refs stand for, and refuses one that is given twice.
+func (f Finder) FindAll(ctx context.Context, refs []string) (programs []Program, _ error) {
 	for _, ref := range refs {
-		program, err := f.Find(ctx, ref)
+		found, err := f.find(ctx, ref)
 		if err != nil {
 			return nil, err
 		}
-		if seen[program.Name] {
-			return nil, fmt.Errorf("two hooks are named %s", program.Name)
-		}
-		seen[program.Name] = true
-		programs = append(programs, program)
+		programs = append(programs, found...)
 	}
-	return programs, nil
+	return programs, distinguish(programs)
+}
+
+// FindOne refuses a folder with several hooks.
+func (f Finder) FindOne(ctx context.Context, ref string) (Program, error) {
+	programs, err := f.FindAll(ctx, []string{ref})
+	if err != nil {
+		return Program{}, err
+	}
+	if len(programs) > 1 {
+		return Program{}, fmt.Errorf("%s holds %d hooks; name one of them", ref, len(programs))
+	}
+	return programs[0], nil
 }
 
 func (f Finder) findByName(ctx context.Context, name string) (Program, error) {
 	if self, err := os.Executable(); err == nil {
 		if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), name)); err == nil {
-			return programAt(path)
+			return f.file(ctx, path)
 		}
 	}
 	if module, err := exec.CommandContext(ctx, "go", "env", "GOMOD").Output(); err == nil {
@@ -91,14 +109,13 @@ func (f Finder) findByName(ctx context.Context, name string) (Program, error) {
 		}
 	}
 	if path, err := exec.LookPath(name); err == nil {
-		return programAt(path)
+		return f.file(ctx, path)
 	}
 	return Program{}, fmt.Errorf("cannot find hook %s beside this program, under hooks/ in this Go module, or on PATH", name)
 }
 
-func programAt(path string) (Program, error) {
-	path, err := filepath.Abs(path)
-	return Program{strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), path}, err
+func programAt(path string) Program {
+	return Program{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Path: path}
 }
 
 func (f Finder) build(ctx context.Context, dir, pkg string) (Program, error) {
@@ -115,8 +132,11 @@ func (f Finder) build(ctx context.Context, dir, pkg string) (Program, error) {
 		return Program{}, err
 	}
 	defer removeWork()
-	args := slices.Concat([]string{"build", "-o", out + "/"}, f.BuildFlags, []string{pkg})
-	cmd := exec.CommandContext(ctx, "go", args...)
+	args := append([]string{"build", "-o", out + "/"}, f.BuildFlags...)
+	if pkg == "." && isCurrentFolder(dir) {
+		args = append(args, f.OwnFlags...)
+	}
+	cmd := exec.CommandContext(ctx, "go", append(args, pkg)...)
 	cmd.Dir = dir
 	cmd.Env = slices.Concat(os.Environ(), []string{"CGO_ENABLED=0", "TMPDIR=" + work, "GOTMPDIR=" + work}, f.BuildEnv)
 	if output, err := cmd.CombinedOutput(); err != nil {
@@ -126,5 +146,14 @@ func (f Finder) build(ctx context.Context, dir, pkg string) (Program, error) {
 	if err != nil || len(built) != 1 {
 		return Program{}, errors.Join(fmt.Errorf("%s must be exactly one main package", filepath.Join(dir, pkg)), err)
 	}
-	return programAt(filepath.Join(out, built[0].Name()))
+	p := programAt(filepath.Join(out, built[0].Name()))
+	p.source.name = pkg
+	p.source.dir, err = filepath.Abs(dir)
+	return p, err
+}
+
+func isCurrentFolder(dir string) bool {
+	named, namedErr := os.Stat(dir)
+	current, currentErr := os.Stat(".")
+	return namedErr == nil && currentErr == nil && os.SameFile(named, current)
 }

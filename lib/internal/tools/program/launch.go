@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -24,6 +23,8 @@ const DefaultTimeout = 30 * time.Second
 // maxPrinted bounds each of stdout and stderr in one run.
 const maxPrinted = 16 << 20
 
+const interpreterAdvice = "a script needs a #! line that names an installed program, with no byte-order mark or CRLF"
+
 var errPrintedTooMuch = fmt.Errorf("it was stopped for printing more than the limit of %d MiB", maxPrinted>>20)
 
 // Launch says how hooks are started.
@@ -35,6 +36,9 @@ type Launch struct {
 	// Addon means addon-operator's rules.
 	Addon   bool
 	Timeout time.Duration
+	Access  Access
+	// ShellLib is a folder with shell_lib.sh and frameworks/shell. Empty means the operator's Go module.
+	ShellLib string
 }
 
 // TimeLimit is how long one run of a hook, or one jq filter on one object, may take.
@@ -45,20 +49,6 @@ func (l Launch) operator() string {
 		return protocol.AddonOperator
 	}
 	return protocol.ShellOperator
-}
-
-// Overrides are the variables that the hook does not inherit, as NAME=VALUE.
-func (l Launch) Overrides(files Files) []string {
-	// A script that calls kubectl must not find the user's real cluster.
-	return slices.Concat(l.Settings, []string{protocol.Operator + "=" + l.operator(), "KUBECONFIG=" + os.DevNull}, files.variables)
-}
-
-func (l Launch) environment(files Files) []string {
-	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, "KUBERNETES_SERVICE_") || strings.HasPrefix(variable, "VALUES_") ||
-			(l.Hermetic && strings.HasPrefix(variable, protocol.Prefix))
-	})
-	return append(inherited, l.Overrides(files)...)
 }
 
 // A Failure is a hook's non-zero exit, as opposed to a hook that could not be run to its end.
@@ -73,11 +63,35 @@ func (l Launch) Run(ctx context.Context, p Program, files Files) (Log, error) {
 	if !errors.As(err, new(Failure)) {
 		log = append(log, printed{hook: p.Name, text: stderr})
 	}
-	return log, err
+	if err != nil {
+		return log, err
+	}
+	if line := firstComplaint(stderr); line != "" {
+		log.Warn(p.Name, "it exited with 0, but a command in it failed: "+line)
+	}
+	if _, lack := l.viewOfImage(p); lack != "" {
+		log.Warn(p.Name, lack)
+	}
+	return log, nil
 }
 
-// exec runs the hook in its own folder, as the operator does.
+// complaints are what a shell and kubectl print for a failure, which a script without set -e passes over.
+var complaints = []string{"command not found", ": not found", "No such file or directory", "Error from server", " is invalid: "}
+
+func firstComplaint(stderr string) string {
+	for line := range strings.Lines(stderr) {
+		if slices.ContainsFunc(complaints, func(text string) bool { return strings.Contains(line, text) }) {
+			return strings.TrimSpace(line)
+		}
+	}
+	return ""
+}
+
+// exec runs the hook in its own folder, and asks for its config in the folder of all hooks, as the operator does.
 func (l Launch) exec(ctx context.Context, p Program, files Files, args ...string) (stdout, stderr string, err error) {
+	view, lack := l.viewOfImage(p)
+	command := slices.Concat(view, []string{p.Path}, args)
+
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	ctx, cancel := context.WithTimeoutCause(ctx, l.TimeLimit(), fmt.Errorf("it was stopped at the timeout of %s", l.TimeLimit()))
@@ -87,8 +101,11 @@ func (l Launch) exec(ctx context.Context, p Program, files Files, args ...string
 	}
 
 	out, errOut := &boundedText{stop: stop}, &boundedText{stop: stop}
-	cmd := exec.CommandContext(ctx, p.Path, args...)
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Dir = filepath.Dir(p.Path)
+	if p.inFolder && len(args) > 0 {
+		cmd.Dir = p.root
+	}
 	cmd.Env = l.environment(files)
 	cmd.Stdout = out
 	cmd.Stderr = errOut
@@ -104,10 +121,15 @@ func (l Launch) exec(ctx context.Context, p Program, files Files, args ...string
 		err = context.Cause(ctx)
 	case errors.Is(err, exec.ErrWaitDelay):
 		err = nil
+	case errors.As(err, &exit) && view != nil && strings.HasPrefix(stderr, "bwrap: execvp"):
+		err = fmt.Errorf("%s; %s", strings.TrimSpace(stderr), interpreterAdvice)
 	case errors.As(err, &exit):
 		err = Failure{exit.String(), strings.TrimSpace(stderr)}
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOEXEC):
-		err = fmt.Errorf("%w; a script needs a #! line that names an installed program, with no byte-order mark or CRLF", err)
+		err = fmt.Errorf("%w; %s", err, interpreterAdvice)
+	}
+	if err != nil && lack != "" {
+		err = fmt.Errorf("%w\n%s", err, lack)
 	}
 	return stdout, stderr, err
 }

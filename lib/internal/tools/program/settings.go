@@ -30,8 +30,9 @@ func (l Launch) CheckRunSettings(hooks []Hook) (warnings Log, _ error) {
 }
 
 // CheckInstallSettings is CheckRunSettings where an undeclared variable may be meant for the operator.
-func (l Launch) CheckInstallSettings(descriptions []hook.Description) error {
-	_, err := l.checkSettings(descriptions, true)
+// allKnown says that no script is among the hooks.
+func (l Launch) CheckInstallSettings(descriptions []hook.Description, allKnown bool) error {
+	_, err := l.checkSettings(descriptions, allKnown)
 	return err
 }
 

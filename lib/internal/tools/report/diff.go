@@ -17,13 +17,13 @@ import (
 )
 
 // diffs returns a unified diff for each changed object of the cluster and the remotes, and for the values.
-func diffs(result *simulate.Result, m *mask.Masker) []string {
+func diffs(result simulate.Outcome, m *mask.Masker) []string {
 	all := clusterDiffs("", result.Cluster, m)
 	for _, name := range slices.Sorted(maps.Keys(result.Remotes)) {
 		all = append(all, clusterDiffs("remote "+name+": ", result.Remotes[name], m)...)
 	}
-	if initial, final := result.Values(); !reflect.DeepEqual(initial, final) {
-		all = append(all, documentDiff("values", initial, final, m, mask.View{Policies: m.ForValues()}))
+	if !reflect.DeepEqual(result.InitialValues, result.Values) {
+		all = append(all, documentDiff("values", result.InitialValues, result.Values, m, mask.View{Policies: m.ForValues()}))
 	}
 	return all
 }

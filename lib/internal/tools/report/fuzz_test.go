@@ -22,7 +22,7 @@ func FuzzStateFile(f *testing.F) {
 			t.Fatal(err)
 		}
 		YAML(printableObjects(sim.Cluster, result.Masker()))
-		if changed := diffs(result, nil); len(changed) > 0 {
+		if changed := diffs(result.Outcome, nil); len(changed) > 0 {
 			t.Fatalf("loading alone changed something: %v", changed)
 		}
 	})

@@ -76,6 +76,12 @@ func Print(text string) error {
 	return err
 }
 
+// Note writes a line to stderr, in place of the line of progress.
+func Note(line string) {
+	Progress.Clear()
+	fmt.Fprintln(os.Stderr, line)
+}
+
 // Count gives a number with its noun, as in "2 changes".
 func Count(n int, noun string) string {
 	if n == 1 {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hookset/hookset/lib/internal/tools/mask"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
@@ -56,6 +57,23 @@ func (v View) Show(result *simulate.Result, failure error) error {
 	return v.printList(result, m)
 }
 
+// ShowEvent prints one thing that has happened in a cluster that stays up: its log, its changes and its failure.
+func (v View) ShowEvent(title string, result *simulate.Result, failure error) error {
+	var m *mask.Masker
+	if !v.ShowSecrets {
+		m = result.Masker()
+	}
+	Progress.Clear()
+	if err := Print("# " + time.Now().Format(time.TimeOnly) + " " + m.Text(title) + "\n"); err != nil {
+		return err
+	}
+	PrintLog(result.Log.Lines(m.Text))
+	if failure != nil {
+		Note("error: " + m.Text(failure.Error()))
+	}
+	return v.printDiffs(result, m)
+}
+
 // PrintLog writes to stderr.
 func PrintLog(lines iter.Seq[program.LogLine]) {
 	out := bufio.NewWriter(os.Stderr)
@@ -67,12 +85,21 @@ func PrintLog(lines iter.Seq[program.LogLine]) {
 
 func (v View) printDiffs(result *simulate.Result, m *mask.Masker) error {
 	Progress.Show("comparing objects")
-	all := diffs(result, m)
+	byStage := make([][]string, len(result.Stages))
+	for i, stage := range result.Stages {
+		byStage[i] = diffs(stage.Outcome, m)
+	}
 	Progress.Clear()
 	out := bufio.NewWriter(os.Stdout)
-	for _, diff := range all {
-		_, _ = out.WriteString(Colored(diff) + "\n") // Flush reports it
+	for i, stage := range result.Stages {
+		if len(result.Stages) > 1 {
+			_, _ = fmt.Fprintf(out, "# %s: %s\n\n", stage.Title, Count(len(byStage[i]), "change")) // Flush reports it
+		}
+		for _, diff := range byStage[i] {
+			_, _ = out.WriteString(Colored(diff) + "\n")
+		}
 	}
+	all := slices.Concat(byStage...)
 	if err := out.Flush(); err != nil || v.Quiet {
 		return err
 	}

@@ -51,6 +51,44 @@ func (s *simulator) startBinding(ctx context.Context, config hooktypes.OnKuberne
 	return b, err
 }
 
+// followNamespaces keeps up with a namespace's labels. As in the operator, the objects that a namespace
+// has already when it begins or ceases to match bring no event.
+func (b *binding) followNamespaces(ctx context.Context, changes []memcluster.Change, cluster *memcluster.Cluster) error {
+	scope := b.Monitor.NamespaceSelector
+	isNamespace := func(change memcluster.Change) bool { return change.Key.Kind == "Namespace" }
+	if scope == nil || scope.LabelSelector == nil || !slices.ContainsFunc(changes, isNamespace) {
+		return nil
+	}
+	earlier := b.namespaces
+	matching, err := labelledNamespaces(ctx, scope.LabelSelector, cluster)
+	if err != nil {
+		return err
+	}
+	// A deleted namespace goes only after its objects, whose events are still to come.
+	for _, change := range changes {
+		if isNamespace(change) && change.After == nil && slices.Contains(earlier, change.Key.Name) {
+			matching = append(matching, change.Key.Name)
+		}
+	}
+	b.namespaces = matching
+	if err := b.fetch(ctx, cluster); err != nil {
+		return err
+	}
+	changed := map[memcluster.Key]bool{}
+	for _, change := range changes {
+		changed[change.Key] = true
+	}
+	var silent []memcluster.Change
+	for _, o := range cluster.Objects() {
+		key := memcluster.KeyOf(o)
+		if !changed[key] && slices.Contains(earlier, key.Namespace) != slices.Contains(matching, key.Namespace) {
+			silent = append(silent, memcluster.Change{Key: key, After: o})
+		}
+	}
+	_, err = b.observe(ctx, silent)
+	return err
+}
+
 // observe updates the snapshot, and returns for each change the contexts that it brings.
 func (b *binding) observe(ctx context.Context, changes []memcluster.Change) ([][]bindingcontext.BindingContext, error) {
 	items, err := parallel.MapOrFail(changes, func(change memcluster.Change) (*item, error) { return b.itemAfter(ctx, change) })

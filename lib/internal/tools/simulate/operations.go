@@ -24,7 +24,7 @@ func (s *simulator) applyOperations(ctx context.Context, r *runner, operations [
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		s.progress("run %d: %s, operation %d of %d", s.runs, r.Name, i+1, len(operations))
+		s.Tell("run %d: %s, operation %d of %d", s.runs, r.Name, i+1, len(operations))
 		if err := s.apply(ctx, patcher, r, op); err != nil {
 			description := objectpatch.NewFromOperationSpec(op.OperationSpec).Description()
 			return fmt.Errorf("operation %d (%s) %s: %w", i+1, description, r.fateOfRefusal(), yamlguard.Censor(err))

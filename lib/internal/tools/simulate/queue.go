@@ -8,7 +8,6 @@ import (
 	bindingcontext "github.com/flant/shell-operator/pkg/hook/binding_context"
 	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
 
-	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 	"github.com/hookset/hookset/lib/internal/tools/operation"
@@ -82,8 +81,20 @@ func (r *runner) groupSynchronizesAfter(i int) bool {
 	return next.Group == r.bindings[i].Group && next.ExecuteHookOnSynchronization
 }
 
-func (r *runner) enqueueSchedules() {
+func (r *runner) followNamespaces(ctx context.Context, changes []memcluster.Change, cluster *memcluster.Cluster) error {
+	for _, b := range r.bindings {
+		if err := b.followNamespaces(ctx, changes, cluster); err != nil {
+			return fmt.Errorf("binding %q of %s: %w", b.BindingName, r.Name, err)
+		}
+	}
+	return nil
+}
+
+func (r *runner) enqueueSchedules(crontabs []string) {
 	for _, schedule := range r.config.Schedules {
+		if !slices.Contains(crontabs, schedule.ScheduleEntry.Crontab) {
+			continue
+		}
 		next := bindingcontext.BindingContext{Binding: schedule.BindingName}
 		next.Metadata.BindingType = hooktypes.Schedule
 		next.Metadata.Group = schedule.Group
@@ -134,12 +145,4 @@ func (r *runner) checkRights(op operation.Operation, cluster *memcluster.Cluster
 		return err
 	}
 	return r.role.Check(op, kind)
-}
-
-// retriesFailures recognises Job.IsolateFailures. Such a hook allows failures to keep its queue
-// moving, and not because they are harmless.
-func (r *runner) retriesFailures() bool {
-	return slices.ContainsFunc(r.config.Schedules, func(schedule hooktypes.ScheduleConfig) bool {
-		return schedule.BindingName == protocol.ResyncBinding && schedule.Group != "" && schedule.AllowFailure
-	})
 }

@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 
@@ -8,25 +9,52 @@ import (
 
 	"github.com/hookset/hookset/lib/internal/tools/mask"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/operation"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
+// An Outcome is what has happened between two moments.
+type Outcome struct {
+	Cluster               *memcluster.Cluster
+	Remotes               map[string]*memcluster.Cluster
+	InitialValues, Values map[string]any
+	// Metrics holds each series, written as name{label="value"}, with its last value.
+	Metrics    map[string]float64
+	Log        program.Log
+	Operations []Requested
+}
+
+// IsEmpty reports whether nothing was printed and no object has changed.
+func (o Outcome) IsEmpty() bool {
+	for _, remote := range o.Remotes {
+		if len(remote.Changes()) > 0 {
+			return false
+		}
+	}
+	return o.Log.Size() == 0 && len(o.Cluster.Changes()) == 0
+}
+
+// Requested is an operation that a hook has asked for.
+type Requested struct {
+	Hook  string
+	Entry operation.Entry
+	JSON  json.RawMessage
+}
+
 // A Result is where a Simulation ended. It holds credentials in clear; its Masker makes it fit to print.
 type Result struct {
-	Cluster *memcluster.Cluster
-	Remotes map[string]*memcluster.Cluster
-	Log     program.Log
+	Outcome
+	// Stages are start-up, and then each step that was reached.
+	Stages []Stage
 
-	hooks   []program.Hook
+	hooks []program.Hook
+	// others are objects that hooks may have seen, and that no cluster here need have.
+	others  []memcluster.Object
 	values  *values
 	metrics map[string]map[string]float64 // by group, then series
 }
 
-// Values returns the values at the start and at the end.
-func (r *Result) Values() (initial, final map[string]any) { return r.values.initial, r.values.current }
-
-// Metrics returns each series, written as name{label="value"}, with its last value.
-func (r *Result) Metrics() map[string]float64 {
+func (r *Result) currentMetrics() map[string]float64 {
 	all := map[string]float64{}
 	for _, group := range r.metrics {
 		maps.Copy(all, group)
@@ -46,20 +74,9 @@ func (r *Result) noteMetrics(metrics []operatorhook.MetricOperation) {
 	}
 }
 
-// Masker returns one that knows every credential that there was at the start or is now.
+// Masker returns one that knows every credential that there was at the start or the end of any stage.
 func (r *Result) Masker() *mask.Masker {
 	m := mask.New(program.Descriptions(r.hooks...)...)
-	for _, cluster := range append(slices.Collect(maps.Values(r.Remotes)), r.Cluster) {
-		objects := cluster.Objects()
-		for _, change := range cluster.Changes() {
-			if change.Before != nil {
-				objects = append(objects, change.Before)
-			}
-		}
-		for _, o := range objects {
-			m.LearnObject(o, m.ForObject(o))
-		}
-	}
 	for _, h := range r.hooks {
 		var public [][]string
 		if h.Description != nil {
@@ -67,7 +84,29 @@ func (r *Result) Masker() *mask.Masker {
 		}
 		m.GuardValues(slices.Collect(maps.Values(r.values.guarded[h.Name])), public)
 	}
-	m.Learn(r.values.initial, m.ForValues())
-	m.Learn(r.values.current, m.ForValues())
+	learnt := map[memcluster.Object]bool{nil: true}
+	learn := func(objects ...memcluster.Object) {
+		for _, o := range objects {
+			if !learnt[o] {
+				learnt[o] = true
+				m.LearnObject(o, m.ForObject(o))
+			}
+		}
+	}
+	outcomes := []Outcome{r.Outcome}
+	for _, stage := range r.Stages {
+		outcomes = append(outcomes, stage.Outcome)
+	}
+	for _, outcome := range outcomes {
+		for _, cluster := range append(slices.Collect(maps.Values(outcome.Remotes)), outcome.Cluster) {
+			learn(cluster.Objects()...)
+			for _, change := range cluster.Changes() {
+				learn(change.Before)
+			}
+		}
+		m.Learn(outcome.InitialValues, m.ForValues())
+		m.Learn(outcome.Values, m.ForValues())
+	}
+	learn(r.others...)
 	return m
 }

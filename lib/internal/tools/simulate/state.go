@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"errors"
 	"io"
 
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
@@ -40,4 +41,16 @@ func loadCluster(paths []string, stdin io.Reader, origin memcluster.Origin) (*me
 	}
 	cluster := memcluster.New(origin)
 	return cluster, cluster.Load(sources)
+}
+
+// ReadStep reads the objects of a step. Call it after Load, in the order of the steps.
+func (sim *Simulation) ReadStep(stdin io.Reader, path string) ([]memcluster.Object, error) {
+	sources, err := statefile.Objects(stdin, path)
+	if err != nil {
+		return nil, err
+	}
+	if len(sources) == 0 {
+		return nil, errors.New("it holds no objects")
+	}
+	return sim.Cluster.Admit(sources)
 }

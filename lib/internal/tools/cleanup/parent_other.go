@@ -1,0 +1,7 @@
+//go:build !linux
+
+package cleanup
+
+import "syscall"
+
+func endWithParent(*syscall.SysProcAttr) {}

@@ -1,0 +1,133 @@
+// Package imageview shows a program the paths that the operator's Pod has, such as /hooks, beside this
+// machine's own files. It uses bubblewrap, and confines nothing.
+package imageview
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+
+	"github.com/hookset/hookset/lib/internal/tools/toolcache"
+)
+
+// These are the paths in the operator's Pod.
+const (
+	Hooks     = "/hooks"
+	ShellLib  = "/shell_lib.sh"
+	Framework = "/frameworks/shell"
+	Account   = "/var/run/secrets/kubernetes.io/serviceaccount"
+)
+
+// A View holds, for each path that a program shall see, the path on this machine.
+type View map[string]string
+
+// The answers are kept, since a hook runs many times and a download should fail only once.
+var (
+	bubblewrap        = sync.OnceValues(func() (string, error) { return workingBubblewrap(false) })
+	fetchedBubblewrap = sync.OnceValues(func() (string, error) { return workingBubblewrap(true) })
+	operatorSource    = sync.OnceValues(func() (string, error) { return toolcache.OperatorSource(context.Background()) })
+)
+
+func workingBubblewrap(fetch bool) (string, error) {
+	if runtime.GOOS != "linux" {
+		return "", errors.New("that takes bubblewrap, which runs only on Linux")
+	}
+	path, err := toolcache.Bubblewrap(context.Background(), fetch)
+	if err != nil {
+		return "", err
+	}
+	if output, err := exec.Command(path, "--dev-bind", "/", "/", "true").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("bubblewrap does not work here, as in most containers (%w: %s)", err, strings.Join(strings.Fields(string(output)), " "))
+	}
+	return path, nil
+}
+
+// AddShellLib takes the operator's shell library from a folder, or with "" from the operator's Go module.
+func (v View) AddShellLib(folder string) (err error) {
+	if folder == "" {
+		if folder, err = operatorSource(); err != nil {
+			return fmt.Errorf("%w; name a folder with shell_lib.sh in --shell-lib", err)
+		}
+	}
+	if folder, err = filepath.Abs(folder); err != nil {
+		return err
+	}
+	v[ShellLib] = filepath.Join(folder, ShellLib)
+	v[Framework] = filepath.Join(folder, Framework)
+	return nil
+}
+
+// CheckShellLib refuses a folder that AddShellLib could not use.
+func CheckShellLib(folder string) error {
+	for _, path := range []string{ShellLib, Framework} {
+		if _, err := os.Stat(filepath.Join(folder, path)); err != nil {
+			return fmt.Errorf("the folder must hold shell_lib.sh and frameworks/shell, as shell-operator's source does: %w", err)
+		}
+	}
+	return nil
+}
+
+// Command returns what to put in front of a command line. With fetch it gets bubblewrap if that is missing.
+func (v View) Command(fetch bool) ([]string, error) {
+	find := bubblewrap
+	if fetch {
+		find = fetchedBubblewrap
+	}
+	bwrap, err := find()
+	if err != nil {
+		return nil, err
+	}
+	mounts := View{}
+	for target, source := range v {
+		mounts[throughLinks(target)] = source
+	}
+	command := mounts.appendRebuilt([]string{bwrap}, "/")
+	for target, source := range mounts {
+		command = append(command, "--bind", source, target)
+	}
+	return append(command, "--"), nil
+}
+
+// throughLinks resolves the parents of a path that need not exist. /var/run is a link on most systems.
+func throughLinks(path string) string {
+	parent := filepath.Dir(path)
+	if resolved, err := filepath.EvalSymlinks(parent); err == nil {
+		return filepath.Join(resolved, filepath.Base(path))
+	}
+	return filepath.Join(throughLinks(parent), filepath.Base(path))
+}
+
+// appendRebuilt binds a folder entry by entry. To bind it whole would make the mount points on this
+// machine's own disk.
+func (v View) appendRebuilt(command []string, dir string) []string {
+	entries, _ := os.ReadDir(dir) // a folder that cannot be read looks empty
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		link, linkErr := os.Readlink(path)
+		switch {
+		case v[path] != "":
+		case v.hasTargetUnder(path):
+			command = v.appendRebuilt(command, path)
+		case linkErr == nil:
+			command = append(command, "--symlink", link, path)
+		default:
+			command = append(command, "--dev-bind-try", path, path)
+		}
+	}
+	return command
+}
+
+func (v View) hasTargetUnder(dir string) bool {
+	for target := range v {
+		if strings.HasPrefix(target, dir+"/") {
+			return true
+		}
+	}
+	return false
+}

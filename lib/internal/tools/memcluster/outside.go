@@ -1,0 +1,93 @@
+package memcluster
+
+import (
+	"context"
+	"maps"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// This file has the changes that do not come from the operator.
+
+// Manifest returns a copy of an object without the metadata that an API server sets.
+func Manifest(o Object) Object {
+	o = o.DeepCopy()
+	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "managedFields", "selfLink"} {
+		unstructured.RemoveNestedField(o.Object, "metadata", field)
+	}
+	return o
+}
+
+// Get returns nil for an object that does not exist, or has not been read from the Origin.
+func (c *Cluster) Get(key Key) Object { return c.current[key] }
+
+// Lookup returns the object that o names, or nil.
+func (c *Cluster) Lookup(ctx context.Context, o Object) (Object, error) {
+	kind, err := c.resolve(o.GetAPIVersion(), o.GetKind())
+	if err != nil {
+		return nil, err
+	}
+	return c.lookup(ctx, kind, KeyOf(o))
+}
+
+// Add creates an object from Admit with all that it has, such as its uid and status.
+func (c *Cluster) Add(o Object) { c.store(KeyOf(o), o) }
+
+// Patch applies a merge patch to the existing object that o names, status included.
+func (c *Cluster) Patch(o Object, patch []byte) error {
+	kind, err := c.resolve(o.GetAPIVersion(), o.GetKind())
+	if err != nil {
+		return err
+	}
+	current := c.current[KeyOf(o)]
+	document, err := current.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	next, err := viaJSON(jsonpatch.MergePatch(document, patch))
+	if err != nil {
+		return err
+	}
+	dropEmptied(kind, next, current)
+	c.storeUnlessFinalized(next)
+	return nil
+}
+
+// Delete deletes an object, or marks one that has finalizers. A Namespace takes its objects with it.
+func (c *Cluster) Delete(key Key) {
+	current := c.current[key]
+	if current == nil || current.GetDeletionTimestamp() != nil {
+		return
+	}
+	if key.Group == "" && key.Kind == "Namespace" {
+		for _, o := range c.Objects() {
+			if o.GetNamespace() == key.Name {
+				c.Delete(KeyOf(o))
+			}
+		}
+	}
+	next := current.DeepCopy()
+	next.SetDeletionTimestamp(new(metav1.Now()))
+	c.storeUnlessFinalized(next)
+}
+
+// Record notes a change that was made in another cluster. No binding hears of it.
+func (c *Cluster) Record(change Change) {
+	c.adopt(change.Key, change.Before)
+	c.current[change.Key] = change.After
+}
+
+// A Mark is the content of a Cluster at one moment.
+type Mark map[Key]Object
+
+// Mark returns the present moment.
+func (c *Cluster) Mark() Mark { return maps.Clone(c.current) }
+
+// Since returns a copy to read from, whose Changes are those after the mark.
+func (c *Cluster) Since(mark Mark) *Cluster {
+	initial := maps.Clone(c.initial) // for the objects that have become known later
+	maps.Copy(initial, mark)
+	return &Cluster{initial: initial, current: maps.Clone(c.current)}
+}

@@ -1,0 +1,180 @@
+package program
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	operatorfiles "github.com/flant/shell-operator/pkg/utils/file"
+
+	"github.com/hookset/hookset/lib/internal/tools/imageview"
+	"github.com/hookset/hookset/lib/internal/tools/toolcache"
+)
+
+const (
+	// maxRootDistance is how far above a script its folder "hooks" is looked for.
+	maxRootDistance = 3
+	// maxScripts bounds the search of a folder for the files that hooks may source.
+	maxScripts = 2000
+)
+
+// scriptExtensions are those of files that a hook may source or import.
+var scriptExtensions = []string{".sh", ".bash", ".jq", ".py", ".rb", ".js", ".mjs", ".ts", ".pl", ".lua", ".php"}
+
+func isGoPackage(dir string) bool {
+	entries, _ := os.ReadDir(dir) // the search for executables reports it
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return filepath.Ext(entry.Name()) == ".go" })
+}
+
+// search finds the hooks in a folder with the operator's own code, in the operator's order.
+func (f Finder) search(ctx context.Context, folder string) (programs []Program, err error) {
+	root, err := filepath.Abs(folder)
+	if err != nil {
+		return nil, err
+	}
+	if root, err = f.runnable(ctx, root); err != nil {
+		return nil, err
+	}
+	paths, err := searchEntries(root)
+	if err != nil {
+		return nil, err
+	}
+	if len(paths) == 0 {
+		return nil, fmt.Errorf("%s holds no Go files and no hook; the operator takes the executable files that are not hidden or under lib", folder)
+	}
+	mentions := imageview.Search(scriptsUnder(root)...)
+	for _, path := range paths {
+		p := programAt(path)
+		p.root = root
+		p.inFolder = true
+		p.mentions = mentions
+		programs = append(programs, p)
+	}
+	return programs, nil
+}
+
+// searchEntries starts below the root, whose own name would otherwise count: the image calls it /hooks.
+func searchEntries(root string) (paths []string, _ error) {
+	entries, err := os.ReadDir(root)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		found, err := operatorfiles.RecursiveGetExecutablePaths(filepath.Join(root, entry.Name()))
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, found...)
+	}
+	slices.Sort(paths)
+	return paths, nil
+}
+
+// file makes a Program of one executable. Its /hooks is the nearest folder of that name, or else its own.
+func (f Finder) file(ctx context.Context, ref string) (Program, error) {
+	path, err := filepath.Abs(ref)
+	if err != nil {
+		return Program{}, err
+	}
+	original := rootOf(path)
+	root, err := f.runnable(ctx, original)
+	if err != nil {
+		return Program{}, err
+	}
+	p := programAt(filepath.Join(root, strings.TrimPrefix(path, original)))
+	if info, err := os.Stat(p.Path); err == nil && info.Mode()&0o111 == 0 {
+		return Program{}, fmt.Errorf("%s is not executable; try chmod +x", ref)
+	}
+	p.root = root
+	if !linksLibrary(p) {
+		p.mentions = imageview.Search(p.scripts()...)
+	}
+	return p, nil
+}
+
+func rootOf(path string) string {
+	dir := path
+	for range maxRootDistance {
+		dir = filepath.Dir(dir)
+		if filepath.Base(dir) == "hooks" {
+			return dir
+		}
+	}
+	return filepath.Dir(path)
+}
+
+// scripts are the program and what it may source. A folder that only happens to hold it is not searched.
+func (p Program) scripts() []string {
+	if p.inFolder || filepath.Base(p.root) == "hooks" {
+		return append(scriptsUnder(p.root), p.Path)
+	}
+	return []string{p.Path}
+}
+
+// scriptsUnder leaves out data, such as a log that a hook writes beside itself.
+func scriptsUnder(root string) (paths []string) {
+	visited := 0
+	_ = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, walkErr error) error {
+		visited++
+		if visited > maxScripts {
+			return fs.SkipAll
+		}
+		if walkErr != nil {
+			return fs.SkipDir // hooks cannot read it either
+		}
+		hidden := path != "." && strings.HasPrefix(entry.Name(), ".")
+		if hidden && entry.IsDir() {
+			return fs.SkipDir
+		}
+		info, err := os.Stat(filepath.Join(root, path))
+		isFile := err == nil && info.Mode().IsRegular()
+		if isFile && !hidden && (info.Mode()&0o111 != 0 || slices.Contains(scriptExtensions, filepath.Ext(path))) {
+			paths = append(paths, filepath.Join(root, path))
+		}
+		return nil
+	})
+	return paths
+}
+
+// runnable copies a folder out of Go's module cache, which keeps no file executable, and makes each
+// file with a #! line executable again. Any other folder is used as it is.
+func (f Finder) runnable(ctx context.Context, root string) (string, error) {
+	if !strings.Contains(root, "@v") {
+		return root, nil
+	}
+	if cache := toolcache.ModuleCache(ctx); cache == "" || !strings.HasPrefix(root, cache+"/") {
+		return root, nil
+	}
+	parent, err := os.MkdirTemp(f.Dir, "copy")
+	if err != nil {
+		return "", err
+	}
+	copied, err := filepath.Abs(filepath.Join(parent, filepath.Base(root)))
+	if err != nil {
+		return "", err
+	}
+	// A process that is forked meanwhile would hold a script open, and running it would fail with "text file busy".
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	if err := os.CopyFS(copied, os.DirFS(root)); err != nil {
+		return "", err
+	}
+	return copied, filepath.WalkDir(copied, restoreExecutable)
+}
+
+func restoreExecutable(path string, entry fs.DirEntry, err error) error {
+	if err != nil || entry.IsDir() {
+		return err
+	}
+	content, err := os.ReadFile(path)
+	if err != nil || !bytes.HasPrefix(content, []byte("#!")) {
+		return err
+	}
+	return os.Chmod(path, 0o755)
+}

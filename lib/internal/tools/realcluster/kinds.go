@@ -1,0 +1,193 @@
+package realcluster
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+)
+
+var (
+	definitions = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+	definition  = schema.GroupKind{Group: definitions.Group, Kind: "CustomResourceDefinition"}
+	apiService  = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
+	namespace   = schema.GroupKind{Kind: "Namespace"}
+)
+
+// oldPrefixes are the places in etcd that are not named after their resource.
+var oldPrefixes = map[string]string{
+	"nodes": "minions", "services": "services/specs", "endpoints": "services/endpoints",
+	"replicationcontrollers": "controllers", "ingresses": "ingress",
+}
+
+// A kind is one version of a kind that the server stores.
+type kind struct {
+	memcluster.Kind
+	// prefix starts the etcd key of each object.
+	prefix string
+}
+
+func (k kind) groupKind() schema.GroupKind {
+	return schema.GroupKind{Group: k.Group, Kind: k.Kind.Kind}
+}
+
+// discover lists the served kinds, with the preferred version of each first.
+func (c *Cluster) discover(ctx context.Context) error {
+	groups, lists, err := c.typed.Discovery().ServerGroupsAndResources()
+	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+		return err
+	}
+	crds, err := c.dynamic.Resource(definitions).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	custom := map[string]bool{}
+	c.defined = nil
+	for _, crd := range crds.Items {
+		custom[crd.GetName()] = true
+		c.defined = append(c.defined, memcluster.KindsOfCRD(&crd)...)
+	}
+	byVersion := map[string][]metav1.APIResource{}
+	for _, list := range lists {
+		byVersion[list.GroupVersion] = list.APIResources
+	}
+	c.served = nil
+	for _, group := range groups {
+		for _, version := range group.Versions {
+			resources := byVersion[version.GroupVersion]
+			for _, resource := range resources {
+				if !slices.Contains(resource.Verbs, "watch") {
+					continue
+				}
+				resource.Group = group.Name
+				resource.Version = version.Version
+				hasStatus := slices.ContainsFunc(resources, func(r metav1.APIResource) bool { return r.Name == resource.Name+"/status" })
+				c.served = append(c.served, kind{memcluster.Served(resource, hasStatus), prefixOf(resource, custom)})
+			}
+		}
+	}
+	return nil
+}
+
+func prefixOf(resource metav1.APIResource, custom map[string]bool) string {
+	switch {
+	case custom[resource.Name+"."+resource.Group] || resource.Group == definition.Group || resource.Group == apiService.Group:
+		return path.Join(registry, resource.Group, resource.Name) + "/"
+	case oldPrefixes[resource.Name] != "":
+		return registry + oldPrefixes[resource.Name] + "/"
+	}
+	return registry + resource.Name + "/"
+}
+
+func (c *Cluster) find(apiVersion, name string) (kind, bool) {
+	i := slices.IndexFunc(c.served, func(k kind) bool { return k.Matches(apiVersion, name) })
+	if i < 0 {
+		return kind{}, false
+	}
+	return c.served[i], true
+}
+
+// KnownKind is Kind without asking the server again.
+func (c *Cluster) KnownKind(apiVersion, name string) (_ memcluster.Kind, served bool) {
+	found, served := c.find(apiVersion, name)
+	return found.Kind, served
+}
+
+// Kind resolves a kind as a binding or an operation names it.
+func (c *Cluster) Kind(ctx context.Context, apiVersion, name string) (_ memcluster.Kind, served bool, _ error) {
+	if found, served := c.find(apiVersion, name); served {
+		return found.Kind, true, nil
+	}
+	err := c.discover(ctx) // a hook may have added a CRD
+	found, served := c.find(apiVersion, name)
+	return found.Kind, served, err
+}
+
+// resourceOf returns the kind of an object, and the client for its place.
+func (c *Cluster) resourceOf(o memcluster.Object) (kind, dynamic.ResourceInterface, error) {
+	k, served := c.find(o.GetAPIVersion(), o.GetKind())
+	if !served {
+		return kind{}, nil, fmt.Errorf("the API server does not serve %s %s", o.GetAPIVersion(), o.GetKind())
+	}
+	if k.Namespaced && o.GetNamespace() == "" {
+		return kind{}, nil, fmt.Errorf("it has no namespace, unlike other objects of its kind; add one, or add the CRD of %s", o.GetKind())
+	}
+	return k, c.dynamic.Resource(k.Resource()).Namespace(o.GetNamespace()), nil
+}
+
+// Define gives each custom kind that is not served a CRD which takes any content, and has a status subresource.
+func (c *Cluster) Define(ctx context.Context, kinds ...memcluster.Kind) error {
+	var awaited []memcluster.Kind
+	for _, k := range kinds {
+		if _, served := c.find(k.APIVersion(), k.Kind); served || k.IsBuiltIn() {
+			continue
+		}
+		if err := c.discover(ctx); err != nil {
+			return err
+		}
+		groupKind := schema.GroupKind{Group: k.Group, Kind: k.Kind}
+		if c.hasCRD(k.APIVersion(), k.Kind) {
+			awaited = append(awaited, k) // it may have been made just now
+			continue
+		}
+		if c.permissive[groupKind] == nil && c.hasCRD(k.Group+"/", k.Kind) {
+			return fmt.Errorf("the CRD of %s does not serve the version %s", k.Kind, k.Version)
+		}
+		c.permissive[groupKind] = append(c.permissive[groupKind], k.Version)
+		if err := c.put(ctx, permissiveCRD(k, c.permissive[groupKind])); err != nil {
+			return fmt.Errorf("cannot make a CRD for %s %s: %w", k.APIVersion(), k.Kind, err)
+		}
+		awaited = append(awaited, k)
+	}
+	return c.awaitKinds(ctx, awaited)
+}
+
+func (c *Cluster) hasCRD(apiVersion, name string) bool {
+	return slices.ContainsFunc(c.defined, func(k memcluster.Kind) bool { return k.Matches(apiVersion, name) })
+}
+
+func (c *Cluster) awaitKinds(ctx context.Context, kinds []memcluster.Kind) error {
+	for _, k := range kinds {
+		err := await(ctx, "the API server to serve "+k.APIVersion()+" "+k.Kind, func() (bool, error) {
+			_, served, err := c.Kind(ctx, k.APIVersion(), k.Kind)
+			return served, err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func permissiveCRD(k memcluster.Kind, versionNames []string) memcluster.Object {
+	var versions []any
+	for i, name := range versionNames {
+		versions = append(versions, map[string]any{
+			"name": name, "served": true, "storage": i == 0,
+			"subresources": map[string]any{"status": map[string]any{}},
+			"schema":       map[string]any{"openAPIV3Schema": map[string]any{"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+		})
+	}
+	scope := "Cluster"
+	if k.Namespaced {
+		scope = "Namespaced"
+	}
+	crd := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{
+		"group": k.Group, "scope": scope, "versions": versions,
+		"names": map[string]any{"kind": k.Kind, "plural": k.Name, "singular": strings.ToLower(k.Kind)},
+	}}}
+	crd.SetGroupVersionKind(definition.WithVersion(definitions.Version))
+	crd.SetName(k.Name + "." + k.Group)
+	// A group under k8s.io or kubernetes.io is refused without it.
+	crd.SetAnnotations(map[string]string{"api-approved.kubernetes.io": "unapproved, a stand-in made by hookctl"})
+	return crd
+}

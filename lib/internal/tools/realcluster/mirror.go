@@ -1,0 +1,156 @@
+package realcluster
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/pager"
+
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/parallel"
+)
+
+// A mirror carries the server's changes over to the objects as the user gave them. What the server has
+// filled in, and its own objects, stay out of sight until someone changes them.
+type mirror struct {
+	shown *memcluster.Cluster
+	// stored is what the server had at the last Sync. It is nil before the first.
+	stored map[memcluster.Key]memcluster.Object
+	// expected holds the keys whose next state is hookctl's own doing.
+	expected map[memcluster.Key]bool
+	// versions are those in which the user has given each kind.
+	versions map[schema.GroupKind]string
+}
+
+func newMirror(shown *memcluster.Cluster) mirror {
+	return mirror{shown: shown, expected: map[memcluster.Key]bool{}, versions: map[schema.GroupKind]string{}}
+}
+
+func (m *mirror) expect(o memcluster.Object) {
+	key := memcluster.KeyOf(o)
+	m.expected[key] = true
+	if m.versions[key.GroupKind] == "" {
+		m.versions[key.GroupKind] = o.GroupVersionKind().Version
+	}
+}
+
+// unlisted are kinds in which the server only keeps its own books.
+var unlisted = []schema.GroupKind{apiService, {Group: "networking.k8s.io", Kind: "IPAddress"}}
+
+// oneVersionOfEach also takes only one of the two groups that serve the same Events.
+func (c *Cluster) oneVersionOfEach() (kinds []kind) {
+	coreEvent, newEvent := schema.GroupKind{Kind: "Event"}, schema.GroupKind{Group: "events.k8s.io", Kind: "Event"}
+	taken := map[schema.GroupKind]bool{}
+	if c.versions[newEvent] != "" && c.versions[coreEvent] == "" {
+		taken[coreEvent] = true
+	} else {
+		taken[newEvent] = true
+	}
+	for _, k := range c.served {
+		if version := c.versions[k.groupKind()]; version == k.Version && !taken[k.groupKind()] {
+			taken[k.groupKind()] = true
+			kinds = append(kinds, k)
+		}
+	}
+	for _, k := range c.served {
+		if !taken[k.groupKind()] && !slices.Contains(unlisted, k.groupKind()) {
+			taken[k.groupKind()] = true
+			kinds = append(kinds, k)
+		}
+	}
+	return kinds
+}
+
+// Sync reads every object, whoever has written it, and brings the shown cluster up to date.
+func (c *Cluster) Sync(ctx context.Context) error {
+	if err := c.discover(ctx); err != nil {
+		return err
+	}
+	lists, err := parallel.MapOrFail(c.oneVersionOfEach(), func(k kind) ([]memcluster.Object, error) { return c.list(ctx, k) })
+	if err != nil {
+		return err
+	}
+	now := map[memcluster.Key]memcluster.Object{}
+	for _, o := range slices.Concat(lists...) {
+		now[memcluster.KeyOf(o)] = o
+	}
+	if c.stored != nil {
+		keys := maps.Clone(now)
+		maps.Copy(keys, c.stored)
+		for key := range keys {
+			c.carryOver(key, c.stored[key], now[key])
+		}
+	}
+	c.stored = now
+	clear(c.expected)
+	return nil
+}
+
+func (c *Cluster) list(ctx context.Context, k kind) (objects []memcluster.Object, _ error) {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return c.dynamic.Resource(k.Resource()).List(ctx, options)
+	})
+	pages.PageBufferSize = 1
+	err := pages.EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		o := item.(memcluster.Object)
+		if earlier := c.stored[memcluster.KeyOf(o)]; earlier != nil && earlier.GetResourceVersion() == o.GetResourceVersion() {
+			o = earlier
+		}
+		objects = append(objects, o)
+		return nil
+	})
+	if isGone(err) {
+		return nil, nil // its CRD has just been deleted
+	}
+	return objects, err
+}
+
+func (m *mirror) carryOver(key memcluster.Key, before, after memcluster.Object) {
+	shown := m.shown.Get(key)
+	if before == after || m.expected[key] || (shown == nil && isServersOwn(after)) {
+		return
+	}
+	change := memcluster.Change{Key: key, Before: shown}
+	if shown == nil && before != nil {
+		change.Before = withoutBookkeeping(before)
+	}
+	switch {
+	case after == nil:
+	case change.Before == nil || before == nil:
+		change.After = withoutBookkeeping(after)
+	default:
+		fields := rebase(change.Before.Object, withoutBookkeeping(before).Object, withoutBookkeeping(after).Object)
+		change.After = &unstructured.Unstructured{Object: fields.(map[string]any)}
+	}
+	m.shown.Record(change)
+}
+
+func isServerManager(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Manager == "kube-apiserver" || strings.HasPrefix(entry.Manager, "api-priority-and-fairness-")
+}
+
+func isServersOwn(o memcluster.Object) bool {
+	if o == nil {
+		return false
+	}
+	managers := o.GetManagedFields()
+	return len(managers) > 0 && !slices.ContainsFunc(managers, func(entry metav1.ManagedFieldsEntry) bool { return !isServerManager(entry) })
+}
+
+// withoutBookkeeping leaves out what differs from one run to the next, as the cluster in memory does.
+func withoutBookkeeping(o memcluster.Object) memcluster.Object {
+	metadata, _ := o.Object["metadata"].(map[string]any)
+	metadata = maps.Clone(metadata)
+	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "deletionGracePeriodSeconds", "managedFields"} {
+		delete(metadata, field)
+	}
+	fields := maps.Clone(o.Object)
+	fields["metadata"] = metadata
+	return &unstructured.Unstructured{Object: fields}
+}

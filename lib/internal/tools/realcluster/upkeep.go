@@ -1,0 +1,151 @@
+package realcluster
+
+import (
+	"context"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+)
+
+// heartbeat starts the key of the Lease that the API server renews every ten seconds.
+const heartbeat = registry + "leases/kube-system/apiserver-"
+
+var pod = schema.GroupKind{Kind: "Pod"}
+
+// upkeep is how far Tend has come.
+type upkeep struct {
+	revision, objects int64
+	// terminating holds the namespaces that wait to be empty.
+	terminating map[string]bool
+	hasDeleted  bool
+}
+
+// Activity is what has happened between two calls of Tend.
+type Activity struct {
+	// Any is also set if objects were only deleted.
+	Any     bool
+	Written []memcluster.Key
+	// Deleted is set if Tend itself has just deleted something.
+	Deleted bool
+}
+
+// skipWrites keeps Tend from the objects of a state, which stay as given even if they were being deleted.
+func (c *Cluster) skipWrites(ctx context.Context) (err error) {
+	c.revision, err = c.store.revision(ctx)
+	return err
+}
+
+// Tend ends the deletion of Pods and Namespaces, which would wait for ever without a kubelet and controllers.
+func (c *Cluster) Tend(ctx context.Context) (Activity, error) {
+	if revision, err := c.store.revision(ctx); err != nil || revision == c.revision {
+		return Activity{}, err
+	}
+	written, err := c.store.writtenAfter(ctx, c.revision)
+	if err != nil {
+		return Activity{}, err
+	}
+	activity := Activity{Any: written.Count != c.objects}
+	c.revision = written.Header.Revision
+	c.objects = written.Count
+	for _, entry := range written.Entries {
+		if strings.HasPrefix(string(entry.Key), heartbeat) {
+			continue
+		}
+		activity.Any = true
+		if key, known := c.keyAt(string(entry.Key)); known {
+			activity.Written = append(activity.Written, key)
+		}
+	}
+	if !activity.Any {
+		return activity, nil
+	}
+	c.hasDeleted = false
+	err = c.finishDeletions(ctx, activity.Written)
+	activity.Deleted = c.hasDeleted
+	return activity, err
+}
+
+func (c *Cluster) keyAt(stored string) (memcluster.Key, bool) {
+	for _, k := range c.served {
+		if place, found := strings.CutPrefix(stored, k.prefix); found {
+			key := memcluster.Key{GroupKind: k.groupKind(), Name: place}
+			if k.Namespaced {
+				key.Namespace, key.Name, _ = strings.Cut(place, "/")
+			}
+			return key, true
+		}
+	}
+	return memcluster.Key{}, false
+}
+
+func isGone(err error) bool { return apierrors.IsNotFound(err) }
+
+func (c *Cluster) finishDeletions(ctx context.Context, written []memcluster.Key) error {
+	for _, key := range written {
+		switch key.GroupKind {
+		case namespace:
+			c.terminating[key.Name] = true
+		case pod:
+			if err := c.finishPod(ctx, key); err != nil && !isGone(err) {
+				return err
+			}
+		}
+	}
+	for name := range c.terminating {
+		waits, err := c.finishNamespace(ctx, name)
+		if err != nil && !isGone(err) && !apierrors.IsConflict(err) {
+			return err
+		}
+		if !waits {
+			delete(c.terminating, name)
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) finishPod(ctx context.Context, key memcluster.Key) error {
+	pods := c.typed.CoreV1().Pods(key.Namespace)
+	found, err := pods.Get(ctx, key.Name, metav1.GetOptions{})
+	if err != nil || found.DeletionTimestamp == nil {
+		return err
+	}
+	c.hasDeleted = true
+	return pods.Delete(ctx, key.Name, *metav1.NewDeleteOptions(0))
+}
+
+// finishNamespace deletes what a deleted Namespace holds. It waits while finalizers keep any of that.
+func (c *Cluster) finishNamespace(ctx context.Context, name string) (waits bool, _ error) {
+	found, err := c.typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
+	if err != nil || found.Status.Phase != corev1.NamespaceTerminating || len(found.Spec.Finalizers) == 0 {
+		return false, err
+	}
+	c.hasDeleted = true
+	if err := c.discover(ctx); err != nil {
+		return true, err
+	}
+	for _, k := range c.oneVersionOfEach() {
+		if !k.Namespaced {
+			continue
+		}
+		client := c.dynamic.Resource(k.Resource()).Namespace(name)
+		if err := client.DeleteCollection(ctx, *metav1.NewDeleteOptions(0), metav1.ListOptions{}); err != nil {
+			return true, err
+		}
+		left, err := client.List(ctx, metav1.ListOptions{Limit: 1})
+		if err != nil {
+			return true, err
+		}
+		waits = waits || len(left.Items) > 0
+	}
+	if waits {
+		return true, nil
+	}
+	found.Spec.Finalizers = nil
+	_, err = c.typed.CoreV1().Namespaces().Finalize(ctx, found, metav1.UpdateOptions{})
+	return err != nil, err
+}

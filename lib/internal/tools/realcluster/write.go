@@ -1,0 +1,142 @@
+package realcluster
+
+import (
+	"context"
+	"errors"
+	"path"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+)
+
+// put writes an object that is none of the hooks' doing.
+func (c *Cluster) put(ctx context.Context, o memcluster.Object) error {
+	c.expect(o)
+	return c.write(ctx, o)
+}
+
+// write stores an object with all that it was given. The API server would choose the uid and the times
+// itself, and drop the status, so an object that has any of those goes straight into etcd.
+func (c *Cluster) write(ctx context.Context, o memcluster.Object) error {
+	k, client, err := c.resourceOf(o)
+	if err != nil {
+		return err
+	}
+	isCRD := k.groupKind() == definition // its status is the API server's own record of serving it
+	isDump := o.GetUID() != "" && o.GetResourceVersion() != ""
+	if isDump && !isCRD {
+		return c.plant(ctx, k, o) // an API server has accepted it, and may refuse to create it in this state
+	}
+	manifest := memcluster.Manifest(o)
+	options := metav1.CreateOptions{}
+	if !isCRD && hasServerFields(o) {
+		options.DryRun = []string{metav1.DryRunAll}
+	}
+	created, err := client.Create(ctx, manifest, options)
+	if apierrors.IsAlreadyExists(err) {
+		return mergeInto(ctx, client, manifest)
+	}
+	if err != nil || options.DryRun == nil {
+		return err
+	}
+	for _, keys := range serverFields {
+		if value, found, _ := unstructured.NestedFieldNoCopy(o.Object, keys...); found && value != nil {
+			if err := unstructured.SetNestedField(created.Object, value, keys...); err != nil {
+				return err
+			}
+		}
+	}
+	return c.plant(ctx, k, created)
+}
+
+var serverFields = [][]string{
+	{"metadata", "uid"}, {"metadata", "creationTimestamp"}, {"metadata", "deletionTimestamp"}, {"metadata", "generation"}, {"status"},
+}
+
+// hasServerFields passes over the null time and the empty status that kubectl create --dry-run writes.
+func hasServerFields(o memcluster.Object) bool {
+	status, _ := o.Object["status"].(map[string]any)
+	return o.GetUID() != "" || o.GetDeletionTimestamp() != nil || o.GetGeneration() != 0 || !o.GetCreationTimestamp().Time.IsZero() || holdsValue(status)
+}
+
+func holdsValue(members map[string]any) bool {
+	for _, member := range members {
+		if inner, isObject := member.(map[string]any); !isObject || holdsValue(inner) {
+			return true
+		}
+	}
+	return false
+}
+
+func mergeInto(ctx context.Context, client dynamic.ResourceInterface, manifest memcluster.Object) error {
+	patch, err := manifest.MarshalJSON()
+	if err == nil {
+		_, err = client.Patch(ctx, manifest.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
+	}
+	return err
+}
+
+// plant writes to etcd, past all checks.
+func (c *Cluster) plant(ctx context.Context, k kind, o memcluster.Object) error {
+	if path.Base(o.GetName()) != o.GetName() {
+		return errors.New("a name cannot hold a slash")
+	}
+	o = o.DeepCopy()
+	o.SetResourceVersion("") // etcd's own revision stands for it
+	value, err := o.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	return c.store.put(ctx, k.prefix+path.Join(o.GetNamespace(), o.GetName()), value)
+}
+
+// Patch applies a merge patch to the object that o names, and to its status.
+func (c *Cluster) Patch(ctx context.Context, o memcluster.Object, patch []byte) error {
+	if isLeftOut(o) {
+		return c.shown.Patch(o, patch)
+	}
+	k, client, err := c.resourceOf(o)
+	if err != nil {
+		return err
+	}
+	if k.groupKind() == definition {
+		if patch, err = jsonpatch.MergeMergePatches(patch, []byte(`{"spec":{"conversion":null}}`)); err != nil {
+			return err
+		}
+	}
+	if _, err := client.Patch(ctx, o.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+		return err
+	}
+	if k.groupKind() == definition {
+		return c.awaitKinds(ctx, memcluster.KindsOfCRD(o))
+	}
+	if k.HasStatus() && o.Object["status"] != nil {
+		_, err = client.Patch(ctx, o.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+	}
+	if isGone(err) {
+		return nil // the patch has removed its last finalizer
+	}
+	if err != nil {
+		return err
+	}
+	return c.awaitPolicies(ctx, []memcluster.Object{o})
+}
+
+// Delete asks for the deletion of the object that o names.
+func (c *Cluster) Delete(ctx context.Context, o memcluster.Object) error {
+	if isLeftOut(o) {
+		c.shown.Delete(memcluster.KeyOf(o))
+		return nil
+	}
+	_, client, err := c.resourceOf(o)
+	if err != nil {
+		return err
+	}
+	return client.Delete(ctx, o.GetName(), metav1.DeleteOptions{})
+}

@@ -1,0 +1,217 @@
+// Package realoperator starts this executable again as shell-operator, whose code it links, and tells what
+// that operator does. The operator runs a relay in place of each hook, and the caller runs the hook itself.
+package realoperator
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/hookset/hookset/lib/internal/tools/cleanup"
+	"github.com/hookset/hookset/lib/internal/tools/relay"
+)
+
+const (
+	hooksFolder = "hooks"
+	// relaySocket is no longer than the name of etcd's socket, whose path has been checked.
+	relaySocket = "relay"
+)
+
+// Options say how the operator runs.
+type Options struct {
+	Kubeconfig string
+	// RealTime keeps the operator's own timing: schedules, executionMinInterval, and the delay before a retry.
+	RealTime bool
+}
+
+// A Run is the operator's wish to run a hook. The operator waits until Finish is called.
+type Run struct {
+	// Hook is an index of the configs.
+	Hook int
+	relay.Call
+	connection net.Conn
+}
+
+// Finish lets the operator go on: with the files that it has named, or with a failure.
+func (r Run) Finish(failed bool) {
+	var answer relay.Answer
+	if failed {
+		answer.Failure = hookFailed
+	}
+	r.answer(answer)
+}
+
+func (r Run) answer(answer relay.Answer) {
+	_ = json.NewEncoder(r.connection).Encode(answer) // the operator may have been stopped
+	_ = r.connection.Close()
+}
+
+// An Operator is a running shell-operator.
+type Operator struct {
+	Runs    <-chan Run
+	Reports <-chan Report
+
+	commands *json.Encoder
+	stopped  chan struct{}
+	undo     []func()
+}
+
+// Start gives the operator one hook for each config, in that order. A nil config is skipped.
+func Start(options Options, configs [][]byte) (*Operator, error) {
+	o := &Operator{stopped: make(chan struct{})}
+	if err := o.start(options, configs); err != nil {
+		o.Stop()
+		return nil, fmt.Errorf("cannot start the operator: %w", err)
+	}
+	return o, nil
+}
+
+// Stop leaves nothing behind.
+func (o *Operator) Stop() {
+	close(o.stopped)
+	for _, undo := range slices.Backward(o.undo) {
+		undo()
+	}
+}
+
+// Fire queues a run for each schedule that has one of the crontabs.
+func (o *Operator) Fire(crontabs []string) { o.send(command{Fire: crontabs}) }
+
+// AskSettled asks for a Report of the kind Settled, once there is nothing left to do.
+func (o *Operator) AskSettled() { o.send(command{Settle: true}) }
+
+func (o *Operator) send(c command) {
+	_ = o.commands.Encode(c) // if the operator has ended, a Report says why
+}
+
+func fileName(hook int) string { return fmt.Sprintf("%05d", hook) }
+
+func (o *Operator) start(options Options, configs [][]byte) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	dir, removeDir, err := cleanup.TempDir()
+	if err != nil {
+		return err
+	}
+	o.undo = append(o.undo, removeDir)
+	if dir, err = filepath.Abs(dir); err != nil {
+		return err
+	}
+	if err := os.Mkdir(filepath.Join(dir, hooksFolder), 0o700); err != nil {
+		return err
+	}
+	for i, config := range configs {
+		if config == nil {
+			continue
+		}
+		if err := os.Symlink(self, filepath.Join(dir, hooksFolder, fileName(i))); err != nil {
+			return err
+		}
+	}
+	listener, err := net.Listen("unix", filepath.Join(dir, relaySocket))
+	if err != nil {
+		return err
+	}
+	o.undo = append(o.undo, func() { _ = listener.Close() })
+	runs := make(chan Run)
+	o.Runs = runs
+	go o.accept(listener, configs, runs)
+	return o.launch(self, setup{Options: options, Dir: dir})
+}
+
+func (o *Operator) launch(self string, s setup) error {
+	encoded, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	log, logInput, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = logInput.Close() }() // the operator has its own copy
+	o.undo = append(o.undo, func() { _ = log.Close() })
+
+	cmd := exec.Command(self)
+	cmd.Dir = s.Dir
+	// Nothing is inherited, so that no variable can lead it to another cluster.
+	cmd.Env = []string{setupVariable + "=" + string(encoded), "HOME=" + s.Dir, "GOCOVERDIR=" + s.Dir, "FLANT_KUBE_CLIENT_IN_MEMORY_DISCOVERY_CACHE=true"}
+	cmd.Stdout = logInput
+	cmd.Stderr = logInput
+	commands, err := cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
+	o.commands = json.NewEncoder(commands)
+	process, err := cleanup.Start(cmd)
+	if err != nil {
+		return err
+	}
+	o.undo = append(o.undo, process.Stop)
+	reports := make(chan Report)
+	o.Reports = reports
+	go o.read(log, reports)
+	return nil
+}
+
+func (o *Operator) accept(listener net.Listener, configs [][]byte, runs chan<- Run) {
+	for {
+		connection, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		go func() {
+			run := Run{connection: connection}
+			err := json.NewDecoder(connection).Decode(&run.Call)
+			if err == nil {
+				run.Hook, err = strconv.Atoi(run.Name)
+			}
+			switch {
+			case err != nil:
+				run.answer(relay.Answer{Failure: err.Error()})
+			case run.IsConfig:
+				run.answer(relay.Answer{Stdout: string(configs[run.Hook])})
+			default:
+				select {
+				case runs <- run:
+				case <-o.stopped:
+					run.Finish(true)
+				}
+			}
+		}()
+	}
+}
+
+func (o *Operator) read(log io.Reader, reports chan<- Report) {
+	lines := bufio.NewReader(log)
+	end := Report{Kind: Ended, Cause: "no reason was given"}
+	for {
+		line, err := lines.ReadString('\n')
+		report, isNews := parseLine(line)
+		switch {
+		case err != nil:
+			report = end
+		case report.Kind == Ended:
+			end = report
+			continue
+		case !isNews:
+			continue
+		}
+		select {
+		case reports <- report:
+		case <-o.stopped:
+			return
+		}
+		if err != nil {
+			return
+		}
+	}
+}

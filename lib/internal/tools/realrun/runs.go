@@ -1,0 +1,158 @@
+package realrun
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	objectpatch "github.com/flant/shell-operator/pkg/kube/object_patch"
+	"github.com/tidwall/gjson"
+
+	"github.com/hookset/hookset/lib/internal/tools/cleanup"
+	"github.com/hookset/hookset/lib/internal/tools/operation"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tools/realoperator"
+)
+
+// runs are the hooks that run now, at most one for each of the operator's queues.
+type runs struct {
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+	ended   chan endedRun
+	// active counts those that have not been taken from ended.
+	active int
+}
+
+type endedRun struct {
+	realoperator.Run
+	// cause says in a few words what the hook was given.
+	cause   string
+	log     program.Log
+	outputs program.Outputs
+	err     error
+}
+
+func newRuns(ctx context.Context) *runs {
+	r := &runs{ended: make(chan endedRun)}
+	r.ctx, r.cancel = context.WithCancel(ctx)
+	return r
+}
+
+func (r *runs) stop() {
+	r.cancel()
+	r.running.Wait()
+}
+
+func (e *engine) begin(run realoperator.Run) {
+	// The copies keep the goroutine from what a step or a restart changes.
+	r, launch, p, sandbox := e.runs, e.Launch, e.hooks[run.Hook].Program, e.Sandbox
+	r.active++
+	r.running.Go(func() {
+		ended := endedRun{Run: run}
+		ended.err = ended.execute(r.ctx, launch, p, sandbox)
+		select {
+		case r.ended <- ended:
+		case <-r.ctx.Done():
+			run.Finish(true)
+		}
+	})
+}
+
+func (r *endedRun) execute(ctx context.Context, launch program.Launch, p program.Program, sandbox string) error {
+	contexts, err := os.ReadFile(r.ContextPath)
+	if err != nil {
+		return err
+	}
+	r.cause = causeOf(contexts)
+	dir, removeDir, err := cleanup.TempDir()
+	if err != nil {
+		return err
+	}
+	defer removeDir()
+	files, err := program.Prepare(dir, program.Inputs{Context: contexts, Sandbox: sandbox})
+	if err != nil {
+		return err
+	}
+	if r.log, err = launch.Run(ctx, p, files); err != nil {
+		return err
+	}
+	r.outputs, err = files.Outputs(p.Name)
+	return err
+}
+
+// causeOf names the first of a run's binding contexts, and counts the rest.
+func causeOf(contexts []byte) string {
+	first := gjson.GetBytes(contexts, "0.[binding,type,watchEvent,object.kind,object.metadata.name]").Array()
+	var words []string
+	for _, word := range first {
+		if word.Str != "Event" {
+			words = append(words, word.Str)
+		}
+	}
+	cause := strings.Join(words, " ")
+	if count := gjson.GetBytes(contexts, "#").Int(); count > 1 {
+		cause += fmt.Sprintf(", and %d more", count-1)
+	}
+	return cause
+}
+
+// handBack gives a run's outputs to the operator, or tells it of the failure that it returns.
+func (e *engine) handBack(ctx context.Context, run endedRun) error {
+	h := e.hooks[run.Hook]
+	e.runs.active--
+	e.NoteLog(run.log)
+	if run.err == nil {
+		run.err = e.passOutputs(ctx, h, run)
+	}
+	h.unreported = append(h.unreported, endedRun{cause: run.cause, err: run.err})
+	run.Finish(run.err != nil)
+	return run.err
+}
+
+func (e *engine) passOutputs(ctx context.Context, h *hookState, run endedRun) error {
+	e.NoteOutputs(h.Name, run.outputs)
+	if err := e.defineWritten(ctx, run.outputs.Operations); err != nil {
+		return err
+	}
+	if err := e.checkRole(ctx, h, run.outputs.Operations); err != nil {
+		return err
+	}
+	return errors.Join(os.WriteFile(run.OperationsPath, run.outputs.RawOperations, 0o600), os.WriteFile(run.MetricsPath, run.outputs.RawMetrics, 0o600))
+}
+
+func (e *engine) checkRole(ctx context.Context, h *hookState, operations []operation.Operation) error {
+	if h.role == nil {
+		return nil
+	}
+	for i, op := range operations {
+		subject := op.Entry().Subject()
+		kind, served, err := e.cluster.Kind(ctx, subject.GetAPIVersion(), subject.GetKind())
+		if err == nil && served {
+			err = h.role.Check(op, kind)
+		}
+		if err != nil {
+			return fmt.Errorf("operation %d (%s) fails: %w", i+1, objectpatch.NewFromOperationSpec(op.OperationSpec).Description(), err)
+		}
+	}
+	return nil
+}
+
+// reported returns the run that a Succeeded or Failed is about, with the operator's own error if it has one.
+// With runs in several queues, that is the oldest one that has ended in the same way.
+func (h *hookState) reported(report realoperator.Report) (run endedRun) {
+	hookHasFailed := report.Kind == realoperator.Failed && report.Cause == ""
+	if i := slices.IndexFunc(h.unreported, func(run endedRun) bool { return (run.err != nil) == hookHasFailed }); i >= 0 {
+		run = h.unreported[i]
+		h.unreported = slices.Delete(h.unreported, i, i+1)
+	}
+	if report.Kind == realoperator.Failed && run.err == nil {
+		run.err = errors.New(cmp.Or(report.Cause, "the operator gives no cause"))
+	}
+	return run
+}

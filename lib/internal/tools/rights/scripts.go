@@ -1,0 +1,128 @@
+package rights
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	kubeevents "github.com/flant/shell-operator/pkg/kube_events_manager"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tools/spelling"
+)
+
+// ErrNoScript refuses permissions that would widen the RBAC of hooks which declare their own.
+var ErrNoScript = errors.New("--allow is for scripts, and all of these hooks say themselves what they write")
+
+var knownVerbs = []string{
+	"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection",
+	"approve", "sign", "bind", "escalate", "impersonate", "use", "*",
+}
+
+// ParseAllowed reads VERBS:RESOURCE or VERBS:RESOURCE:NAMESPACE, where RESOURCE is written as for
+// kubectl auth can-i: secrets, deployments.apps or nodes/status.
+func ParseAllowed(text string) (p hook.Permission, err error) {
+	parts := strings.Split(strings.ToLower(strings.Join(strings.Fields(text), "")), ":")
+	if len(parts) != 2 && len(parts) != 3 {
+		return p, errors.New("want VERBS:RESOURCE or VERBS:RESOURCE:NAMESPACE, such as get,create:secrets")
+	}
+	p.Verbs = strings.Split(parts[0], ",")
+	for _, verb := range p.Verbs {
+		if !slices.Contains(knownVerbs, verb) {
+			return p, fmt.Errorf("%q is not one of the verbs %s", verb, strings.Join(knownVerbs, ", "))
+		}
+	}
+	p.Namespaces = parts[2:]
+	resource, subresource, hasSubresource := strings.Cut(parts[1], "/")
+	names := p.Namespaces
+	if hasSubresource {
+		names = append(slices.Clip(names), subresource)
+	}
+	for _, name := range names {
+		if len(validation.IsDNS1123Label(name)) > 0 {
+			return p, fmt.Errorf("%q is not the name of a namespace or a subresource", name)
+		}
+	}
+	kind, err := kindOfResource(resource)
+	if err != nil {
+		return p, err
+	}
+	if len(p.Namespaces) > 0 && !kind.Namespaced {
+		return p, fmt.Errorf("%s are in no namespace", kind.Name)
+	}
+	p.APIVersion = kind.APIVersion()
+	p.Kind = kind.Kind
+	p.Resource = kind.Name
+	p.Subresource = subresource
+	return p, nil
+}
+
+// kindOfResource gives a custom resource no version, and its plural for a kind: RBAC needs neither.
+func kindOfResource(resource string) (memcluster.Kind, error) {
+	name, group, hasGroup := strings.Cut(resource, ".")
+	anyVersion := ""
+	if hasGroup {
+		anyVersion = group + "/"
+	}
+	if kind, builtIn := memcluster.BuiltIn(anyVersion, name); builtIn {
+		return kind, nil
+	}
+	if !strings.Contains(group, ".") || len(validation.IsDNS1123Subdomain(resource)) > 0 {
+		problem := fmt.Sprintf("%q is not a resource of Kubernetes, and a custom one is written PLURAL.GROUP", resource)
+		if meant := spelling.Meant(name, memcluster.BuiltInResources()); meant != "" {
+			problem += " (did you mean " + meant + "?)"
+		}
+		return memcluster.Kind{}, errors.New(problem)
+	}
+	kind := memcluster.Guess(anyVersion, name)
+	kind.Name = name
+	return kind, nil
+}
+
+// DescribeScript stands in for the --describe that a script lacks. Its watches come from its config.
+func DescribeScript(name string, config program.Config, allowed []hook.Permission) (hook.Description, error) {
+	description := hook.Description{Name: name, Writes: allowed}
+	for _, binding := range config.OnKubernetesEvents {
+		permissions, err := toWatch(binding.Monitor, allowed)
+		if err != nil {
+			return description, fmt.Errorf("%s: binding %q: %w", name, binding.BindingName, err)
+		}
+		for _, permission := range permissions {
+			description.Watches = append(description.Watches, hook.Watched{Binding: binding.BindingName, Permission: permission})
+		}
+	}
+	return description, nil
+}
+
+func toWatch(monitor *kubeevents.MonitorConfig, allowed []hook.Permission) ([]hook.Permission, error) {
+	if err := memcluster.CheckKind(monitor.ApiVersion, monitor.Kind); err != nil {
+		return nil, err
+	}
+	kind := memcluster.Assume(monitor.ApiVersion, monitor.Kind)
+	p := hook.Permission{APIVersion: kind.APIVersion(), Kind: kind.Kind, Verbs: []string{"list", "watch"}}
+	// In lower case it may be a plural, a singular or a short name, and RBAC takes only the plural.
+	if kind.IsGuessed() && kind.Kind == strings.ToLower(kind.Kind) {
+		i := slices.IndexFunc(allowed, func(other hook.Permission) bool {
+			return other.APIVersion == kind.Group+"/" && (other.Resource == kind.Name || memcluster.Abbreviates(kind.Kind, other.Resource))
+		})
+		if i < 0 {
+			return nil, fmt.Errorf("only its CRD could tell the plural of %q; write the kind as the CRD does, or add --allow list,watch:PLURAL.%s", kind.Kind, kind.Group)
+		}
+		p.Resource = allowed[i].Resource
+	}
+	if monitor.NameSelector != nil {
+		p.Names = monitor.NameSelector.MatchNames
+	}
+	switch scope := monitor.NamespaceSelector; {
+	case scope == nil:
+	case scope.LabelSelector != nil:
+		return []hook.Permission{p, {APIVersion: "v1", Kind: "Namespace", Verbs: p.Verbs}}, nil
+	case scope.NameSelector != nil:
+		p.Namespaces = scope.NameSelector.MatchNames
+	}
+	return []hook.Permission{p}, nil
+}

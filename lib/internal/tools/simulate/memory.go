@@ -1,0 +1,174 @@
+package simulate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	bindingcontext "github.com/flant/shell-operator/pkg/hook/binding_context"
+	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
+	eventtypes "github.com/flant/shell-operator/pkg/kube_events_manager/types"
+
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/mask"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+)
+
+// A simulator is the Engine in memory.
+//
+// Configs, contexts, operations and values patches all go through the operators' own code.
+// Only informers, queues, the call of jq and the wait after a Delete are replaced, so that nothing waits
+// without a limit and each run is repeatable.
+type simulator struct {
+	*Session
+	runners  []*runner
+	masker   *mask.Masker // has learnt nothing, and only says which kinds hold credentials
+	tripwire *tripwire
+}
+
+// InMemory is the Engine that needs no server.
+func InMemory(session *Session) Engine { return &simulator{Session: session} }
+
+func (s *simulator) Start(ctx context.Context) (err error) {
+	s.masker = mask.New(program.Descriptions(s.Known...)...)
+	if s.tripwire, err = layTripwire(s.Dir, &s.Access); err != nil {
+		return err
+	}
+	configs, err := s.Configs(ctx)
+	if err := cmp.Or(s.tripwire.check(), err); err != nil {
+		return err
+	}
+	for i, config := range configs {
+		s.runners = append(s.runners, newRunner(s.Known[i], config))
+	}
+	if err := s.runInOrder(ctx, hooktypes.OnStartup); err != nil {
+		return err
+	}
+	for _, r := range s.runners {
+		if err := s.synchronize(ctx, r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *simulator) Close() { s.tripwire.remove() }
+
+func (s *simulator) Fire(_ context.Context, crontabs []string) error {
+	for _, r := range s.runners {
+		r.enqueueSchedules(crontabs)
+	}
+	return nil
+}
+
+func (s *simulator) Change(_ context.Context, edits Edits) error {
+	for _, o := range edits.Create {
+		s.Cluster.Add(o)
+	}
+	for _, patch := range edits.Patch {
+		if err := s.Cluster.Patch(patch.Object, patch.Merge); err != nil {
+			return fmt.Errorf("%s: %w", memcluster.KeyOf(patch.Object), err)
+		}
+	}
+	for _, o := range edits.Delete {
+		s.Cluster.Delete(memcluster.KeyOf(o))
+	}
+	return nil
+}
+
+func (s *simulator) warn(r *runner, text string) { s.Warn(r.Name, text) }
+
+// runInOrder runs the hooks that have onStartup or a Helm binding.
+func (s *simulator) runInOrder(ctx context.Context, bindingType hooktypes.BindingType) error {
+	orders := map[*runner]float64{}
+	var bound []*runner
+	for _, r := range s.runners {
+		order, has := r.config.HelmOrders[string(bindingType)]
+		if bindingType == hooktypes.OnStartup && r.config.OnStartup != nil {
+			order = r.config.OnStartup.Order
+			has = true
+		}
+		if has {
+			orders[r] = order
+			bound = append(bound, r)
+		}
+	}
+	slices.SortStableFunc(bound, func(a, b *runner) int { return cmp.Compare(orders[a], orders[b]) })
+	for _, r := range bound {
+		plain := bindingcontext.BindingContext{Binding: string(bindingType)}
+		plain.Metadata.BindingType = bindingType
+		plain.Metadata.IncludeAllSnapshots = bindingType != hooktypes.OnStartup
+		if err := s.runAlone(ctx, r, false, plain); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// runAlone is a run in the main queue, which is not merged with the events that wait.
+func (s *simulator) runAlone(ctx context.Context, r *runner, allowFailure bool, contexts ...bindingcontext.BindingContext) error {
+	waiting := r.queue
+	r.queue = queue{}
+	r.enqueue(allowFailure, contexts...)
+	err := s.run(ctx, r)
+	caused := r.queue
+	r.queue = waiting
+	r.enqueue(caused.allowFailure, caused.queued...)
+	return err
+}
+
+func (s *simulator) synchronize(ctx context.Context, r *runner) error {
+	for _, config := range r.config.OnKubernetesEvents {
+		s.Tell("%s: listing %s", r.Name, config.BindingName)
+		b, err := s.startBinding(ctx, config)
+		if err != nil {
+			return fmt.Errorf("%s: binding %q would block the operator's start: %w", r.Name, config.BindingName, err)
+		}
+		if doubt := s.Cluster.Doubt(b.kind); doubt != "" {
+			s.warn(r, fmt.Sprintf("binding %q sees nothing: %s", b.BindingName, doubt))
+		}
+		r.bindings = append(r.bindings, b)
+	}
+	for i, b := range r.bindings {
+		if !b.ExecuteHookOnSynchronization || r.config.Version == "v0" || r.groupSynchronizesAfter(i) {
+			continue
+		}
+		contexts := b.contexts(eventtypes.KubeEvent{Type: eventtypes.TypeSynchronization})
+		if err := s.runAlone(ctx, r, b.AllowFailure, contexts...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Settle works off every queue. Under addon-operator, changed values bring the Helm bindings again.
+func (s *simulator) Settle(ctx context.Context) error {
+	if err := s.deliverEvents(ctx); err != nil {
+		return err
+	}
+	for {
+		var err error
+		next := slices.IndexFunc(s.runners, func(r *runner) bool { return len(r.queued) > 0 })
+		switch {
+		case next >= 0:
+			err = s.run(ctx, s.runners[next])
+		case s.Addon && !s.values.rendered:
+			err = s.render(ctx)
+		default:
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (s *simulator) render(ctx context.Context) error {
+	if err := s.runInOrder(ctx, protocol.BeforeHelm); err != nil {
+		return err
+	}
+	s.values.rendered = true
+	return s.runInOrder(ctx, protocol.AfterHelm)
+}

@@ -1,0 +1,157 @@
+package simulate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/hookset/hookset/lib/internal/tools/cleanup"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/operation"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+)
+
+const (
+	// maxRepeats is how many runs one object's changes may cause.
+	maxRepeats = 25
+	// maxRuns ends hooks that keep finding new objects to change.
+	maxRuns = 1000
+	// maxLog bounds what all runs together print.
+	maxLog = 64 << 20
+)
+
+// A Session is a Simulation under way: what every Engine needs, and what it reports to.
+type Session struct {
+	Simulation
+	// Known are the Hooks with what they say about themselves.
+	Known []program.Hook
+	// Dir is a private folder, and Sandbox the folder in it that all runs share.
+	Dir, Sandbox string
+
+	removeDir func()
+	crontabs  []string
+	values    *values
+	result    *Result
+	stage     stageStart
+	// given holds each object as a file has last had it.
+	given map[memcluster.Key]memcluster.Object
+
+	runs       int
+	repeats    map[string]int
+	lastChange string
+}
+
+// Open asks each hook about itself. The Session must be closed, also after an error.
+func (sim Simulation) Open(ctx context.Context) (s *Session, err error) {
+	s = &Session{Simulation: sim, repeats: map[string]int{}, values: newValues(sim.Values), given: sim.Cluster.Mark()}
+	s.result = &Result{values: s.values, metrics: map[string]map[string]float64{}}
+	s.result.Cluster = sim.Cluster
+	s.result.Remotes = sim.Remotes
+	s.result.InitialValues = s.values.initial
+	for _, step := range sim.Steps {
+		s.result.others = append(s.result.others, step.Apply...)
+	}
+	s.beginStage()
+	if s.Dir, s.removeDir, err = cleanup.TempDir(); err != nil {
+		return s, err
+	}
+	if s.Sandbox, err = program.Sandbox(s.Dir); err != nil {
+		return s, err
+	}
+	if err := writeRemotes(s.Sandbox, s.Remotes); err != nil {
+		return s, err
+	}
+	if s.Access.Home, err = program.NewHome(s.Dir); err != nil {
+		return s, err
+	}
+	return s, s.Meet(ctx, sim.Hooks)
+}
+
+// Close removes Dir.
+func (s *Session) Close() {
+	if s.removeDir != nil {
+		s.removeDir()
+	}
+}
+
+// Meet makes programs the Session's hooks.
+func (s *Session) Meet(ctx context.Context, programs []program.Program) error {
+	known, err := s.Introduce(ctx, programs...)
+	if err != nil {
+		return err
+	}
+	s.Known = known
+	s.result.hooks = known
+	// A misspelt selector would show a plan for the wrong Nodes.
+	warnings, err := s.CheckRunSettings(known)
+	s.NoteLog(warnings)
+	return err
+}
+
+// Configs asks each of Known for its bindings.
+func (s *Session) Configs(ctx context.Context) (configs []program.Config, _ error) {
+	s.crontabs = nil
+	for _, h := range s.Known {
+		config, err := s.Config(ctx, h.Program)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", h.Name, err)
+		}
+		if config.HasWebhooks() {
+			s.Warn(h.Name, "its webhook bindings are not run")
+		}
+		for _, schedule := range config.Schedules {
+			if !slices.Contains(s.crontabs, schedule.ScheduleEntry.Crontab) {
+				s.crontabs = append(s.crontabs, schedule.ScheduleEntry.Crontab)
+			}
+		}
+		configs = append(configs, config)
+	}
+	return configs, nil
+}
+
+// Tell reports progress.
+func (s *Session) Tell(format string, args ...any) {
+	if s.Progress != nil {
+		s.Progress(fmt.Sprintf(format, args...))
+	}
+}
+
+// Warn adds a warning about a hook to the log.
+func (s *Session) Warn(hook, text string) { s.result.Log.Warn(hook, text) }
+
+// NoteLog adds what a run has printed.
+func (s *Session) NoteLog(log program.Log) { s.result.Log = append(s.result.Log, log...) }
+
+// NoteOutputs keeps what a run has asked for.
+func (s *Session) NoteOutputs(hook string, out program.Outputs) {
+	s.result.noteMetrics(out.Metrics)
+	if !s.KeepOperations {
+		return
+	}
+	for i, raw := range operation.Split(out.RawOperations) {
+		s.result.Operations = append(s.result.Operations, Requested{Hook: hook, Entry: out.Operations[i].Entry(), JSON: raw})
+	}
+}
+
+// CountRun refuses a further run of hooks that go on for ever.
+func (s *Session) CountRun(hook string) error {
+	s.runs++
+	if s.runs > maxRuns {
+		return fmt.Errorf("the hooks never settle: after %d runs, %s has just changed", maxRuns, s.lastChange)
+	}
+	if s.result.Log.Size() > maxLog {
+		return fmt.Errorf("the hooks have printed more than the limit of %d MiB in all", maxLog>>20)
+	}
+	s.Tell("run %d: %s", s.runs, hook)
+	return nil
+}
+
+// CountRepeat notes that a run has changed something that brings another run.
+func (s *Session) CountRepeat(what string) error {
+	s.lastChange = what
+	s.repeats[what]++
+	if s.repeats[what] > maxRepeats {
+		return fmt.Errorf("it never settles: %s still changes after %d runs", what, maxRepeats)
+	}
+	return nil
+}

@@ -1,0 +1,159 @@
+package simulate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	cron "gopkg.in/robfig/cron.v2"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+)
+
+// A Step happens once the hooks have settled.
+type Step struct {
+	Title         string
+	Apply, Delete []memcluster.Object
+	// DeleteNamed are more objects to delete, each named as by memcluster.Key.
+	DeleteNamed []string
+	// Advance moves the hooks' clock, and fires each schedule that has become due once.
+	Advance time.Duration
+}
+
+// Edits are a Step's changes to the cluster, in the order of the fields.
+type Edits struct {
+	Create []memcluster.Object
+	Patch  []Patch
+	Delete []memcluster.Object
+}
+
+// A Patch is a merge patch for the object that Object names.
+type Patch struct {
+	Object memcluster.Object
+	Merge  []byte
+}
+
+func (s *Session) take(ctx context.Context, engine Engine, step Step) error {
+	s.Tell("%s", step.Title)
+	edits, err := s.editsOf(ctx, step)
+	if err != nil {
+		return err
+	}
+	due, err := s.advance(step.Advance)
+	if err != nil {
+		return err
+	}
+	if err := engine.Change(ctx, edits); err != nil {
+		return err
+	}
+	s.stage.cluster = s.Cluster.Mark()
+	if len(due) > 0 {
+		if err := engine.Settle(ctx); err != nil {
+			return err
+		}
+		if err := engine.Fire(ctx, due); err != nil {
+			return err
+		}
+	}
+	return engine.Settle(ctx)
+}
+
+func (s *Session) editsOf(ctx context.Context, step Step) (edits Edits, _ error) {
+	for _, o := range step.Apply {
+		current, err := s.Cluster.Lookup(ctx, o)
+		if err != nil {
+			return Edits{}, err
+		}
+		key := memcluster.KeyOf(o)
+		earlier := s.given[key]
+		s.given[key] = o
+		if current == nil {
+			edits.Create = append(edits.Create, o)
+			continue
+		}
+		merge, err := applyPatch(earlier, o, current)
+		if err != nil {
+			return Edits{}, fmt.Errorf("%s cannot be applied: %w", key, err)
+		}
+		edits.Patch = append(edits.Patch, Patch{Object: o, Merge: merge})
+	}
+	for _, o := range step.Delete {
+		current, err := s.Cluster.Lookup(ctx, o)
+		if err != nil {
+			return Edits{}, err
+		}
+		if current == nil {
+			return Edits{}, fmt.Errorf("%s does not exist", memcluster.KeyOf(o))
+		}
+		edits.Delete = append(edits.Delete, current)
+	}
+	for _, name := range step.DeleteNamed {
+		objects := s.Cluster.Objects()
+		i := slices.IndexFunc(objects, func(o memcluster.Object) bool { return memcluster.KeyOf(o).String() == name })
+		if i < 0 {
+			return Edits{}, fmt.Errorf("%s does not exist", name)
+		}
+		edits.Delete = append(edits.Delete, objects[i])
+	}
+	return edits, nil
+}
+
+// applyPatch works as kubectl apply does: it sets what next has, removes what only the earlier file
+// had, and keeps what hooks have added.
+func applyPatch(earlier, next, current memcluster.Object) ([]byte, error) {
+	// A dump holds what everyone has written, so a plain manifest that lacks a field does not remove it.
+	if earlier == nil || (earlier.GetResourceVersion() != "" && next.GetResourceVersion() == "") {
+		earlier = next
+	}
+	var documents [][]byte
+	for _, o := range []memcluster.Object{earlier, next, current} {
+		manifest := memcluster.Manifest(o)
+		if next.Object["status"] == nil {
+			delete(manifest.Object, "status")
+		}
+		document, err := manifest.MarshalJSON()
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, document)
+	}
+	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(documents[0], documents[1], documents[2])
+	if err != nil {
+		return nil, errors.New("a field has changed its type") // the library's own error quotes values
+	}
+	return patch, nil
+}
+
+// advance moves the clock, which is the setting that lib/hook reads, and returns the crontabs that are due.
+func (s *Session) advance(by time.Duration) (due []string, _ error) {
+	if by == 0 {
+		return nil, nil
+	}
+	before := time.Now()
+	for _, setting := range s.Settings {
+		if text, isClock := strings.CutPrefix(setting, protocol.Now+"="); isClock && before.UnmarshalText([]byte(text)) != nil {
+			return nil, errors.New(protocol.Now + " is not an RFC 3339 time")
+		}
+	}
+	after := before.Add(by)
+	s.Settings = append(slices.Clip(s.Settings), protocol.Now+"="+after.Format(time.RFC3339Nano))
+	for _, crontab := range s.crontabs {
+		inZone := crontab
+		if !strings.HasPrefix(crontab, "TZ=") {
+			inZone = "TZ=UTC " + crontab // the zone of the operator's image
+		}
+		schedule, err := cron.Parse(inZone)
+		if err != nil {
+			return nil, err
+		}
+		if next := schedule.Next(before); !next.IsZero() && !next.After(after) {
+			due = append(due, crontab)
+		}
+	}
+	return due, nil
+}
