@@ -32,7 +32,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", fmt.Sprintf("%s%c%s", bin, os.PathListSeparator, env.Getenv("PATH")))
-			env.Vars = append(env.Vars, "ROOT="+root, "DEMO="+filepath.Join(root, "cmd/hookctl/demo.yaml"),
+			env.Vars = append(env.Vars, "HOOKCTL="+filepath.Join(bin, "hookctl"), "ROOT="+root, "DEMO="+filepath.Join(root, "cmd/hookctl/demo.yaml"),
 				"GOCACHE="+values[0], "GOMODCACHE="+values[1], "GOFLAGS="+values[2])
 			return nil
 		},

@@ -23,7 +23,8 @@ func moduleCommand(catalog Catalog) *cobra.Command {
 		Use:   "module HOOK... --out DIR",
 		Short: "Write an addon-operator module with these hooks",
 		Long: "Write an addon-operator module into DIR/NAME, or into DIR if that ends in the name already.\n" +
-			"A second call replaces the hooks, and keeps every other file.\n\n" + hookHelp,
+			"A second call replaces the hooks, and keeps every other file.\n\n" +
+			"HOOK is a hook that is built on lib/hook: its Go package, its executable, or its name.",
 		Example: `  hookctl module discover-cloud-provider remove-csi-taints --out modules
   hookctl module ./hooks/remove-csi-taints --out modules/040-node-manager --arch arm64 --set 'HOOKSET_CSI_DRIVERS=*'`,
 		Args: needsHooks,

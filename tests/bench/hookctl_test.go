@@ -2,12 +2,15 @@ package bench
 
 import (
 	"encoding/json"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/hookset/hookset/lib/hooktest"
 	"github.com/hookset/hookset/tests/internal/fleet"
 	"github.com/hookset/hookset/tests/internal/programs"
 )
@@ -41,4 +44,31 @@ func BenchmarkHookctl(b *testing.B) {
 			b.ReportMetric(float64(len(state))/1e6, "state-MB")
 		})
 	}
+}
+
+// BenchmarkReal compares hookctl run --real on the example cluster with the start-up of the two servers alone.
+func BenchmarkReal(b *testing.B) {
+	const rounds = 5
+	command := []string{programs.Build(b, "cmd/hookctl"), "run", "--real", "--state", programs.Root("cmd/hookctl/demo.yaml")}
+	for _, name := range programs.AllHooks {
+		command = append(command, programs.Hook(b, name))
+	}
+	var servers, runs []float64
+	for range rounds {
+		b.Run("servers", func(b *testing.B) {
+			began := time.Now()
+			hooktest.StartServer(b)
+			servers = append(servers, time.Since(began).Seconds())
+		})
+		took := measure(b, []string{"KUBEBUILDER_ASSETS=" + os.Getenv("KUBEBUILDER_ASSETS")}, command...)
+		if !strings.Contains(took.printed, "8 changes.") {
+			b.Fatal(took.printed)
+		}
+		runs = append(runs, took.time.Seconds())
+	}
+	b.Run("median", func(b *testing.B) {
+		b.ReportMetric(median(servers), "servers-s")
+		b.ReportMetric(median(runs), "run-s")
+		b.ReportMetric(1.5*median(servers)+3, "target-s")
+	})
 }

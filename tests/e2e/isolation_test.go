@@ -81,7 +81,7 @@ func TestRefusedNodeDoesNotStopAHelmRelease(t *testing.T) {
 	testcluster.Eventually(t, "the gauge of pending operations", func() bool { return gauge.MatchString(op.Fetch("/metrics/hooks")) })
 	expectCounted(t, op, "addon_operator_module_hook_allowed_errors_total", true)
 	expectCounted(t, op, "addon_operator_module_hook_errors_total", false)
-	expectAllIn(t, op.Fetch("/metrics"), "addon_operator_tasks_queue_length{")
+	op.AwaitOwnMetric("addon_operator_tasks_queue_length")
 
 	thaw()
 	awaitServed(c, "frozen")

@@ -23,7 +23,7 @@ func TestFourHooksConvergeAndThenRest(t *testing.T) {
 	c.Await(valuesSecret, `data.values\.yaml`, valuesOf(cloudValue))
 	op.AwaitMetric(`hookset_csi_nodes_waiting{hook="remove-csi-taints"} 1`)
 
-	expectAllIn(t, op.Fetch("/metrics"), "shell_operator_tasks_queue_length{") // in the manual's alerts
+	op.AwaitOwnMetric("shell_operator_tasks_queue_length") // in the manual's alerts
 
 	op.NextOperations(setProviderID) // lets the operator see its own last writes
 	requests := len(c.Requests())

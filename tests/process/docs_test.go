@@ -62,7 +62,7 @@ func TestSettingsTables(t *testing.T) {
 }
 
 func TestExampleHookIsShownAsItIs(t *testing.T) {
-	for _, file := range []string{"main.go", "main_test.go"} {
+	for _, file := range []string{"main.go", "main_test.go", "steps_test.go"} {
 		expectInManual(t, "docs/writing-hooks.md", file, "```go\n"+programs.ReadFile(t, programs.Root("docs/example/label-nodes", file))+"```\n")
 	}
 }

@@ -152,6 +152,7 @@ func TestOneSignalEndsHookctlWhereverItWaits(t *testing.T) {
 			})
 		},
 		"a build": func(w workplace, s syscall.Signal) {
+			w.file("main.go", "package main")
 			w.file("go", "#!/bin/sh\nmktemp\n"+notePid+hang)
 			w.interrupt(w.run(w.dir), s, func() { w.awaitPids(1) })
 		},

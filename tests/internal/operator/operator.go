@@ -171,6 +171,12 @@ func (o *Operator) AwaitMetric(line string) {
 	testcluster.Eventually(o.t, "metric "+line, func() bool { return strings.Contains(o.Fetch("/metrics/hooks"), line+"\n") })
 }
 
+// AwaitOwnMetric waits for a metric of the operator itself, some of which it publishes on a timer.
+func (o *Operator) AwaitOwnMetric(name string) {
+	o.t.Helper()
+	testcluster.Eventually(o.t, "metric "+name, func() bool { return strings.Contains(o.Fetch("/metrics"), name+"{") })
+}
+
 // FreePort returns a loopback port that nothing listens on.
 func FreePort(t testing.TB) string {
 	t.Helper()

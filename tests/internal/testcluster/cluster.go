@@ -46,12 +46,18 @@ type Cluster struct {
 	auditLog  string
 }
 
-// Start returns a cluster that stops with the test.
-func Start(t testing.TB) *Cluster {
+// SkipUnlessSetUp keeps a plain go test from fetching servers.
+func SkipUnlessSetUp(t testing.TB) {
 	t.Helper()
 	if os.Getenv(OperatorsEnv) == "" {
 		t.Skip(SkipNotice)
 	}
+}
+
+// Start returns a cluster that stops with the test.
+func Start(t testing.TB) *Cluster {
+	t.Helper()
+	SkipUnlessSetUp(t)
 	dir := t.TempDir()
 	c := &Cluster{t: t, auditLog: filepath.Join(dir, "audit.log"), authority: newAuthority(t)}
 	c.server = hooktest.StartServer(t,

@@ -34,7 +34,8 @@ type developer struct {
 	options     Development
 	removeBuild func()
 	sources     program.Sources
-	fingerprint string
+	// built is the fingerprint of the sources at the last build, and latest that at the last look.
+	built, latest string
 }
 
 // Run returns only if the servers or the output fail. A hook's failure is shown, and can be mended.
@@ -47,7 +48,7 @@ func (options Development) Run(ctx context.Context) (err error) {
 	if d.sources, err = program.SourcesOf(ctx, options.Hooks); err != nil {
 		return err
 	}
-	d.fingerprint = d.sources.Fingerprint()
+	d.built = d.sources.Fingerprint()
 	session, err := options.Open(ctx)
 	defer session.Close()
 	d.engine = &engine{Session: session, allowed: options.Allowed, realTime: true}
@@ -102,7 +103,7 @@ func (d *developer) handleNext(ctx context.Context, ticks <-chan time.Time) erro
 	}
 }
 
-// show leaves out what is only worth a title if something has happened.
+// show prints the title alone only if always is set.
 func (d *developer) show(ctx context.Context, title string, failure error, always bool) error {
 	if err := d.sync(ctx); err != nil {
 		return err
@@ -140,6 +141,7 @@ func (d *developer) showReport(ctx context.Context, report realoperator.Report) 
 	}
 	h := d.hooks[report.Hook]
 	run := h.reported(report)
+	d.NoteLog(run.log)
 	if run.err != nil && !report.Allowed {
 		run.err = fmt.Errorf("it blocks its queue, and the operator will try again: %w", run.err)
 	}
@@ -155,11 +157,13 @@ func (d *developer) showStart(ctx context.Context, failure error) error {
 
 // followSources keeps the old hooks at work if the new ones cannot be built.
 func (d *developer) followSources(ctx context.Context) error {
-	fingerprint := d.sources.Fingerprint()
-	if fingerprint == d.fingerprint {
+	earlier := d.latest
+	d.latest = d.sources.Fingerprint()
+	isBeingSaved := d.latest != earlier
+	if isBeingSaved || d.latest == d.built {
 		return nil
 	}
-	d.fingerprint = fingerprint
+	d.built = d.latest
 	programs, remove, buildErr := d.options.Build(ctx)
 	if buildErr == nil {
 		d.stopOperator()

@@ -106,11 +106,10 @@ func causeOf(contexts []byte) string {
 func (e *engine) handBack(ctx context.Context, run endedRun) error {
 	h := e.hooks[run.Hook]
 	e.runs.active--
-	e.NoteLog(run.log)
 	if run.err == nil {
 		run.err = e.passOutputs(ctx, h, run)
 	}
-	h.unreported = append(h.unreported, endedRun{cause: run.cause, err: run.err})
+	h.unreported = append(h.unreported, endedRun{cause: run.cause, log: run.log, err: run.err})
 	run.Finish(run.err != nil)
 	return run.err
 }

@@ -60,6 +60,7 @@ func (s *settling) wait(ctx context.Context) error {
 			}
 		case run := <-s.runs.ended:
 			s.lastActive = time.Now()
+			s.NoteLog(run.log)
 			// What is not a hook's own exit, such as a timeout, would only come again.
 			if failure := s.handBack(ctx, run); failure != nil && !errors.As(failure, new(program.Failure)) {
 				err = fmt.Errorf("%s: %w", s.hooks[run.Hook].Name, failure)

@@ -59,7 +59,8 @@ func layTripwire(dir string, access *program.Access) (*tripwire, error) {
 	prefix := "/" + rand.Text() // tells the hooks from a program that probes open ports
 	t := &tripwire{tripped: filepath.Join(access.Tools, "tripped")}
 	t.server = &http.Server{ReadHeaderTimeout: time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if strings.HasPrefix(request.URL.Path, prefix) {
+		// Some builds of kubectl ask for the version first, also for a command that needs no cluster.
+		if strings.HasPrefix(request.URL.Path, prefix) && !strings.HasSuffix(request.URL.Path, "/version") {
 			_ = os.WriteFile(t.tripped, nil, 0o600) // the folder is gone only if the hooks have ended
 		}
 		http.Error(w, "this hook needs hookctl run --real", http.StatusForbidden)

@@ -1,0 +1,70 @@
+package hooktest
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestEachStepHasItsOwnResult(t *testing.T) {
+	result := Scenario{
+		Hooks:   []string{"../../hooks/set-provider-id"},
+		Objects: `{apiVersion: v1, kind: Node, metadata: {name: a}}`,
+		Then: []Step{
+			{Apply: `{apiVersion: v1, kind: Node, metadata: {name: b}}`},
+			{Delete: []string{"Node a"}},
+		},
+	}.Run(t)
+	expect(t, result.Operations(), "[JQPatch Node a JQPatch Node b]")
+	expect(t, result.Operations()[0].Hook, "set-provider-id")
+	expect(t, result.Operations()[0].JSON.Get("ignoreMissingObject"), "true")
+	expect(t, result.Changed(), "[Node a Node b]")
+	expect(t, result.Object("Node a").Exists(), "false")
+
+	expect(t, result.After(0).Operations(), "[JQPatch Node a]")
+	expect(t, result.After(0).Object("Node b").Exists(), "false")
+	expect(t, result.After(1).Changed(), "[Node b]")
+	expect(t, result.After(1).Object("Node a").Get("spec.providerID"), "static://")
+	expect(t, result.After(2).Changed(), "[]")
+	expect(t, result.After(2).Operations(), "[]")
+	expect(t, result.After(2).Log(), "")
+}
+
+func TestAFailedStepIsNamed(t *testing.T) {
+	result, err := Scenario{Hooks: []string{writer(t)}, Then: []Step{{}, {Delete: []string{"Node a"}}, {}}}.Try(t)
+	expect(t, err, "step 2: Node a does not exist")
+	expect(t, result.After(1).Changed(), "[]")
+}
+
+func TestTheClockFiresTheSchedulesThatAreDue(t *testing.T) {
+	hook := script(t, "clock", `schedule: [{name: hourly, crontab: "0 * * * *"}, {name: nightly, crontab: "0 3 * * *"}]`,
+		`echo $HOOKSET_NOW $(sed -nE 's/.*"binding": "(.*)".*/\1/p' $BINDING_CONTEXT_PATH)`)
+	result := Scenario{
+		Hooks: []string{hook},
+		Now:   time.Date(2026, 1, 2, 0, 30, 0, 0, time.UTC).In(time.FixedZone("", 5*60*60)),
+		Then:  []Step{{Advance: 29 * time.Minute}, {Advance: time.Minute}, {Advance: 2 * time.Hour}},
+	}.Run(t)
+	expect(t, result.After(0).Log(), "info: 2026-01-02T05:30:00+05:00 hourly nightly\n")
+	expect(t, result.After(1).Log(), "")
+	expect(t, result.After(2).Log(), "info: 2026-01-02T06:00:00+05:00 hourly\n")
+	expect(t, result.After(3).Log(), "info: 2026-01-02T08:00:00+05:00 hourly nightly\n")
+}
+
+func TestManyStepsOnOneObjectAreNoEndlessLoop(t *testing.T) {
+	scenario := Scenario{Hooks: []string{script(t, "watcher", "kubernetes: [{kind: Node}]", "echo run")}}
+	for i := range 40 {
+		scenario.Then = append(scenario.Then, Step{Apply: `{apiVersion: v1, kind: Node, metadata: {name: a, labels: {a: ` + strings.Repeat("x", i+1) + `}}}`})
+	}
+	expect(t, strings.Count(scenario.Run(t).Log(), "run"), "41")
+}
+
+func TestRunsOfAHookCountAsCoverage(t *testing.T) {
+	cmd := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-cover", "../../docs/example/label-nodes")
+	cmd.Stderr = os.Stderr
+	printed, err := cmd.Output()
+	if err != nil || !strings.Contains(string(printed), "coverage: 100.0% of statements") {
+		t.Errorf("%v: %s", err, printed)
+	}
+}
