@@ -93,7 +93,10 @@ func TestRunAndPlanEndWhereTheOperatorDoes(t *testing.T) {
 	if planned := hookctl(t, "plan", programs.AllHooks, kubeconfig, seedState).OK(t); planned != diff {
 		t.Errorf("plan gives:\n%s\nrun gives:\n%s", planned, diff)
 	}
-	expectNoneIn(t, diff, cloudPassword, specSecret, seeds.Token)
+	later := "--then=delete=" + tempFile(t, `{apiVersion: v1, kind: Secret, metadata: {namespace: kube-system, name: `+cloudSecret.Name+`}}`)
+	planned := hookctl(t, "plan", programs.AllHooks, kubeconfig, seedState, later).OK(t)
+	expectEqual(t, planned, hookctl(t, "run", programs.AllHooks, state, seedState, later).OK(t))
+	expectNoneIn(t, diff+planned, cloudPassword, specSecret, seeds.Token)
 	if len(master.Writes()) > 0 || len(remote.Requests()) > 0 {
 		t.Errorf("hookctl wrote %v, and asked the seed for %v", master.Writes(), remote.Requests())
 	}

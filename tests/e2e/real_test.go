@@ -170,3 +170,18 @@ kubectl auth can-i get secrets || true`)
 	expectEqual(t, gjson.Get(got.OK(t), "items.#.metadata.name|@ugly"), `["from-a-pod"]`)
 	expectAllIn(t, got.Stderr, "info: NAME\nhook: info: hookset\nhook: info: configmap/from-a-pod created\n", "info: system:serviceaccount:hookctl:hookctl\nhook: info: no\n")
 }
+
+func TestASecretThatComesAndGoesIsHiddenInTheLog(t *testing.T) {
+	needsServers(t)
+	printer := bashHook(t, "kubernetes: [{kind: Secret}]", "cat $BINDING_CONTEXT_PATH")
+	writer := bashHook(t, `schedule: [{crontab: "0 3 * * *"}]`, `cat >$KUBERNETES_PATCH_PATH <<END
+{operation: Create, object: {apiVersion: v1, kind: Secret, metadata: {namespace: default, name: s}, stringData: {password: planted-password}}}
+---
+{operation: DeleteInBackground, kind: Secret, namespace: default, name: s}
+END`)
+	for _, mode := range []string{"--real=false", "--real"} {
+		got := runHookctl(t, "run", mode, printer, writer, "-v", "--state="+tempFile(t, `{apiVersion: v1, kind: Node, metadata: {name: a}}`))
+		expectAllIn(t, got.Stderr, `"watchEvent": "Added"`, `"watchEvent": "Deleted"`, `"password": "***"`, "No changes.")
+		expectNoneIn(t, got.Stderr, "planted-password")
+	}
+}

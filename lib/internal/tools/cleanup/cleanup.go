@@ -4,6 +4,7 @@ package cleanup
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 )
@@ -30,10 +31,14 @@ func track(start func() error, undo func()) (finish func(), _ error) {
 	}, nil
 }
 
-// TempDir makes a private folder.
+// TempDir makes a private folder. Its path is absolute, since it goes to processes that work elsewhere.
 func TempDir() (dir string, remove func(), err error) {
+	parent, err := filepath.Abs(os.TempDir())
+	if err != nil {
+		return "", nil, err
+	}
 	create := func() (err error) {
-		dir, err = os.MkdirTemp("", "hookset")
+		dir, err = os.MkdirTemp(parent, "hookset")
 		return err
 	}
 	remove, err = track(create, func() { removeAll(dir) })

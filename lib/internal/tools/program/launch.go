@@ -80,7 +80,7 @@ var complaints = []string{"command not found", ": not found", "No such file or d
 
 func firstComplaint(stderr string) string {
 	for line := range strings.Lines(stderr) {
-		if slices.ContainsFunc(complaints, func(text string) bool { return strings.Contains(line, text) }) {
+		if strings.HasPrefix(line, "error: ") || slices.ContainsFunc(complaints, func(text string) bool { return strings.Contains(line, text) }) {
 			return strings.TrimSpace(line)
 		}
 	}

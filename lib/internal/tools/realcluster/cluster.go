@@ -21,6 +21,8 @@ var stateFlags = []string{
 	"--disable-admission-plugins=Priority,RuntimeClass,TaintNodesByCondition,StorageObjectInUseProtection",
 	// A state's webhook configurations name servers that are not here, or that must not hear of this cluster.
 	"--disable-admission-plugins=ValidatingAdmissionWebhook,MutatingAdmissionWebhook",
+	// No Node has such an address, so kubectl exec and logs cannot reach the kubelets of a dump.
+	"--kubelet-preferred-address-types=None",
 }
 
 // A Cluster is a Server that holds a user's objects. It is not safe for concurrent use.

@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
@@ -122,72 +120,4 @@ func (c *Cluster) resourceOf(o memcluster.Object) (kind, dynamic.ResourceInterfa
 		return kind{}, nil, fmt.Errorf("it has no namespace, unlike other objects of its kind; add one, or add the CRD of %s", o.GetKind())
 	}
 	return k, c.dynamic.Resource(k.Resource()).Namespace(o.GetNamespace()), nil
-}
-
-// Define gives each custom kind that is not served a CRD which takes any content, and has a status subresource.
-func (c *Cluster) Define(ctx context.Context, kinds ...memcluster.Kind) error {
-	var awaited []memcluster.Kind
-	for _, k := range kinds {
-		if _, served := c.find(k.APIVersion(), k.Kind); served || k.IsBuiltIn() {
-			continue
-		}
-		if err := c.discover(ctx); err != nil {
-			return err
-		}
-		groupKind := schema.GroupKind{Group: k.Group, Kind: k.Kind}
-		if c.hasCRD(k.APIVersion(), k.Kind) {
-			awaited = append(awaited, k) // it may have been made just now
-			continue
-		}
-		if c.permissive[groupKind] == nil && c.hasCRD(k.Group+"/", k.Kind) {
-			return fmt.Errorf("the CRD of %s does not serve the version %s", k.Kind, k.Version)
-		}
-		c.permissive[groupKind] = append(c.permissive[groupKind], k.Version)
-		if err := c.put(ctx, permissiveCRD(k, c.permissive[groupKind])); err != nil {
-			return fmt.Errorf("cannot make a CRD for %s %s: %w", k.APIVersion(), k.Kind, err)
-		}
-		awaited = append(awaited, k)
-	}
-	return c.awaitKinds(ctx, awaited)
-}
-
-func (c *Cluster) hasCRD(apiVersion, name string) bool {
-	return slices.ContainsFunc(c.defined, func(k memcluster.Kind) bool { return k.Matches(apiVersion, name) })
-}
-
-func (c *Cluster) awaitKinds(ctx context.Context, kinds []memcluster.Kind) error {
-	for _, k := range kinds {
-		err := await(ctx, "the API server to serve "+k.APIVersion()+" "+k.Kind, func() (bool, error) {
-			_, served, err := c.Kind(ctx, k.APIVersion(), k.Kind)
-			return served, err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func permissiveCRD(k memcluster.Kind, versionNames []string) memcluster.Object {
-	var versions []any
-	for i, name := range versionNames {
-		versions = append(versions, map[string]any{
-			"name": name, "served": true, "storage": i == 0,
-			"subresources": map[string]any{"status": map[string]any{}},
-			"schema":       map[string]any{"openAPIV3Schema": map[string]any{"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
-		})
-	}
-	scope := "Cluster"
-	if k.Namespaced {
-		scope = "Namespaced"
-	}
-	crd := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{
-		"group": k.Group, "scope": scope, "versions": versions,
-		"names": map[string]any{"kind": k.Kind, "plural": k.Name, "singular": strings.ToLower(k.Kind)},
-	}}}
-	crd.SetGroupVersionKind(definition.WithVersion(definitions.Version))
-	crd.SetName(k.Name + "." + k.Group)
-	// A group under k8s.io or kubernetes.io is refused without it.
-	crd.SetAnnotations(map[string]string{"api-approved.kubernetes.io": "unapproved, a stand-in made by hookctl"})
-	return crd
 }

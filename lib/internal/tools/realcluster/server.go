@@ -83,22 +83,11 @@ func (s *Server) Restart(ctx context.Context, meanwhile func()) error {
 	return s.startAPIServer(ctx)
 }
 
-// CheckSocketPath says how to shorten a path that is too long for a Unix socket.
-func CheckSocketPath(path string) error {
-	if len(path) > maxSocketPath {
-		return fmt.Errorf("the path %s is too long for a socket; set TMPDIR to a shorter folder", path)
-	}
-	return nil
-}
-
 func (s *Server) path(name string) string { return filepath.Join(s.dir, name) }
 
 func (s *Server) start(ctx context.Context) (err error) {
-	if s.dir, err = filepath.Abs(s.dir); err != nil {
-		return err
-	}
-	if err := CheckSocketPath(s.path(etcdSocket)); err != nil {
-		return err
+	if socket := s.path(etcdSocket); len(socket) > maxSocketPath {
+		return fmt.Errorf("the path %s is too long for a socket; set TMPDIR to a shorter folder", socket)
 	}
 	if err := s.startEtcd(ctx); err != nil {
 		return err

@@ -103,9 +103,6 @@ func (o *Operator) start(options Options, configs [][]byte) error {
 		return err
 	}
 	o.undo = append(o.undo, removeDir)
-	if dir, err = filepath.Abs(dir); err != nil {
-		return err
-	}
 	if err := os.Mkdir(filepath.Join(dir, hooksFolder), 0o700); err != nil {
 		return err
 	}

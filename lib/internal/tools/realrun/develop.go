@@ -49,11 +49,11 @@ func (options Development) Run(ctx context.Context) (err error) {
 		return err
 	}
 	d.built = d.sources.Fingerprint()
-	session, err := options.Open(ctx)
+	session := options.NewSession()
 	defer session.Close()
 	d.engine = &engine{Session: session, allowed: options.Allowed, realTime: true}
 	defer d.Close()
-	if err == nil {
+	if err = session.Open(ctx); err == nil {
 		err = d.startCluster(ctx)
 	}
 	if err != nil {

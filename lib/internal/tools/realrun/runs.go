@@ -12,8 +12,10 @@ import (
 
 	objectpatch "github.com/flant/shell-operator/pkg/kube/object_patch"
 	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hookset/hookset/lib/internal/tools/cleanup"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 	"github.com/hookset/hookset/lib/internal/tools/operation"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/realoperator"
@@ -32,7 +34,9 @@ type runs struct {
 type endedRun struct {
 	realoperator.Run
 	// cause says in a few words what the hook was given.
-	cause   string
+	cause string
+	// seen are the objects of its events.
+	seen    []memcluster.Object
 	log     program.Log
 	outputs program.Outputs
 	err     error
@@ -70,6 +74,11 @@ func (r *endedRun) execute(ctx context.Context, launch program.Launch, p program
 		return err
 	}
 	r.cause = causeOf(contexts)
+	for _, object := range gjson.GetBytes(contexts, "#.object").Array() {
+		if fields, isObject := object.Value().(map[string]any); isObject {
+			r.seen = append(r.seen, &unstructured.Unstructured{Object: fields})
+		}
+	}
 	dir, removeDir, err := cleanup.TempDir()
 	if err != nil {
 		return err
@@ -106,6 +115,9 @@ func causeOf(contexts []byte) string {
 func (e *engine) handBack(ctx context.Context, run endedRun) error {
 	h := e.hooks[run.Hook]
 	e.runs.active--
+	for _, o := range run.seen {
+		e.NoteSeen(o)
+	}
 	if run.err == nil {
 		run.err = e.passOutputs(ctx, h, run)
 	}

@@ -11,9 +11,7 @@ import (
 	eventtypes "github.com/flant/shell-operator/pkg/kube_events_manager/types"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
-	"github.com/hookset/hookset/lib/internal/tools/mask"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
-	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 // A simulator is the Engine in memory.
@@ -24,7 +22,6 @@ import (
 type simulator struct {
 	*Session
 	runners  []*runner
-	masker   *mask.Masker // has learnt nothing, and only says which kinds hold credentials
 	tripwire *tripwire
 }
 
@@ -32,7 +29,6 @@ type simulator struct {
 func InMemory(session *Session) Engine { return &simulator{Session: session} }
 
 func (s *simulator) Start(ctx context.Context) (err error) {
-	s.masker = mask.New(program.Descriptions(s.Known...)...)
 	if s.tripwire, err = layTripwire(s.Dir, &s.Access); err != nil {
 		return err
 	}

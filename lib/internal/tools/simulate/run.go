@@ -83,6 +83,9 @@ func (s *simulator) execute(ctx context.Context, r *runner) error {
 
 func (s *simulator) deliverEvents(ctx context.Context) error {
 	changes := s.Cluster.Drain()
+	for _, change := range changes {
+		s.NoteSeen(change.After)
+	}
 	triggers := map[memcluster.Key]bool{}
 	for _, r := range s.runners {
 		s.Tell("run %d: filtering %d changes for %s", s.runs, len(changes), r.Name)

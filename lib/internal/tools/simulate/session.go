@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/hookset/hookset/lib/internal/tools/cleanup"
+	"github.com/hookset/hookset/lib/internal/tools/mask"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 	"github.com/hookset/hookset/lib/internal/tools/operation"
 	"github.com/hookset/hookset/lib/internal/tools/program"
@@ -30,6 +31,7 @@ type Session struct {
 
 	removeDir func()
 	crontabs  []string
+	masker    *mask.Masker // has learnt nothing, and only says which kinds hold credentials
 	values    *values
 	result    *Result
 	stage     stageStart
@@ -41,9 +43,9 @@ type Session struct {
 	lastChange string
 }
 
-// Open asks each hook about itself. The Session must be closed, also after an error.
-func (sim Simulation) Open(ctx context.Context) (s *Session, err error) {
-	s = &Session{Simulation: sim, repeats: map[string]int{}, values: newValues(sim.Values), given: sim.Cluster.Mark()}
+// NewSession returns one that has only the state. It must be closed.
+func (sim Simulation) NewSession() *Session {
+	s := &Session{Simulation: sim, repeats: map[string]int{}, values: newValues(sim.Values), given: sim.Cluster.Mark()}
 	s.result = &Result{values: s.values, metrics: map[string]map[string]float64{}}
 	s.result.Cluster = sim.Cluster
 	s.result.Remotes = sim.Remotes
@@ -52,19 +54,24 @@ func (sim Simulation) Open(ctx context.Context) (s *Session, err error) {
 		s.result.others = append(s.result.others, step.Apply...)
 	}
 	s.beginStage()
+	return s
+}
+
+// Open makes the Session's folders, and asks each hook about itself.
+func (s *Session) Open(ctx context.Context) (err error) {
 	if s.Dir, s.removeDir, err = cleanup.TempDir(); err != nil {
-		return s, err
+		return err
 	}
 	if s.Sandbox, err = program.Sandbox(s.Dir); err != nil {
-		return s, err
+		return err
 	}
 	if err := writeRemotes(s.Sandbox, s.Remotes); err != nil {
-		return s, err
+		return err
 	}
 	if s.Access.Home, err = program.NewHome(s.Dir); err != nil {
-		return s, err
+		return err
 	}
-	return s, s.Meet(ctx, sim.Hooks)
+	return s.Meet(ctx, s.Hooks)
 }
 
 // Close removes Dir.
@@ -82,6 +89,7 @@ func (s *Session) Meet(ctx context.Context, programs []program.Program) error {
 	}
 	s.Known = known
 	s.result.hooks = known
+	s.masker = mask.New(program.Descriptions(known...)...)
 	// A misspelt selector would show a plan for the wrong Nodes.
 	warnings, err := s.CheckRunSettings(known)
 	s.NoteLog(warnings)
@@ -121,6 +129,13 @@ func (s *Session) Warn(hook, text string) { s.result.Log.Warn(hook, text) }
 
 // NoteLog adds what a run has printed.
 func (s *Session) NoteLog(log program.Log) { s.result.Log = append(s.result.Log, log...) }
+
+// NoteSeen keeps the credentials of an object that hooks may print, and that may be gone by the end of the stage.
+func (s *Session) NoteSeen(o memcluster.Object) {
+	if o != nil && s.masker.ForObject(o).Guards() {
+		s.result.others = append(s.result.others, o)
+	}
+}
 
 // NoteOutputs keeps what a run has asked for.
 func (s *Session) NoteOutputs(hook string, out program.Outputs) {

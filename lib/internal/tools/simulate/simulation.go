@@ -47,9 +47,9 @@ type Engine interface {
 // Run starts the hooks, fires each schedule once, and takes each step, letting the hooks settle after
 // all of these. With an error it still returns what has happened so far.
 func (sim Simulation) Run(ctx context.Context) (*Result, error) {
-	s, err := sim.Open(ctx)
+	s := sim.NewSession()
 	defer s.Close()
-	if err != nil {
+	if err := s.Open(ctx); err != nil {
 		return s.Result(), err
 	}
 	newEngine := sim.Engine
@@ -59,7 +59,7 @@ func (sim Simulation) Run(ctx context.Context) (*Result, error) {
 	engine := newEngine(s)
 	defer engine.Close()
 
-	err = s.finishStage("start-up", s.startUp(ctx, engine))
+	err := s.finishStage("start-up", s.startUp(ctx, engine))
 	for _, step := range sim.Steps {
 		if err != nil {
 			break

@@ -3,9 +3,7 @@ package simulate
 import (
 	"slices"
 
-	"github.com/hookset/hookset/lib/internal/tools/mask"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
-	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 // A Stage is what the hooks did at start-up, or after one step. The step's own edits are not among its changes.
@@ -58,12 +56,8 @@ func (s *Session) TakeStage() (*Result, error) {
 	stage, err := s.EndStage("")
 	s.result.Log = nil
 	s.stage.log = 0
-	// A hook may print an object after it has changed or gone.
-	policy := mask.New(program.Descriptions(s.Known...)...)
 	for _, change := range stage.Cluster.Changes() {
-		if change.Before != nil && policy.ForObject(change.Before).Guards() {
-			s.result.others = append(s.result.others, change.Before)
-		}
+		s.NoteSeen(change.Before)
 	}
 	s.result.others = s.result.others[max(0, len(s.result.others)-maxRetired):]
 	return &Result{Outcome: stage.Outcome, Stages: []Stage{stage}, hooks: s.Known, others: s.result.others, values: s.values}, err
