@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -78,7 +79,8 @@ func (c *Cluster) add(ctx context.Context, objects []memcluster.Object, custom [
 // isLeftOut finds what the API server keeps up itself, and what would make it call another server.
 func isLeftOut(o memcluster.Object) bool {
 	key := memcluster.KeyOf(o)
-	return key.GroupKind == apiService || key.String() == "Service default/kubernetes"
+	return key.GroupKind == apiService || key.Group == "flowcontrol.apiserver.k8s.io" ||
+		key.String() == "Service default/kubernetes" || strings.HasPrefix(key.String(), "Lease kube-system/apiserver-")
 }
 
 // withoutConversion drops a CRD's conversion webhook, whose server is not here.

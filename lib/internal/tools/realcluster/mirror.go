@@ -113,7 +113,10 @@ func (c *Cluster) list(ctx context.Context, k kind) (objects []memcluster.Object
 
 func (m *mirror) carryOver(key memcluster.Key, before, after memcluster.Object) {
 	shown := m.shown.Get(key)
-	if before == after || m.expected[key] || (shown == nil && isServersOwn(after)) {
+	if before == after || m.expected[key] {
+		return
+	}
+	if (shown == nil && isServersOwn(after)) || (shown != nil && isLeftOut(shown)) {
 		return
 	}
 	change := memcluster.Change{Key: key, Before: shown}
