@@ -41,9 +41,16 @@ if [[ -z "${KUBEBUILDER_ASSETS:-}" ]]; then
 fi
 export KUBEBUILDER_ASSETS
 
-if [[ $OSTYPE == linux* ]] && ! command -v bwrap >/dev/null && command -v micromamba >/dev/null; then
-	conda_install bubblewrap bubblewrap
-	PATH="$PATH:$cache/bubblewrap/bin"
+# shell-operator's example scripts need these two.
+if command -v micromamba >/dev/null; then
+	if [[ $OSTYPE == linux* ]] && ! command -v bwrap >/dev/null; then
+		conda_install bubblewrap bubblewrap
+		PATH="$PATH:$cache/bubblewrap/bin"
+	fi
+	if ! command -v jq >/dev/null; then
+		conda_install jq-1.8.2 jq=1.8.2
+		PATH="$PATH:$cache/jq-1.8.2/bin"
+	fi
 fi
 
 echo "Building shell-operator and addon-operator (about 4 minutes the first time)" >&2
