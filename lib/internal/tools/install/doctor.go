@@ -81,8 +81,14 @@ func (d Doctor) examine(ctx context.Context, description hook.Description) (all 
 }
 
 func (d Doctor) examineKind(all *checks, need rights.Need, hookName string) (memcluster.Kind, error) {
-	name := strings.TrimSuffix(need.APIVersion, "/") + " " + need.Kind
-	kind, err := d.Cluster.Kind(need.APIVersion, need.Kind)
+	find := d.Cluster.Kind
+	// --allow names a custom resource without a version.
+	place, lacksVersion := strings.CutSuffix(need.APIVersion, "/")
+	if lacksVersion {
+		find = d.Cluster.KindInGroup
+	}
+	name := place + " " + need.Kind
+	kind, err := find(place, need.Kind)
 	if errors.Is(err, live.ErrNotServed) {
 		all.add(name+" is not served, which would block every hook", d.kindRemedy(need, hookName))
 		return need.AssumedKind(), nil

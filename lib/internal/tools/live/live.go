@@ -80,21 +80,25 @@ func (r readOnly) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // Kind resolves a kind through discovery.
 func (c *Cluster) Kind(apiVersion, name string) (memcluster.Kind, error) {
+	return c.find(apiVersion, name, func(kind memcluster.Kind) bool { return kind.Matches(apiVersion, name) })
+}
+
+// KindInGroup is Kind for the preferred version of a group.
+func (c *Cluster) KindInGroup(group, name string) (memcluster.Kind, error) {
+	return c.find("", name, func(kind memcluster.Kind) bool { return kind.MatchesInGroup(group, name) })
+}
+
+func (c *Cluster) find(apiVersion, name string, matches func(memcluster.Kind) bool) (memcluster.Kind, error) {
 	lists, err := c.resourceLists(apiVersion)
 	if err != nil && !apierrors.IsNotFound(err) && !discovery.IsGroupDiscoveryFailedError(err) {
 		return memcluster.Kind{}, err
 	}
 	for _, list := range lists {
-		version, _ := schema.ParseGroupVersion(list.GroupVersion)
-		for _, resource := range list.APIResources {
-			resource.Group = version.Group
-			resource.Version = version.Version
-			hasStatus := slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Name+"/status" })
-			kind := memcluster.Served(resource, hasStatus)
-			if strings.Contains(resource.Name, "/") || !kind.Matches(apiVersion, name) {
+		for _, kind := range KindsIn(list) {
+			if !matches(kind) {
 				continue
 			}
-			if lacksVersion(apiVersion) { // the list of preferred versions has no subresources
+			if apiVersion == "" { // the list of preferred versions has no subresources
 				return c.Kind(list.GroupVersion, name)
 			}
 			return kind, nil
@@ -103,12 +107,23 @@ func (c *Cluster) Kind(apiVersion, name string) (memcluster.Kind, error) {
 	return memcluster.Kind{}, fmt.Errorf("%w %s", ErrNotServed, strings.TrimSpace(apiVersion+" "+name))
 }
 
-func lacksVersion(apiVersion string) bool {
-	return apiVersion == "" || strings.HasSuffix(apiVersion, "/")
+// KindsIn returns the kinds that discovery lists for one version of a group.
+func KindsIn(list *metav1.APIResourceList) (kinds []memcluster.Kind) {
+	version, _ := schema.ParseGroupVersion(list.GroupVersion)
+	for _, resource := range list.APIResources {
+		if strings.Contains(resource.Name, "/") {
+			continue
+		}
+		resource.Group = version.Group
+		resource.Version = version.Version
+		hasStatus := slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Name+"/status" })
+		kinds = append(kinds, memcluster.Served(resource, hasStatus))
+	}
+	return kinds
 }
 
 func (c *Cluster) resourceLists(apiVersion string) ([]*metav1.APIResourceList, error) {
-	if lacksVersion(apiVersion) {
+	if apiVersion == "" {
 		return c.typed.Discovery().ServerPreferredResources()
 	}
 	list, err := c.typed.Discovery().ServerResourcesForGroupVersion(apiVersion)

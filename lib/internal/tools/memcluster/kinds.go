@@ -41,12 +41,14 @@ func (k Kind) IsBuiltIn() bool { return k.builtIn }
 func (k Kind) IsGuessed() bool { return k.guessed }
 
 // Matches accepts what the operator does: any case, plural and short names, and no API version.
-// An apiVersion of GROUP/ stands for any version of that group.
 func (k Kind) Matches(apiVersion, name string) bool {
 	same := func(other string) bool { return strings.EqualFold(name, other) }
 	named := same(k.Kind) || same(k.Name) || slices.ContainsFunc(k.ShortNames, same)
-	return named && (apiVersion == "" || apiVersion == k.APIVersion() || apiVersion == k.Group+"/")
+	return named && (apiVersion == "" || apiVersion == k.APIVersion())
 }
+
+// MatchesInGroup is Matches for any version of a group, as RBAC names a resource.
+func (k Kind) MatchesInGroup(group, name string) bool { return k.Group == group && k.Matches("", name) }
 
 func builtInKinds(minor int) (kinds []Kind) {
 	for _, list := range fake.ClusterResources(fake.ClusterVersion(fmt.Sprintf("v1.%d.0", minor))) {
@@ -76,13 +78,8 @@ func BuiltIn(apiVersion, name string) (Kind, bool) {
 	return find(currentKinds(), apiVersion, name)
 }
 
-// BuiltInResources returns the plurals of the kinds of Kubernetes itself.
-func BuiltInResources() (names []string) {
-	for _, kind := range currentKinds() {
-		names = append(names, kind.Name)
-	}
-	return names
-}
+// BuiltInKinds returns the kinds of Kubernetes itself.
+func BuiltInKinds() []Kind { return slices.Clone(currentKinds()) }
 
 // CheckNotRemoved refuses a kind that only older releases of Kubernetes serve.
 func CheckNotRemoved(apiVersion, name string) error {

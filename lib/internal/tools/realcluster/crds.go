@@ -26,11 +26,12 @@ func (c *Cluster) Define(ctx context.Context, kinds ...memcluster.Kind) error {
 			return err
 		}
 		groupKind := schema.GroupKind{Group: k.Group, Kind: k.Kind}
-		if c.hasCRD(k.APIVersion(), k.Kind) {
+		if slices.ContainsFunc(c.defined, func(other memcluster.Kind) bool { return other.Matches(k.APIVersion(), k.Kind) }) {
 			awaited = append(awaited, k) // it may have been made just now
 			continue
 		}
-		if c.permissive[groupKind] == nil && c.hasCRD(k.Group+"/", k.Kind) {
+		hasCRD := slices.ContainsFunc(c.defined, func(other memcluster.Kind) bool { return other.MatchesInGroup(k.Group, k.Kind) })
+		if hasCRD && c.permissive[groupKind] == nil {
 			return fmt.Errorf("the CRD of %s does not serve the version %s", k.Kind, k.Version)
 		}
 		c.permissive[groupKind] = append(c.permissive[groupKind], k.Version)
@@ -40,10 +41,6 @@ func (c *Cluster) Define(ctx context.Context, kinds ...memcluster.Kind) error {
 		awaited = append(awaited, k)
 	}
 	return c.awaitKinds(ctx, awaited)
-}
-
-func (c *Cluster) hasCRD(apiVersion, name string) bool {
-	return slices.ContainsFunc(c.defined, func(k memcluster.Kind) bool { return k.Matches(apiVersion, name) })
 }
 
 func (c *Cluster) awaitKinds(ctx context.Context, kinds []memcluster.Kind) error {

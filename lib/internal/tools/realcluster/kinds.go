@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/hookset/hookset/lib/internal/tools/live"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 )
 
@@ -54,22 +55,17 @@ func (c *Cluster) discover(ctx context.Context) error {
 		custom[crd.GetName()] = true
 		c.defined = append(c.defined, memcluster.KindsOfCRD(&crd)...)
 	}
-	byVersion := map[string][]metav1.APIResource{}
+	byVersion := map[string][]memcluster.Kind{}
 	for _, list := range lists {
-		byVersion[list.GroupVersion] = list.APIResources
+		byVersion[list.GroupVersion] = live.KindsIn(list)
 	}
 	c.served = nil
 	for _, group := range groups {
 		for _, version := range group.Versions {
-			resources := byVersion[version.GroupVersion]
-			for _, resource := range resources {
-				if !slices.Contains(resource.Verbs, "watch") {
-					continue
+			for _, k := range byVersion[version.GroupVersion] {
+				if slices.Contains(k.Verbs, "watch") {
+					c.served = append(c.served, kind{k, prefixOf(k.APIResource, custom)})
 				}
-				resource.Group = group.Name
-				resource.Version = version.Version
-				hasStatus := slices.ContainsFunc(resources, func(r metav1.APIResource) bool { return r.Name == resource.Name+"/status" })
-				c.served = append(c.served, kind{memcluster.Served(resource, hasStatus), prefixOf(resource, custom)})
 			}
 		}
 	}

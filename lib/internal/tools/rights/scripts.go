@@ -64,21 +64,21 @@ func ParseAllowed(text string) (p hook.Permission, err error) {
 // kindOfResource gives a custom resource no version, and its plural for a kind: RBAC needs neither.
 func kindOfResource(resource string) (memcluster.Kind, error) {
 	name, group, hasGroup := strings.Cut(resource, ".")
-	anyVersion := ""
-	if hasGroup {
-		anyVersion = group + "/"
-	}
-	if kind, builtIn := memcluster.BuiltIn(anyVersion, name); builtIn {
-		return kind, nil
+	var plurals []string
+	for _, kind := range memcluster.BuiltInKinds() {
+		if kind.MatchesInGroup(group, name) || (!hasGroup && kind.Matches("", name)) {
+			return kind, nil
+		}
+		plurals = append(plurals, kind.Name)
 	}
 	if !strings.Contains(group, ".") || len(validation.IsDNS1123Subdomain(resource)) > 0 {
 		problem := fmt.Sprintf("%q is not a resource of Kubernetes, and a custom one is written PLURAL.GROUP", resource)
-		if meant := spelling.Meant(name, memcluster.BuiltInResources()); meant != "" {
+		if meant := spelling.Meant(name, plurals); meant != "" {
 			problem += " (did you mean " + meant + "?)"
 		}
 		return memcluster.Kind{}, errors.New(problem)
 	}
-	kind := memcluster.Guess(anyVersion, name)
+	kind := memcluster.Guess(group+"/", name)
 	kind.Name = name
 	return kind, nil
 }
