@@ -8,10 +8,21 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/install"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/report"
 	"github.com/hookset/hookset/lib/internal/tools/rights"
 )
+
+// describeAny fills in the hooks and settings of an Installation, from programs in any language.
+func describeAny(ctx context.Context, in *install.Installation, launch program.Launch, programs []program.Program, allowed permissions) (err error) {
+	onLibrary, scripts := program.SplitScripts(programs)
+	if in.Scripts, err = describeScripts(ctx, launch, scripts, allowed); err != nil {
+		return err
+	}
+	in.Hooks, in.Settings, err = describe(ctx, launch, onLibrary, len(scripts) == 0)
+	return err
+}
 
 // describe also returns the settings to install. They include those in the environment, which
 // plan sees too: what is installed must be what was planned.

@@ -23,7 +23,7 @@ func devCommand() *cobra.Command {
   hookctl dev ./hooks/label-nodes --state nodes.yaml`,
 		Args: needsHooks,
 	}
-	f := addStateFlags(cmd)
+	f := addSessionFlags(cmd)
 	f.addStateFlag(cmd)
 	allowed := addAllowFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -40,19 +40,14 @@ func doctorCommand(catalog Catalog) *cobra.Command {
 			return err
 		}
 		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) error {
-			onLibrary, scripts := program.SplitScripts(programs)
-			ofScripts, err := describeScripts(cmd.Context(), launch, scripts, *allowed)
-			if err != nil {
+			var in install.Installation
+			if err := describeAny(cmd.Context(), &in, launch, programs, *allowed); err != nil {
 				return err
 			}
-			descriptions, _, err := describe(cmd.Context(), launch, onLibrary, len(scripts) == 0)
-			if err != nil {
-				return err
+			for _, script := range in.Scripts {
+				doctor.Scripts = append(doctor.Scripts, script.Name)
 			}
-			for _, p := range scripts {
-				doctor.Scripts = append(doctor.Scripts, p.Name)
-			}
-			checks, problems, err := doctor.Report(cmd.Context(), append(descriptions, ofScripts...))
+			checks, problems, err := doctor.Report(cmd.Context(), append(in.Hooks, in.Scripts...))
 			if err != nil {
 				return err
 			}

@@ -36,12 +36,8 @@ func manifestsCommand(catalog Catalog) *cobra.Command {
 	_ = cmd.MarkFlagRequired("image") // the flags exist
 	_ = cmd.MarkFlagRequired("namespace")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) (err error) {
-			onLibrary, scripts := program.SplitScripts(programs)
-			if in.Scripts, err = describeScripts(cmd.Context(), launch, scripts, *allowed); err != nil {
-				return err
-			}
-			if in.Hooks, in.Settings, err = describe(cmd.Context(), launch, onLibrary, len(scripts) == 0); err != nil {
+		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) error {
+			if err := describeAny(cmd.Context(), &in, launch, programs, *allowed); err != nil {
 				return err
 			}
 			in.Others = slices.DeleteFunc(slices.Clone(catalog.Hooks), func(name string) bool {

@@ -29,8 +29,8 @@ type simulateFlags struct {
 	engine func(*simulate.Session) simulate.Engine
 }
 
-// addStateFlags adds the flags that dev has too.
-func addStateFlags(cmd *cobra.Command) *simulateFlags {
+// addSessionFlags adds the flags that dev has too.
+func addSessionFlags(cmd *cobra.Command) *simulateFlags {
 	f := &simulateFlags{}
 	addLaunchFlags(cmd, &f.launch)
 	flags := cmd.Flags()
@@ -41,7 +41,7 @@ func addStateFlags(cmd *cobra.Command) *simulateFlags {
 }
 
 func addSimulateFlags(cmd *cobra.Command) *simulateFlags {
-	f := addStateFlags(cmd)
+	f := addSessionFlags(cmd)
 	f.format = addChoice(cmd, "output", "o", "a diff, or the final objects as a v1 List", report.AsDiff, report.AsJSON, report.AsYAML)
 	flags := cmd.Flags()
 	flags.Var(&f.steps, "then", "once the hooks have settled, apply or delete the objects in FILE (repeatable, in order)")

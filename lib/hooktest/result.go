@@ -82,10 +82,8 @@ type Cluster struct{ cluster *memcluster.Cluster }
 
 // Object returns an object, or a result that does not exist.
 func (c Cluster) Object(name string) gjson.Result {
-	for _, o := range c.cluster.Objects() {
-		if memcluster.KeyOf(o).String() == name {
-			return parse(o.Object)
-		}
+	if o := c.cluster.Named(name); o != nil {
+		return parse(o.Object)
 	}
 	return gjson.Result{}
 }

@@ -59,6 +59,11 @@ func Connect(options Options) (*Cluster, error) {
 	config.Burst = 100
 	config.Timeout = time.Minute
 	config.WarningHandler = rest.NoWarnings{}
+	return New(config)
+}
+
+// New makes config read-only, and returns the cluster that it names.
+func New(config *rest.Config) (_ *Cluster, err error) {
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnly{next} })
 	c := &Cluster{}
 	if c.typed, err = kubernetes.NewForConfig(config); err != nil {
@@ -133,20 +138,25 @@ func (c *Cluster) resourceLists(apiVersion string) ([]*metav1.APIResourceList, e
 	return []*metav1.APIResourceList{list}, nil
 }
 
-// List reads in pages, to spare the API server.
-func (c *Cluster) List(ctx context.Context, kind memcluster.Kind, namespace string, options metav1.ListOptions) ([]memcluster.Object, error) {
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return c.dynamic.Resource(kind.Resource()).Namespace(namespace).List(ctx, options)
-	})
-	pages.PageBufferSize = 1 // a waiting page still has its managedFields
-	var objects []memcluster.Object
-	err := pages.EachListItem(ctx, options, func(item runtime.Object) error {
-		o := item.(memcluster.Object)
+// List leaves out managedFields.
+func (c *Cluster) List(ctx context.Context, kind memcluster.Kind, namespace string, options metav1.ListOptions) (objects []memcluster.Object, err error) {
+	err = EachObject(ctx, c.dynamic.Resource(kind.Resource()).Namespace(namespace), options, func(o memcluster.Object) {
 		o.SetManagedFields(nil)
 		objects = append(objects, o)
-		return nil
 	})
 	return objects, err
+}
+
+// EachObject reads in pages, to spare the API server. An object that visit keeps does not keep its page in memory.
+func EachObject(ctx context.Context, client dynamic.ResourceInterface, options metav1.ListOptions, visit func(memcluster.Object)) error {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return client.List(ctx, options)
+	})
+	pages.PageBufferSize = 1 // a waiting page still has its managedFields
+	return pages.EachListItemWithAlloc(ctx, options, func(item runtime.Object) error {
+		visit(item.(memcluster.Object))
+		return nil
+	})
 }
 
 // Get returns nil for an object that does not exist.

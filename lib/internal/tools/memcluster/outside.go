@@ -3,6 +3,7 @@ package memcluster
 import (
 	"context"
 	"maps"
+	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +23,26 @@ func Manifest(o Object) Object {
 
 // Get returns nil for an object that does not exist, or has not been read from the Origin.
 func (c *Cluster) Get(key Key) Object { return c.current[key] }
+
+// Named returns the first object whose Key reads as name, or nil.
+func (c *Cluster) Named(name string) Object {
+	keys := c.keysWhere(func(key Key) bool { return key.String() == name })
+	if len(keys) == 0 {
+		return nil
+	}
+	return c.current[keys[0]]
+}
+
+// keysWhere returns the keys of existing objects in order, and sorts only those that it takes.
+func (c *Cluster) keysWhere(takes func(Key) bool) (keys []Key) {
+	for key, o := range c.current {
+		if o != nil && takes(key) {
+			keys = append(keys, key)
+		}
+	}
+	slices.SortFunc(keys, Key.Compare)
+	return keys
+}
 
 // Lookup returns the object that o names, or nil.
 func (c *Cluster) Lookup(ctx context.Context, o Object) (Object, error) {
@@ -62,10 +83,8 @@ func (c *Cluster) Delete(key Key) {
 		return
 	}
 	if key.Group == "" && key.Kind == "Namespace" {
-		for _, o := range c.Objects() {
-			if o.GetNamespace() == key.Name {
-				c.Delete(KeyOf(o))
-			}
+		for _, inside := range c.keysWhere(func(other Key) bool { return other.Namespace == key.Name }) {
+			c.Delete(inside)
 		}
 	}
 	next := current.DeepCopy()

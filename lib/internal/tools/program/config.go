@@ -33,7 +33,8 @@ func (c Config) HasWebhooks() bool {
 
 // Config asks a hook for its bindings.
 func (l Launch) Config(ctx context.Context, p Program) (Config, error) {
-	printed, _, err := l.exec(ctx, p, Files{}, protocol.ConfigFlag)
+	staged := l.stage(p)
+	printed, _, err := l.exec(ctx, p, staged, Files{}, protocol.ConfigFlag)
 	if err != nil {
 		return Config{}, fmt.Errorf("--config failed: %w", err)
 	}
@@ -46,10 +47,7 @@ func (l Launch) Config(ctx context.Context, p Program) (Config, error) {
 		err = errors.New("it is empty")
 	}
 	if err != nil {
-		if _, lack := l.viewOfImage(p); lack != "" {
-			err = fmt.Errorf("%w\n%s", err, lack)
-		}
-		return Config{}, fmt.Errorf("--config must print a YAML or JSON object, and nothing else: %w", err)
+		return Config{}, fmt.Errorf("--config must print a YAML or JSON object, and nothing else: %w", staged.explain(err))
 	}
 	// addon-operator's schema is shell-operator's with these three added.
 	c := Config{HelmOrders: map[string]float64{}, Fields: fields}

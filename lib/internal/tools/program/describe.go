@@ -20,7 +20,7 @@ func (l Launch) Describe(ctx context.Context, p Program) (description hook.Descr
 	if !linksLibrary(p) {
 		return description, fmt.Errorf("%s %w", p.Name, errNotOnLibrary)
 	}
-	printed, _, err := l.exec(ctx, p, Files{}, protocol.DescribeFlag)
+	printed, _, err := l.exec(ctx, p, l.stage(p), Files{}, protocol.DescribeFlag)
 	if err != nil {
 		return description, fmt.Errorf("%s --describe failed: %w", p.Name, err)
 	}

@@ -58,7 +58,8 @@ func (f Failure) Error() string { return strings.TrimSuffix(f.Status+": "+f.Stde
 
 // Run runs a hook once. The stderr of a Failure is in the error and not in the log, as with the operator.
 func (l Launch) Run(ctx context.Context, p Program, files Files) (Log, error) {
-	stdout, stderr, err := l.exec(ctx, p, files)
+	staged := l.stage(p)
+	stdout, stderr, err := l.exec(ctx, p, staged, files)
 	log := Log{{hook: p.Name, text: stdout}}
 	if !errors.As(err, new(Failure)) {
 		log = append(log, printed{hook: p.Name, text: stderr})
@@ -69,8 +70,8 @@ func (l Launch) Run(ctx context.Context, p Program, files Files) (Log, error) {
 	if line := firstComplaint(stderr); line != "" {
 		log.Warn(p.Name, "it exited with 0, but a command in it failed: "+line)
 	}
-	if _, lack := l.viewOfImage(p); lack != "" {
-		log.Warn(p.Name, lack)
+	if staged.lack != "" {
+		log.Warn(p.Name, staged.lack)
 	}
 	return log, nil
 }
@@ -88,9 +89,8 @@ func firstComplaint(stderr string) string {
 }
 
 // exec runs the hook in its own folder, and asks for its config in the folder of all hooks, as the operator does.
-func (l Launch) exec(ctx context.Context, p Program, files Files, args ...string) (stdout, stderr string, err error) {
-	view, lack := l.viewOfImage(p)
-	command := slices.Concat(view, []string{p.Path}, args)
+func (l Launch) exec(ctx context.Context, p Program, staged staging, files Files, args ...string) (stdout, stderr string, err error) {
+	command := slices.Concat(staged.command, []string{p.Path}, args)
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -121,17 +121,14 @@ func (l Launch) exec(ctx context.Context, p Program, files Files, args ...string
 		err = context.Cause(ctx)
 	case errors.Is(err, exec.ErrWaitDelay):
 		err = nil
-	case errors.As(err, &exit) && view != nil && strings.HasPrefix(stderr, "bwrap: execvp"):
+	case errors.As(err, &exit) && staged.command != nil && strings.HasPrefix(stderr, "bwrap: execvp"):
 		err = fmt.Errorf("%s; %s", strings.TrimSpace(stderr), interpreterAdvice)
 	case errors.As(err, &exit):
 		err = Failure{exit.String(), strings.TrimSpace(stderr)}
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOEXEC):
 		err = fmt.Errorf("%w; %s", err, interpreterAdvice)
 	}
-	if err != nil && lack != "" {
-		err = fmt.Errorf("%w\n%s", err, lack)
-	}
-	return stdout, stderr, err
+	return stdout, stderr, staged.explain(err)
 }
 
 type boundedText struct {

@@ -77,9 +77,22 @@ func (l Launch) environment(files Files) []string {
 	return append(inherited, l.Overrides(files)...)
 }
 
-// viewOfImage returns the command that shows a program the paths of the operator's Pod, if it needs any.
-// If that cannot be done, it says why. The program is still worth running, since it may not use them.
-func (l Launch) viewOfImage(p Program) (command []string, lack string) {
+// A staging shows a program the paths of the operator's Pod. It is empty for one that needs none.
+type staging struct {
+	// command goes in front of the program.
+	command []string
+	// lack says why there is no command. The program is still worth running, since it may not use the paths.
+	lack string
+}
+
+func (s staging) explain(err error) error {
+	if err == nil || s.lack == "" {
+		return err
+	}
+	return fmt.Errorf("%w\n%s", err, s.lack)
+}
+
+func (l Launch) stage(p Program) staging {
 	view := imageview.View{}
 	if l.Access.Account != "" && !linksLibrary(p) {
 		view[imageview.Account] = l.Access.Account
@@ -88,8 +101,9 @@ func (l Launch) viewOfImage(p Program) (command []string, lack string) {
 		view[imageview.Hooks] = p.root
 	}
 	if len(view) == 0 {
-		return nil, ""
+		return staging{}
 	}
+	var command []string
 	var err error
 	if p.mentions.ShellLib {
 		err = view.AddShellLib(l.ShellLib)
@@ -99,9 +113,9 @@ func (l Launch) viewOfImage(p Program) (command []string, lack string) {
 	}
 	switch {
 	case err == nil:
-		return command, ""
+		return staging{command: command}
 	case p.mentions.Any():
-		return nil, fmt.Sprintf("it cannot be shown %s, %s and %s as the operator's image has them: %v", imageview.Hooks, imageview.ShellLib, imageview.Framework, err)
+		return staging{lack: fmt.Sprintf("it cannot be shown %s, %s and %s as the operator's image has them: %v", imageview.Hooks, imageview.ShellLib, imageview.Framework, err)}
 	}
-	return nil, ""
+	return staging{}
 }

@@ -98,12 +98,12 @@ func (c *Cluster) KnownKind(apiVersion, name string) (_ memcluster.Kind, served 
 
 // Kind resolves a kind as a binding or an operation names it.
 func (c *Cluster) Kind(ctx context.Context, apiVersion, name string) (_ memcluster.Kind, served bool, _ error) {
-	if found, served := c.find(apiVersion, name); served {
-		return found.Kind, true, nil
+	if found, served := c.KnownKind(apiVersion, name); served {
+		return found, true, nil
 	}
 	err := c.discover(ctx) // a hook may have added a CRD
-	found, served := c.find(apiVersion, name)
-	return found.Kind, served, err
+	found, served := c.KnownKind(apiVersion, name)
+	return found, served, err
 }
 
 // resourceOf returns the kind of an object, and the client for its place.

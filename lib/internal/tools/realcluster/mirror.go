@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/tools/pager"
 
+	"github.com/hookset/hookset/lib/internal/tools/live"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 	"github.com/hookset/hookset/lib/internal/tools/parallel"
 )
@@ -93,19 +93,13 @@ func (c *Cluster) Sync(ctx context.Context) error {
 }
 
 func (c *Cluster) list(ctx context.Context, k kind) (objects []memcluster.Object, _ error) {
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return c.dynamic.Resource(k.Resource()).List(ctx, options)
-	})
-	pages.PageBufferSize = 1
-	err := pages.EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		o := item.(memcluster.Object)
+	err := live.EachObject(ctx, c.dynamic.Resource(k.Resource()), metav1.ListOptions{}, func(o memcluster.Object) {
 		if earlier := c.stored[memcluster.KeyOf(o)]; earlier != nil && earlier.GetResourceVersion() == o.GetResourceVersion() {
 			o = earlier
 		}
 		objects = append(objects, o)
-		return nil
 	})
-	if isGone(err) {
+	if apierrors.IsNotFound(err) {
 		return nil, nil // its CRD has just been deleted
 	}
 	return objects, err

@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
+	"github.com/hookset/hookset/lib/internal/tools/live"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 	"github.com/hookset/hookset/lib/internal/tools/rights"
 )
@@ -23,7 +24,7 @@ import (
 func (c *Cluster) Grant(ctx context.Context, rbac []runtime.Object, needs []rights.Need) error {
 	for _, o := range c.granted {
 		c.expect(o)
-		if err := c.Delete(ctx, o); err != nil && !isGone(err) {
+		if err := c.Delete(ctx, o); err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
 	}
@@ -49,19 +50,17 @@ func (c *Cluster) Grant(ctx context.Context, rbac []runtime.Object, needs []righ
 }
 
 func (c *Cluster) awaitRights(ctx context.Context, needs []rights.Need) error {
-	client, err := c.clientset(Operator)
+	config, err := c.restConfig(Operator)
+	if err != nil {
+		return err
+	}
+	account, err := live.New(config)
 	if err != nil {
 		return err
 	}
 	for _, need := range needs {
-		k := need.AssumedKind()
-		review := &authorizationv1.SelfSubjectAccessReview{}
-		review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
-			Verb: need.Verbs[0], Group: k.Group, Resource: k.Name, Subresource: need.Subresource, Namespace: need.Namespace, Name: need.Name,
-		}
 		err := await(ctx, "the generated RBAC to take effect", func() (bool, error) {
-			answer, err := client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
-			return err == nil && answer.Status.Allowed, err
+			return account.May(ctx, need.Verbs[0], need.AssumedKind(), need.Subresource, need.Namespace, need.Name)
 		})
 		if err != nil {
 			return err

@@ -19,6 +19,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/util/keyutil"
 
 	"github.com/hookset/hookset/lib/internal/tools/cleanup"
@@ -161,7 +162,11 @@ func (s *Server) startAPIServer(ctx context.Context) (err error) {
 
 // checkReady also waits for the namespaces that the API server makes a moment after it is ready.
 func (s *Server) checkReady(ctx context.Context) error {
-	client, err := s.clientset(Admin)
+	config, err := s.restConfig(Admin)
+	if err != nil {
+		return err
+	}
+	client, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {
 		return err
 	}

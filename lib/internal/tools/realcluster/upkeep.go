@@ -22,7 +22,6 @@ type upkeep struct {
 	revision, objects int64
 	// terminating holds the namespaces that wait to be empty.
 	terminating map[string]bool
-	hasDeleted  bool
 }
 
 // Activity is what has happened between two calls of Tend.
@@ -64,9 +63,7 @@ func (c *Cluster) Tend(ctx context.Context) (Activity, error) {
 	if !activity.Any {
 		return activity, nil
 	}
-	c.hasDeleted = false
-	err = c.finishDeletions(ctx, activity.Written)
-	activity.Deleted = c.hasDeleted
+	err = c.finishDeletions(ctx, &activity)
 	return activity, err
 }
 
@@ -83,22 +80,20 @@ func (c *Cluster) keyAt(stored string) (memcluster.Key, bool) {
 	return memcluster.Key{}, false
 }
 
-func isGone(err error) bool { return apierrors.IsNotFound(err) }
-
-func (c *Cluster) finishDeletions(ctx context.Context, written []memcluster.Key) error {
-	for _, key := range written {
+func (c *Cluster) finishDeletions(ctx context.Context, activity *Activity) error {
+	for _, key := range activity.Written {
 		switch key.GroupKind {
 		case namespace:
 			c.terminating[key.Name] = true
 		case pod:
-			if err := c.finishPod(ctx, key); err != nil && !isGone(err) {
+			if err := c.finishPod(ctx, key, activity); err != nil && !apierrors.IsNotFound(err) {
 				return err
 			}
 		}
 	}
 	for name := range c.terminating {
-		waits, err := c.finishNamespace(ctx, name)
-		if err != nil && !isGone(err) && !apierrors.IsConflict(err) {
+		waits, err := c.finishNamespace(ctx, name, activity)
+		if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
 			return err
 		}
 		if !waits {
@@ -108,23 +103,23 @@ func (c *Cluster) finishDeletions(ctx context.Context, written []memcluster.Key)
 	return nil
 }
 
-func (c *Cluster) finishPod(ctx context.Context, key memcluster.Key) error {
+func (c *Cluster) finishPod(ctx context.Context, key memcluster.Key, activity *Activity) error {
 	pods := c.typed.CoreV1().Pods(key.Namespace)
 	found, err := pods.Get(ctx, key.Name, metav1.GetOptions{})
 	if err != nil || found.DeletionTimestamp == nil {
 		return err
 	}
-	c.hasDeleted = true
+	activity.Deleted = true
 	return pods.Delete(ctx, key.Name, *metav1.NewDeleteOptions(0))
 }
 
 // finishNamespace deletes what a deleted Namespace holds. It waits while finalizers keep any of that.
-func (c *Cluster) finishNamespace(ctx context.Context, name string) (waits bool, _ error) {
+func (c *Cluster) finishNamespace(ctx context.Context, name string, activity *Activity) (waits bool, _ error) {
 	found, err := c.typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
 	if err != nil || found.Status.Phase != corev1.NamespaceTerminating || len(found.Spec.Finalizers) == 0 {
 		return false, err
 	}
-	c.hasDeleted = true
+	activity.Deleted = true
 	if err := c.discover(ctx); err != nil {
 		return true, err
 	}

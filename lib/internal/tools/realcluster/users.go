@@ -4,7 +4,6 @@ import (
 	"net"
 	"os"
 
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -65,12 +64,4 @@ func (s *Server) restConfig(user User) (*rest.Config, error) {
 	config.QPS = -1
 	config.WarningHandler = rest.NoWarnings{}
 	return config, nil
-}
-
-func (s *Server) clientset(user User) (*kubernetes.Clientset, error) {
-	config, err := s.restConfig(user)
-	if err != nil {
-		return nil, err
-	}
-	return kubernetes.NewForConfig(config)
 }

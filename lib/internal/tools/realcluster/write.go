@@ -119,7 +119,7 @@ func (c *Cluster) Patch(ctx context.Context, o memcluster.Object, patch []byte) 
 	if k.HasStatus() && o.Object["status"] != nil {
 		_, err = client.Patch(ctx, o.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}, "status")
 	}
-	if isGone(err) {
+	if apierrors.IsNotFound(err) {
 		return nil // the patch has removed its last finalizer
 	}
 	if err != nil {

@@ -25,10 +25,8 @@ func (e *engine) Change(ctx context.Context, edits simulate.Edits) error {
 	if err := e.edit(ctx, others); err != nil {
 		return err
 	}
-	if _, err := e.tend(ctx); err != nil {
-		return err
-	}
-	return e.cluster.Sync(ctx)
+	e.unsynced = true // also if the edits have changed nothing, so that the cluster stops expecting them
+	return e.sync(ctx)
 }
 
 func splitNamespaces(edits simulate.Edits) (namespaces, others simulate.Edits) {

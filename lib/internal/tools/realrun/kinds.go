@@ -70,9 +70,7 @@ func (e *engine) defineWatched(ctx context.Context, hooks ...*hookState) error {
 			if err != nil {
 				return fmt.Errorf("%s: binding %q would block the operator's start: %w", h.Name, binding.BindingName, err)
 			}
-			if doubt := e.Cluster.Doubt(kind); doubt != "" {
-				e.Warn(h.Name, fmt.Sprintf("binding %q sees nothing: %s", binding.BindingName, doubt))
-			}
+			e.WarnOfDoubt(h.Name, binding.BindingName, kind)
 			kinds = append(kinds, kind)
 		}
 	}

@@ -38,10 +38,7 @@ type View struct {
 
 // Show takes what Simulation.Run returns. It gives a failure back, fit to print.
 func (v View) Show(result *simulate.Result, failure error) error {
-	var m *mask.Masker
-	if !v.ShowSecrets {
-		m = result.Masker()
-	}
+	m := v.masker(result)
 	Progress.Clear()
 	if v.Verbose {
 		PrintLog(result.Log.Lines(m.Text))
@@ -59,10 +56,7 @@ func (v View) Show(result *simulate.Result, failure error) error {
 
 // ShowEvent prints one thing that has happened in a cluster that stays up: its log, its changes and its failure.
 func (v View) ShowEvent(title string, result *simulate.Result, failure error) error {
-	var m *mask.Masker
-	if !v.ShowSecrets {
-		m = result.Masker()
-	}
+	m := v.masker(result)
 	Progress.Clear()
 	if err := Print("# " + time.Now().Format(time.TimeOnly) + " " + m.Text(title) + "\n"); err != nil {
 		return err
@@ -72,6 +66,13 @@ func (v View) ShowEvent(title string, result *simulate.Result, failure error) er
 		Note("error: " + m.Text(failure.Error()))
 	}
 	return v.printDiffs(result, m)
+}
+
+func (v View) masker(result *simulate.Result) *mask.Masker {
+	if v.ShowSecrets {
+		return nil
+	}
+	return result.Masker()
 }
 
 // PrintLog writes to stderr.

@@ -25,8 +25,7 @@ type simulator struct {
 	tripwire *tripwire
 }
 
-// InMemory is the Engine that needs no server.
-func InMemory(session *Session) Engine { return &simulator{Session: session} }
+func inMemory(session *Session) Engine { return &simulator{Session: session} }
 
 func (s *simulator) Start(ctx context.Context) (err error) {
 	if s.tripwire, err = layTripwire(s.Dir, &s.Access); err != nil {
@@ -122,9 +121,7 @@ func (s *simulator) synchronize(ctx context.Context, r *runner) error {
 		if err != nil {
 			return fmt.Errorf("%s: binding %q would block the operator's start: %w", r.Name, config.BindingName, err)
 		}
-		if doubt := s.Cluster.Doubt(b.kind); doubt != "" {
-			s.warn(r, fmt.Sprintf("binding %q sees nothing: %s", b.BindingName, doubt))
-		}
+		s.WarnOfDoubt(r.Name, b.BindingName, b.kind)
 		r.bindings = append(r.bindings, b)
 	}
 	for i, b := range r.bindings {

@@ -127,6 +127,13 @@ func (s *Session) Tell(format string, args ...any) {
 // Warn adds a warning about a hook to the log.
 func (s *Session) Warn(hook, text string) { s.result.Log.Warn(hook, text) }
 
+// WarnOfDoubt warns if a binding may see nothing here that it would see in a cluster.
+func (s *Session) WarnOfDoubt(hook, binding string, kind memcluster.Kind) {
+	if doubt := s.Cluster.Doubt(kind); doubt != "" {
+		s.Warn(hook, fmt.Sprintf("binding %q sees nothing: %s", binding, doubt))
+	}
+}
+
 // NoteLog adds what a run has printed.
 func (s *Session) NoteLog(log program.Log) { s.result.Log = append(s.result.Log, log...) }
 

@@ -21,7 +21,7 @@ type Simulation struct {
 	// Remotes are other clusters, by name, for hooks that honour the sandbox.
 	Remotes map[string]*memcluster.Cluster
 	Steps   []Step
-	// Engine is nil for InMemory.
+	// Engine is nil for the one in memory.
 	Engine func(*Session) Engine
 	// KeepOperations fills in Outcome.Operations.
 	KeepOperations bool
@@ -54,7 +54,7 @@ func (sim Simulation) Run(ctx context.Context) (*Result, error) {
 	}
 	newEngine := sim.Engine
 	if newEngine == nil {
-		newEngine = InMemory
+		newEngine = inMemory
 	}
 	engine := newEngine(s)
 	defer engine.Close()
@@ -75,17 +75,22 @@ func (s *Session) startUp(ctx context.Context, engine Engine) error {
 	if err := engine.Start(ctx); err != nil {
 		return err
 	}
-	if err := engine.Settle(ctx); err != nil {
+	return settleAndFire(ctx, engine, s.crontabs)
+}
+
+// settleAndFire fires schedules only on hooks that have settled, and lets them settle again.
+func settleAndFire(ctx context.Context, engine Engine, crontabs []string) error {
+	if err := engine.Settle(ctx); err != nil || len(crontabs) == 0 {
 		return err
 	}
-	if err := engine.Fire(ctx, s.crontabs); err != nil {
+	if err := engine.Fire(ctx, crontabs); err != nil {
 		return err
 	}
 	return engine.Settle(ctx)
 }
 
 func (s *Session) finishStage(title string, failure error) error {
-	stage, err := s.EndStage(title)
+	stage, err := s.endStage(title)
 	s.result.Stages = append(s.result.Stages, stage)
 	return cmp.Or(failure, err)
 }

@@ -32,8 +32,8 @@ func (s *Session) beginStage() {
 	clear(s.repeats)
 }
 
-// EndStage returns what has happened since the last call. The error is that of a broken remote.
-func (s *Session) EndStage(title string) (Stage, error) {
+// endStage returns what has happened since the last call. The error is that of a broken remote.
+func (s *Session) endStage(title string) (Stage, error) {
 	err := readRemotes(s.Sandbox, s.Remotes)
 	stage := Stage{Title: title, Outcome: Outcome{
 		Cluster: s.Cluster.Since(s.stage.cluster), Remotes: map[string]*memcluster.Cluster{},
@@ -53,7 +53,7 @@ const maxRetired = 1000
 // TakeStage ends a stage and returns it as a Result of its own. The Session keeps none of its log,
 // so that it can go on without end.
 func (s *Session) TakeStage() (*Result, error) {
-	stage, err := s.EndStage("")
+	stage, err := s.endStage("")
 	s.result.Log = nil
 	s.stage.log = 0
 	for _, change := range stage.Cluster.Changes() {

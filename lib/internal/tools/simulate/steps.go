@@ -52,15 +52,7 @@ func (s *Session) take(ctx context.Context, engine Engine, step Step) error {
 		return err
 	}
 	s.stage.cluster = s.Cluster.Mark()
-	if len(due) > 0 {
-		if err := engine.Settle(ctx); err != nil {
-			return err
-		}
-		if err := engine.Fire(ctx, due); err != nil {
-			return err
-		}
-	}
-	return engine.Settle(ctx)
+	return settleAndFire(ctx, engine, due)
 }
 
 func (s *Session) editsOf(ctx context.Context, step Step) (edits Edits, _ error) {
@@ -93,12 +85,11 @@ func (s *Session) editsOf(ctx context.Context, step Step) (edits Edits, _ error)
 		edits.Delete = append(edits.Delete, current)
 	}
 	for _, name := range step.DeleteNamed {
-		objects := s.Cluster.Objects()
-		i := slices.IndexFunc(objects, func(o memcluster.Object) bool { return memcluster.KeyOf(o).String() == name })
-		if i < 0 {
+		current := s.Cluster.Named(name)
+		if current == nil {
 			return Edits{}, fmt.Errorf("%s does not exist", name)
 		}
-		edits.Delete = append(edits.Delete, objects[i])
+		edits.Delete = append(edits.Delete, current)
 	}
 	return edits, nil
 }
