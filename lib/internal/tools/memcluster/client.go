@@ -51,7 +51,7 @@ func (r resource) Namespace(namespace string) dynamic.ResourceInterface {
 }
 
 func (r resource) key(name string) Key {
-	return Key{schema.GroupKind{Group: r.kind.Group, Kind: r.kind.Kind}, r.namespace, name}
+	return Key{r.kind.GroupKind(), r.namespace, name}
 }
 
 func (r resource) existing(ctx context.Context, name string) (Object, error) {

@@ -31,6 +31,9 @@ func (k Kind) Resource() schema.GroupVersionResource {
 // APIVersion is the kind's group and version.
 func (k Kind) APIVersion() string { return k.Resource().GroupVersion().String() }
 
+// GroupKind names the kind in all of its versions.
+func (k Kind) GroupKind() schema.GroupKind { return schema.GroupKind{Group: k.Group, Kind: k.Kind} }
+
 // HasStatus reports whether the kind has a status subresource.
 func (k Kind) HasStatus() bool { return k.separateStatus }
 

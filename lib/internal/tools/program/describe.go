@@ -17,7 +17,7 @@ var errNotOnLibrary = errors.New("is not built on lib/hook, so it cannot say wha
 
 // Describe asks a hook built on lib/hook about itself. Any other program would take the question for a run.
 func (l Launch) Describe(ctx context.Context, p Program) (description hook.Description, err error) {
-	if !linksLibrary(p) {
+	if !p.onLibrary {
 		return description, fmt.Errorf("%s %w", p.Name, errNotOnLibrary)
 	}
 	printed, _, err := l.exec(ctx, p, l.stage(p), Files{}, protocol.DescribeFlag)
@@ -30,16 +30,16 @@ func (l Launch) Describe(ctx context.Context, p Program) (description hook.Descr
 	return description, nil
 }
 
-func linksLibrary(p Program) bool {
+func linksLibrary(path string) bool {
 	const module = "github.com/hookset/hookset"
-	info, err := buildinfo.ReadFile(p.Path)
+	info, err := buildinfo.ReadFile(path)
 	return err == nil && slices.ContainsFunc(append(info.Deps, &info.Main), func(m *debug.Module) bool { return m.Path == module })
 }
 
 // SplitScripts sets apart the programs that are not built on lib/hook, whatever their language.
 func SplitScripts(programs []Program) (onLibrary, scripts []Program) {
 	for _, p := range programs {
-		if linksLibrary(p) {
+		if p.onLibrary {
 			onLibrary = append(onLibrary, p)
 		} else {
 			scripts = append(scripts, p)

@@ -29,7 +29,7 @@ type Inputs struct {
 	Values []byte
 	// ShowWithheld asks a hook built on lib/hook for the writes that it keeps from the operator.
 	ShowWithheld bool
-	// Sandbox is a folder from Sandbox, for runs in several folders. Empty means that of the run's own.
+	// Sandbox is a folder from Sandbox.
 	Sandbox string
 }
 
@@ -69,12 +69,6 @@ func Prepare(dir string, in Inputs) (Files, error) {
 	}
 	if in.ShowWithheld {
 		wanted = append(wanted, file{protocol.WithheldPath, withheldFile, nil})
-	}
-	if in.Sandbox == "" {
-		var err error
-		if in.Sandbox, err = Sandbox(dir); err != nil {
-			return Files{}, err
-		}
 	}
 	files := Files{dir, []string{protocol.Sandbox + "=" + in.Sandbox}}
 	for _, f := range wanted {

@@ -22,6 +22,8 @@ type Program struct {
 	// Path is absolute.
 	Path string
 
+	// onLibrary is set if the executable is built on lib/hook.
+	onLibrary bool
 	// root is the folder that the image would have as /hooks. inFolder is set if the user has named it.
 	root     string
 	inFolder bool
@@ -115,7 +117,7 @@ func (f Finder) findByName(ctx context.Context, name string) (Program, error) {
 }
 
 func programAt(path string) Program {
-	return Program{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Path: path}
+	return Program{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Path: path, onLibrary: linksLibrary(path)}
 }
 
 func (f Finder) build(ctx context.Context, dir, pkg string) (Program, error) {

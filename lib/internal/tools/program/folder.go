@@ -87,12 +87,13 @@ func (f Finder) file(ctx context.Context, ref string) (Program, error) {
 	if err != nil {
 		return Program{}, err
 	}
-	p := programAt(filepath.Join(root, strings.TrimPrefix(path, original)))
-	if info, err := os.Stat(p.Path); err == nil && info.Mode()&0o111 == 0 {
+	path = filepath.Join(root, strings.TrimPrefix(path, original))
+	if info, err := os.Stat(path); err == nil && info.Mode()&0o111 == 0 {
 		return Program{}, fmt.Errorf("%s is not executable; try chmod +x", ref)
 	}
+	p := programAt(path)
 	p.root = root
-	if !linksLibrary(p) {
+	if !p.onLibrary {
 		p.mentions = imageview.Search(p.scripts()...)
 	}
 	return p, nil

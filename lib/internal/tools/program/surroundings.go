@@ -94,7 +94,7 @@ func (s staging) explain(err error) error {
 
 func (l Launch) stage(p Program) staging {
 	view := imageview.View{}
-	if l.Access.Account != "" && !linksLibrary(p) {
+	if l.Access.Account != "" && !p.onLibrary {
 		view[imageview.Account] = l.Access.Account
 	}
 	if p.mentions.Any() {

@@ -9,7 +9,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
@@ -25,7 +24,7 @@ func (c *Cluster) Define(ctx context.Context, kinds ...memcluster.Kind) error {
 		if err := c.discover(ctx); err != nil {
 			return err
 		}
-		groupKind := schema.GroupKind{Group: k.Group, Kind: k.Kind}
+		groupKind := k.GroupKind()
 		if slices.ContainsFunc(c.defined, func(other memcluster.Kind) bool { return other.Matches(k.APIVersion(), k.Kind) }) {
 			awaited = append(awaited, k) // it may have been made just now
 			continue

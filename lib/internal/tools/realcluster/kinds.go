@@ -35,10 +35,6 @@ type kind struct {
 	prefix string
 }
 
-func (k kind) groupKind() schema.GroupKind {
-	return schema.GroupKind{Group: k.Group, Kind: k.Kind.Kind}
-}
-
 // discover lists the served kinds, with the preferred version of each first.
 func (c *Cluster) discover(ctx context.Context) error {
 	groups, lists, err := c.typed.Discovery().ServerGroupsAndResources()

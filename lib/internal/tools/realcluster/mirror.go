@@ -53,14 +53,14 @@ func (c *Cluster) oneVersionOfEach() (kinds []kind) {
 		taken[newEvent] = true
 	}
 	for _, k := range c.served {
-		if version := c.versions[k.groupKind()]; version == k.Version && !taken[k.groupKind()] {
-			taken[k.groupKind()] = true
+		if version := c.versions[k.GroupKind()]; version == k.Version && !taken[k.GroupKind()] {
+			taken[k.GroupKind()] = true
 			kinds = append(kinds, k)
 		}
 	}
 	for _, k := range c.served {
-		if !taken[k.groupKind()] && !slices.Contains(unlisted, k.groupKind()) {
-			taken[k.groupKind()] = true
+		if !taken[k.GroupKind()] && !slices.Contains(unlisted, k.GroupKind()) {
+			taken[k.GroupKind()] = true
 			kinds = append(kinds, k)
 		}
 	}

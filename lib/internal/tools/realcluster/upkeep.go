@@ -70,7 +70,7 @@ func (c *Cluster) Tend(ctx context.Context) (Activity, error) {
 func (c *Cluster) keyAt(stored string) (memcluster.Key, bool) {
 	for _, k := range c.served {
 		if place, found := strings.CutPrefix(stored, k.prefix); found {
-			key := memcluster.Key{GroupKind: k.groupKind(), Name: place}
+			key := memcluster.Key{GroupKind: k.GroupKind(), Name: place}
 			if k.Namespaced {
 				key.Namespace, key.Name, _ = strings.Cut(place, "/")
 			}

@@ -28,7 +28,7 @@ func (c *Cluster) write(ctx context.Context, o memcluster.Object) error {
 	if err != nil {
 		return err
 	}
-	isCRD := k.groupKind() == definition // its status is the API server's own record of serving it
+	isCRD := k.GroupKind() == definition // its status is the API server's own record of serving it
 	isDump := o.GetUID() != "" && o.GetResourceVersion() != ""
 	if isDump && !isCRD {
 		return c.plant(ctx, k, o) // an API server has accepted it, and may refuse to create it in this state
@@ -105,7 +105,7 @@ func (c *Cluster) Patch(ctx context.Context, o memcluster.Object, patch []byte) 
 	if err != nil {
 		return err
 	}
-	if k.groupKind() == definition {
+	if k.GroupKind() == definition {
 		if patch, err = jsonpatch.MergeMergePatches(patch, []byte(`{"spec":{"conversion":null}}`)); err != nil {
 			return err
 		}
@@ -113,7 +113,7 @@ func (c *Cluster) Patch(ctx context.Context, o memcluster.Object, patch []byte) 
 	if _, err := client.Patch(ctx, o.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
 		return err
 	}
-	if k.groupKind() == definition {
+	if k.GroupKind() == definition {
 		return c.awaitKinds(ctx, memcluster.KindsOfCRD(o))
 	}
 	if k.HasStatus() && o.Object["status"] != nil {

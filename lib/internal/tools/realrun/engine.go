@@ -197,10 +197,7 @@ func (e *engine) admitAs(user realcluster.User) error {
 	return e.cluster.WriteKubeconfig(e.Access.Kubeconfig(), user)
 }
 
-func (e *engine) Fire(_ context.Context, crontabs []string) error {
-	e.operator.Fire(crontabs)
-	return nil
-}
+func (e *engine) Fire(crontabs []string) { e.operator.Fire(crontabs) }
 
 func (e *engine) tend(ctx context.Context) (realcluster.Activity, error) {
 	activity, err := e.cluster.Tend(ctx)

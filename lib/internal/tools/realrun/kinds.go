@@ -32,7 +32,7 @@ func (e *engine) assume(apiVersion, name string) (memcluster.Kind, error) {
 			kind.Name = declared.Name
 		}
 	}
-	if namespaced, seen := e.namespaced[schema.GroupKind{Group: kind.Group, Kind: kind.Kind}]; seen {
+	if namespaced, seen := e.namespaced[kind.GroupKind()]; seen {
 		kind.Namespaced = namespaced
 	}
 	return kind, nil

@@ -153,7 +153,7 @@ func (s *settling) countRepeats(ctx context.Context) error {
 	for _, h := range s.hooks {
 		for _, binding := range h.config.OnKubernetesEvents {
 			if kind, served := s.cluster.KnownKind(binding.Monitor.ApiVersion, binding.Monitor.Kind); served {
-				watched[schema.GroupKind{Group: kind.Group, Kind: kind.Kind}] = true
+				watched[kind.GroupKind()] = true
 			}
 		}
 	}

@@ -120,7 +120,11 @@ func (res *Result) introduce(ctx context.Context) error {
 
 func (res *Result) run(ctx context.Context) error {
 	r := res.replay
-	files, err := program.Prepare(r.Dir, program.Inputs{Context: r.Recorded.Context, Values: r.Recorded.Values, ShowWithheld: true})
+	sandbox, err := program.Sandbox(r.Dir)
+	if err != nil {
+		return err
+	}
+	files, err := program.Prepare(r.Dir, program.Inputs{Context: r.Recorded.Context, Values: r.Recorded.Values, ShowWithheld: true, Sandbox: sandbox})
 	if err != nil {
 		return err
 	}

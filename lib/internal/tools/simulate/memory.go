@@ -51,11 +51,10 @@ func (s *simulator) Start(ctx context.Context) (err error) {
 
 func (s *simulator) Close() { s.tripwire.remove() }
 
-func (s *simulator) Fire(_ context.Context, crontabs []string) error {
+func (s *simulator) Fire(crontabs []string) {
 	for _, r := range s.runners {
 		r.enqueueSchedules(crontabs)
 	}
-	return nil
 }
 
 func (s *simulator) Change(_ context.Context, edits Edits) error {

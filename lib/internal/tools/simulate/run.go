@@ -34,7 +34,7 @@ func (s *simulator) run(ctx context.Context, r *runner) error {
 }
 
 func (s *simulator) prepare(r *runner) (_ program.Files, err error) {
-	var in program.Inputs
+	in := program.Inputs{Sandbox: s.Sandbox}
 	if in.Context, err = r.takeContextFile(); err != nil {
 		return program.Files{}, err
 	}

@@ -35,7 +35,7 @@ type Engine interface {
 	// Start starts the operator, with schedules that fire only through Fire.
 	Start(ctx context.Context) error
 	// Fire queues a run for each schedule that has one of the crontabs.
-	Fire(ctx context.Context, crontabs []string) error
+	Fire(crontabs []string)
 	// Change edits the cluster. No hook runs before the next Settle.
 	Change(ctx context.Context, edits Edits) error
 	// Settle returns when no hook has anything left to do.
@@ -83,9 +83,7 @@ func settleAndFire(ctx context.Context, engine Engine, crontabs []string) error 
 	if err := engine.Settle(ctx); err != nil || len(crontabs) == 0 {
 		return err
 	}
-	if err := engine.Fire(ctx, crontabs); err != nil {
-		return err
-	}
+	engine.Fire(crontabs)
 	return engine.Settle(ctx)
 }
 
