@@ -90,6 +90,14 @@ func firstComplaint(stderr string) string {
 
 // exec runs the hook in its own folder, and asks for its config in the folder of all hooks, as the operator does.
 func (l Launch) exec(ctx context.Context, p Program, staged staging, files Files, args ...string) (stdout, stderr string, err error) {
+	if l.Access.Home == "" {
+		tripwire, err := LayTripwire()
+		if err != nil {
+			return "", "", err
+		}
+		defer tripwire.Remove()
+		l.Access = tripwire.Access
+	}
 	command := slices.Concat(staged.command, []string{p.Path}, args)
 
 	ctx, stop := context.WithCancelCause(ctx)

@@ -11,7 +11,7 @@ import (
 	"github.com/hookset/hookset/lib/internal/tools/imageview"
 )
 
-// Access is how a hook's own client, such as kubectl, reaches a cluster. The zero value reaches none.
+// Access is how a hook's own client, such as kubectl, reaches a cluster. The zero value means a Tripwire.
 type Access struct {
 	// Home is a folder from NewHome.
 	Home string

@@ -74,6 +74,9 @@ func (e *engine) startCluster(ctx context.Context) (err error) {
 	if e.Addon {
 		return errors.New("values are for addon-operator, and the real operator here is shell-operator; run without one of the two")
 	}
+	if e.Access.Home, err = program.NewHome(e.Dir); err != nil {
+		return err
+	}
 	e.Tell("starting etcd and kube-apiserver")
 	if e.cluster, err = realcluster.Open(ctx, e.Cluster); err != nil {
 		return err

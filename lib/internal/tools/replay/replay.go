@@ -34,7 +34,7 @@ type Replay struct {
 type Result struct {
 	Outputs recording.Outputs
 	Log     program.Log
-	// Env is what the hook was given besides the inherited environment, as NAME=VALUE.
+	// Env repeats the run if it is added to the inherited environment, as NAME=VALUE.
 	Env []string
 
 	replay      Replay // with the recorded settings in its Launch
@@ -129,8 +129,7 @@ func (res *Result) run(ctx context.Context) error {
 		return err
 	}
 	res.Env = r.Overrides(files)
-	log, err := r.Launch.Run(ctx, r.Hook, files)
-	res.Log = append(res.Log, log...)
+	err = res.launch(ctx, files)
 	if failure, failed := errors.AsType[program.Failure](err); failed {
 		res.Outputs.Error = cmp.Or(strings.ReplaceAll(failure.Stderr, r.Dir+"/", ""), failure.Status)
 		return nil
@@ -147,6 +146,22 @@ func (res *Result) run(ctx context.Context) error {
 	}
 	res.warnOfMissingRights(out.Operations)
 	res.Outputs, err = asRecorded(out)
+	return err
+}
+
+func (res *Result) launch(ctx context.Context, files program.Files) error {
+	tripwire, err := program.LayTripwire()
+	if err != nil {
+		return err
+	}
+	defer tripwire.Remove()
+	launch := res.replay.Launch
+	launch.Access = tripwire.Access
+	log, err := launch.Run(ctx, res.replay.Hook, files)
+	res.Log = append(res.Log, log...)
+	if tripwire.Tripped() {
+		res.Log.Warn(res.replay.Hook.Name, "it talks to the API server itself, and a replay refuses each request; to see what they do, use hookctl run --real")
+	}
 	return err
 }
 

@@ -3,6 +3,7 @@ package simulate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -12,7 +13,11 @@ import (
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/program"
 )
+
+var errNeedsReal = errors.New("it talks to the API server itself, with kubectl or another client, which the cluster in memory " +
+	"cannot serve; it needs hookctl run --real, or Scenario.Real in hooktest")
 
 // A simulator is the Engine in memory.
 //
@@ -22,17 +27,18 @@ import (
 type simulator struct {
 	*Session
 	runners  []*runner
-	tripwire *tripwire
+	tripwire *program.Tripwire
 }
 
 func inMemory(session *Session) Engine { return &simulator{Session: session} }
 
 func (s *simulator) Start(ctx context.Context) (err error) {
-	if s.tripwire, err = layTripwire(s.Dir, &s.Access); err != nil {
+	if s.tripwire, err = program.LayTripwire(); err != nil {
 		return err
 	}
+	s.Access = s.tripwire.Access
 	configs, err := s.Configs(ctx)
-	if err := cmp.Or(s.tripwire.check(), err); err != nil {
+	if err := cmp.Or(s.checkTripwire(), err); err != nil {
 		return err
 	}
 	for i, config := range configs {
@@ -49,7 +55,18 @@ func (s *simulator) Start(ctx context.Context) (err error) {
 	return nil
 }
 
-func (s *simulator) Close() { s.tripwire.remove() }
+func (s *simulator) Close() {
+	if s.tripwire != nil {
+		s.tripwire.Remove()
+	}
+}
+
+func (s *simulator) checkTripwire() error {
+	if s.tripwire.Tripped() {
+		return errNeedsReal
+	}
+	return nil
+}
 
 func (s *simulator) Fire(crontabs []string) {
 	for _, r := range s.runners {

@@ -53,7 +53,7 @@ func (s *simulator) execute(ctx context.Context, r *runner) error {
 	}
 	log, err := s.Launch.Run(ctx, r.Program, files)
 	s.NoteLog(log)
-	if err := cmp.Or(s.tripwire.check(), err); err != nil {
+	if err := cmp.Or(s.checkTripwire(), err); err != nil {
 		return err
 	}
 	out, err := files.Outputs(r.Name)

@@ -68,9 +68,6 @@ func (s *Session) Open(ctx context.Context) (err error) {
 	if err := writeRemotes(s.Sandbox, s.Remotes); err != nil {
 		return err
 	}
-	if s.Access.Home, err = program.NewHome(s.Dir); err != nil {
-		return err
-	}
 	return s.Meet(ctx, s.Hooks)
 }
 
