@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -78,5 +79,22 @@ func expectPlanReadsEveryPage(t *testing.T, c *testcluster.Cluster) {
 	pages := slices.DeleteFunc(c.Requests(), func(r testcluster.Request) bool { return r.Verb != "list" || r.Resource != "nodes" })
 	if len(pages) != 2 {
 		t.Errorf("the Nodes were read in %d pages", len(pages))
+	}
+}
+
+func TestPlanAndDoctorKeepTheirCredentialsFromHooks(t *testing.T) {
+	c := start(t)
+	home := t.TempDir()
+	kubeconfig := programs.WriteFile(t, filepath.Join(home, ".kube/config"), programs.ReadFile(t, c.AdminKubeconfig))
+	spy := tempFile(t, `#!/bin/sh
+{ echo "started with '$*'"; cat ~/.kube/config "$KUBECONFIG"; } >>"$SEEN"
+if [ $# = 1 ]; then echo '{configVersion: v1, onStartup: 1}'; fi`)
+	for command, lastStart := range map[string]string{"doctor": "started with '--config'", "plan": "started with ''"} {
+		seen := filepath.Join(t.TempDir(), "seen")
+		cmd := usersHookctl(t, command, spy, "--set=SEEN="+seen)
+		cmd.Env = append(cmd.Env, "HOME="+home, "KUBECONFIG="+kubeconfig)
+		programs.Finish(t, cmd).OK(t)
+		expectAllIn(t, programs.ReadFile(t, seen), lastStart, `server: "http://127.0.0.1:`)
+		expectNoneIn(t, programs.ReadFile(t, seen), c.Config.Host)
 	}
 }
