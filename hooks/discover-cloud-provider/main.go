@@ -12,8 +12,6 @@ import (
 	"github.com/hookset/hookset/lib/names"
 )
 
-const hookName = "discover-cloud-provider"
-
 var (
 	sourceSetting = hook.Setting{
 		Name:    "HOOKSET_CLOUD_PROVIDER_SECRET",
@@ -36,9 +34,10 @@ var (
 
 func main() {
 	hook.Main(hook.Hook{
-		Name:     hookName,
+		Name:     "discover-cloud-provider",
 		Summary:  "Decodes the cloud provider's Secret into Helm values, or into a values Secret under shell-operator.",
 		Settings: []hook.Setting{sourceSetting, pathSetting, targetSetting},
+		Tunable:  []hook.Setting{pathSetting},
 		Setup:    setup,
 	})
 }
@@ -59,7 +58,7 @@ func setup(settings hook.Settings) (hook.Job, error) {
 	if source == target {
 		return hook.Job{}, fmt.Errorf("bad setting: %s and %s name the same Secret", sourceSetting.Name, targetSetting.Name)
 	}
-	d := discovery{watchSecret("cloud_provider_secret", source, data), path, newValuesSecret(target)}
+	d := discovery{watchSecret("cloud_provider_secret", source, data), path, valuesSecret(target)}
 	job := hook.Job{
 		Queue:           "/modules/node-manager",
 		IsolateFailures: true,
@@ -69,8 +68,7 @@ func setup(settings hook.Settings) (hook.Job, error) {
 		Run:             d.run,
 	}
 	if !settings.AddonOperator() {
-		job.Watches = append(job.Watches, d.target.watch)
-		job.Writes = []hook.Permission{d.target.watch.Permit("create", "get", "update", "delete")}
+		job.Watches = append(job.Watches, d.target.watch())
 	}
 	return job, nil
 }
@@ -83,9 +81,10 @@ func (d discovery) run(in *hook.Input, out *hook.Output) error {
 	if !found {
 		if in.HasValues() {
 			out.RemoveValue(d.path)
-			return nil
+		} else {
+			d.target.keep(in, out, nil)
 		}
-		return d.target.keep(in, out, nil)
+		return nil
 	}
 	provider, err := decodeData(source.Get(data))
 	if err != nil {
@@ -93,9 +92,10 @@ func (d discovery) run(in *hook.Input, out *hook.Output) error {
 	}
 	if in.HasValues() {
 		out.SetValue(d.path, provider)
-		return nil
+	} else {
+		d.target.keep(in, out, hook.Document(hook.Set(d.path, provider)))
 	}
-	return d.target.keep(in, out, hook.Document(hook.Set(d.path, provider)))
+	return nil
 }
 
 func watchSecret(binding string, secret names.Object, fields ...hook.Path) hook.Watch {

@@ -26,6 +26,7 @@ func main() {
 		Name:     "remove-csi-taints",
 		Summary:  "Removes the csi-not-bootstrapped taint from Nodes that have a CSINode.",
 		Settings: []hook.Setting{taintSetting, driversSetting, selector.Nodes},
+		Tunable:  []hook.Setting{driversSetting, selector.Nodes},
 		Setup:    setup,
 	})
 }

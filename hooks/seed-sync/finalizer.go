@@ -51,11 +51,11 @@ func requestFinalizers(out *hook.Output, visits []*visit) {
 }
 
 func (v *visit) requestFinalizer(out *hook.Output) {
-	wanted := without(v.seed.finalizers, syncFinalizer)
 	if v.hold {
-		wanted = append(wanted, syncFinalizer)
+		out.AddFinalizer(v.seed.watched)
+	} else {
+		out.RemoveFinalizer(v.seed.watched)
 	}
-	out.Update(v.seed.watched, hook.Set(finalizers, wanted))
 }
 
 // refusal is "" unless the master has refused to change the finalizer.

@@ -40,6 +40,7 @@ func main() {
 		Summary:  "Copies each Kubermatic Seed, its kubeconfig Secret and the KubermaticConfiguration to the seed's cluster.",
 		Resync:   "* * * * *",
 		Settings: []hook.Setting{namespaceSetting, timeoutSetting, localSetting},
+		Tunable:  []hook.Setting{timeoutSetting, localSetting},
 		Setup:    setup,
 	})
 }
@@ -60,11 +61,7 @@ func setup(settings hook.Settings) (hook.Job, error) {
 		IsolateFailures:     true,
 		Watches:             []hook.Watch{s.seeds, s.configurations, s.secrets},
 		SkipSynchronization: true,
-		Writes: []hook.Permission{
-			s.seeds.Permit("get", "update"),
-			{APIVersion: "v1", Kind: "Event", Namespaces: []string{namespace}, Verbs: []string{"create", "get", "update"}},
-		},
-		Run: s.run,
+		Run:                 s.run,
 	}, cmp.Or(namespaceErr, timeoutErr, localErr)
 }
 
@@ -81,7 +78,6 @@ func (s syncer) run(in *hook.Input, out *hook.Output) error {
 		visits[i] = &visit{master: m, seed: seed, note: notes.of(seed), now: in.Now(), local: s.local, dryRun: in.DryRun(), connect: connect}
 	}
 	visitAll(visits, s.timeout)
-	// The operator applies operations in order, so no Event can delay a finalizer.
 	requestFinalizers(out, visits)
 	report(in, out, m, visits)
 	if err := saveNotes(in.ScratchDir(), visits); err != nil {

@@ -41,7 +41,7 @@ func newWatches(namespace string) watches {
 		}
 	}
 	w := watches{
-		seeds:          watch(seedKind, append(hook.Fields{spec}, finalizerInputs...)...),
+		seeds:          watch(seedKind, append(hook.Fields{spec}, finalizerInputs...)...).WithFinalizer(syncFinalizer).WithEvents(),
 		configurations: watch(configurationKind, spec),
 		secrets:        watch(secretKind, data, secretType),
 	}
@@ -67,8 +67,8 @@ type seed struct {
 	watched hook.Object
 	source  object
 
-	finalizers                     []string
-	terminating, orphaned, waiting bool
+	// held is set if the Seed has the finalizer.
+	held, terminating, orphaned, waiting bool
 
 	secret     object
 	key        string
@@ -105,12 +105,10 @@ func readMaster(in *hook.Input, w watches) *master {
 		condition := watched.Get(initialized)
 		s := &seed{
 			watched: watched, source: m.read(watched, seedKind, spec),
-			terminating: watched.Get(deletion).Exists(),
+			held:        watched.HasFinalizer(),
+			terminating: watched.Deleting(),
 			orphaned:    strings.EqualFold(watched.Get(orphan).String(), "true"),
 			waiting:     condition.Exists() && condition.Str != "True",
-		}
-		for finalizer := range watched.List(finalizers) {
-			s.finalizers = append(s.finalizers, finalizer.Str)
 		}
 		s.problem = s.findKubeconfig(secrets)
 		m.add(s)

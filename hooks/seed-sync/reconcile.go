@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 )
 
 // A cluster is a seed's API server. Its errors are safe to publish.
@@ -24,7 +23,7 @@ var errStale = errors.New("another writer keeps changing it")
 const maxPasses = 8
 
 func (v *visit) reconcile(ctx context.Context) error {
-	held := slices.Contains(v.seed.finalizers, syncFinalizer)
+	held := v.seed.held
 	switch {
 	case v.seed.terminating && (!held || v.seed.orphaned):
 		v.release = held

@@ -27,7 +27,7 @@ func withUID(k kind, name, uid string) object {
 func oneSeed(terminating bool) (*master, *seed) {
 	s := &seed{
 		source: withUID(seedKind, "a", "seed"), secret: withUID(secretKind, "s", "secret"),
-		kubeconfig: newKubeconfig([]byte(usableKubeconfig)), finalizers: []string{syncFinalizer}, terminating: terminating,
+		kubeconfig: newKubeconfig([]byte(usableKubeconfig)), held: true, terminating: terminating,
 	}
 	return &master{
 		seeds: []*seed{s}, configurations: []object{withUID(configurationKind, "c", "configuration")},

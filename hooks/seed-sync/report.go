@@ -28,7 +28,7 @@ func report(in *hook.Input, out *hook.Output, m *master, visits []*visit) {
 		failure := v.failure()
 		if failure != "" {
 			in.Log.Warn("cannot reconcile a Seed: "+failure, "seed", name)
-			out.CreateOrUpdate(warningEvent(v.seed.watched, reconcilingFailed, failure, in.Now()))
+			out.Event(v.seed.watched, hook.Event{Warning: true, Reason: "ReconcilingFailed", Message: failure})
 		}
 		v.warnOfSharing(in, out)
 		gauge := func(metric string, on bool) {
@@ -70,5 +70,5 @@ func (v *visit) warnOfSharing(in *hook.Input, out *hook.Output) {
 	}
 	v.note.Warning = warning{message, in.Now()}
 	in.Log.Warn(message, "seed", v.seed.source.GetName())
-	out.CreateOrUpdate(warningEvent(v.seed.watched, secretShared, message, in.Now()))
+	out.Event(v.seed.watched, hook.Event{Warning: true, Reason: "SecretShared", Message: message})
 }

@@ -40,7 +40,7 @@ func TestNewFinalizerWaitsForNoSeedThatWasFailing(t *testing.T) {
 		}
 		newSeed := func(earlier note) *visit {
 			v := visitTo(t, 0, earlier)
-			v.seed.finalizers = nil
+			v.seed.held = false
 			return v
 		}
 		hanging := visitTo(t, time.Hour, note{})

@@ -37,6 +37,7 @@ func main() {
 		Name:     "set-provider-id",
 		Summary:  "Sets spec.providerID on Nodes that have none and that no cloud controller will initialize.",
 		Settings: []hook.Setting{selectorSetting, idSetting, selector.Nodes},
+		Tunable:  []hook.Setting{selectorSetting, idSetting, selector.Nodes},
 		Setup:    setup,
 	})
 }

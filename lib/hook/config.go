@@ -75,6 +75,10 @@ func newBindingConfig(name string, job Job, settings Settings) bindingConfig {
 		config.AfterDeleteHelm = job.AfterDeleteHelm
 	}
 	for _, watch := range job.Watches {
+		filter := newProjection(watch).jqFilter()
+		if watch.narrow != nil {
+			filter = watch.narrow(filter)
+		}
 		config.Kubernetes = append(config.Kubernetes, kubernetesBinding{
 			Name:                         watch.Name,
 			APIVersion:                   watch.APIVersion,
@@ -83,7 +87,7 @@ func newBindingConfig(name string, job Job, settings Settings) bindingConfig {
 			NameSelector:                 nameSelector{nilIfEmpty(watch.Names)},
 			LabelSelector:                expressionSet[LabelRule]{nilIfEmpty(watch.LabelSelector)},
 			FieldSelector:                expressionSet[FieldRule]{nilIfEmpty(watch.FieldSelector)},
-			JQFilter:                     newProjection(watch).jqFilter(),
+			JQFilter:                     filter,
 			ExecuteHookOnSynchronization: !job.SkipSynchronization,
 			WaitForSynchronization:       !watch.SkipWait,
 			Queue:                        job.Queue,

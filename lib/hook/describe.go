@@ -30,6 +30,8 @@ type Description struct {
 	Tolerates []string     `json:"tolerates,omitempty"`
 	// PublicValues are the only values of the hook that are not credentials.
 	PublicValues [][]string `json:"publicValues,omitempty"`
+	// Tunable names the settings of [Hook.Tunable].
+	Tunable []string `json:"tunable,omitempty"`
 }
 
 // Watched describes one binding and the permission that the operator needs for it.
@@ -37,6 +39,7 @@ type Watched struct {
 	Binding string `json:"binding"`
 	Permission
 	Fields    [][]string        `json:"fields,omitempty"`
+	CRD       string            `json:"crd,omitempty"`
 	CRDLabels map[string]string `json:"crdLabels,omitempty"`
 	// Sensitive are all fields that hold credentials, declared or not, and Public are the exceptions inside them.
 	Sensitive [][]string `json:"sensitive,omitempty"`
@@ -48,10 +51,14 @@ func describe(h Hook, job Job) Description {
 		Name: h.Name, Summary: h.Summary, Version: Version(), Settings: h.settings(),
 		Writes: job.Writes, Values: job.Values.keys(), Tolerates: job.Tolerates, PublicValues: job.PublicValues.narrowedKeys(),
 	}
+	for _, setting := range h.Tunable {
+		d.Tunable = append(d.Tunable, setting.Name)
+	}
 	for _, watch := range job.Watches {
 		policy := watch.policy()
 		d.Watches = append(d.Watches, Watched{
-			Binding: watch.Name, Permission: watch.Permit("list", "watch"), Fields: watch.Fields.keys(), CRDLabels: watch.CRDLabels,
+			Binding: watch.Name, Permission: watch.Permit("list", "watch"), Fields: watch.Fields.keys(),
+			CRD: watch.CRD, CRDLabels: watch.CRDLabels,
 			Sensitive: append(policy.Encoded, policy.Sensitive...), Public: watch.Public.narrowedKeys(),
 		})
 	}

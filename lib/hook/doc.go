@@ -34,6 +34,14 @@
 // Return an error only if the whole run is wrong. A run that fails, or panics, writes nothing at all.
 // For one bad object, write to [Input.Log], report an [Output.Gauge], and go on with the others.
 //
+// # Operators
+//
+// A hook that keeps other objects for each custom object needs little more than those objects.
+// [FieldsOf] and [Decode] read an object into a struct, and [Own] creates, repairs and removes its
+// children. [Output.SetCondition], [Output.Event] and [Output.AddFinalizer] do the bookkeeping. Each is
+// switched on by a method of the Watch, such as [Watch.WithChildren], which adds the fields and
+// permissions that it needs. A hook links only the ones that it uses.
+//
 // # Credentials
 //
 // A Secret's data is known to hold credentials. List any other such field in [Watch.Sensitive], so that

@@ -25,6 +25,10 @@ type Hook struct {
 	// Settings are the hook's own environment variables.
 	Settings []Setting
 
+	// Tunable are those of the Settings on which no permission, toleration or CRD depends. A chart from
+	// hookctl chart lets its values change these, and fixes the others when it is written.
+	Tunable []Setting
+
 	// Setup turns settings into a Job. It runs for --config too, so an error stops the operator at
 	// start-up. It must have no side effects.
 	Setup func(Settings) (Job, error)
@@ -59,7 +63,8 @@ type Job struct {
 	BeforeHelm, AfterHelm, AfterDeleteHelm int
 
 	// Writes are the permissions that Run's operations need. Tools derive RBAC from them, and
-	// hookctl run and hooktest refuse an operation that they do not allow.
+	// hookctl run and hooktest refuse an operation that they do not allow. The methods that
+	// extend a Watch, such as [Watch.WithChildren], add their own.
 	Writes []Permission
 
 	// Values are the paths that Run sets. Tools derive a module's values schema from them.
@@ -104,6 +109,11 @@ func (h Hook) validate() error {
 			return fmt.Errorf("setting name %q is empty or declared twice", setting.Name)
 		}
 		names = append(names, setting.Name)
+	}
+	for _, setting := range h.Tunable {
+		if !slices.Contains(names, setting.Name) {
+			return fmt.Errorf("setting %s is Tunable but not listed in Settings", setting.Name)
+		}
 	}
 	return nil
 }

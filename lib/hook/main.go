@@ -60,6 +60,7 @@ func (p process) setup() (Job, Settings, error) {
 	if err != nil {
 		return Job{}, settings, err
 	}
+	job.extend()
 	return job, settings, job.validate()
 }
 

@@ -79,6 +79,10 @@ func (o Object) List(field Path) iter.Seq[gjson.Result] {
 	}
 }
 
+// Deleting reports whether the object has been deleted, and only waits for finalizers.
+// The Watch needs a finalizer, children, or the field metadata.deletionTimestamp.
+func (o Object) Deleting() bool { return o.Get(deletionField()).Exists() }
+
 func (o Object) typed(field Path, opener byte, want string) string {
 	raw := o.raw(o.slot(field))
 	if raw != "" && raw[0] != opener {

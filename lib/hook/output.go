@@ -16,6 +16,11 @@ type Output struct {
 	operations []operation
 	values     *values
 	gauges     []gauge
+
+	hook string
+	in   *Input
+	// ledgers hold the features' state. Their types are not named here, so that a hook without them links none.
+	ledgers []ledger
 }
 
 // PatchOptions adjust the three plain patches. The operator ignores them on other operations.

@@ -15,6 +15,7 @@ type Path struct{ *path }
 type path struct {
 	keys []string
 	each []string // for a list: the keys of its elements that are watched; none means all
+	flaw string   // why FieldsOf could not derive it
 }
 
 // Fields is a list of paths.
@@ -47,6 +48,9 @@ func (p Path) covers(other Path) bool {
 }
 
 func (p Path) validate() error {
+	if p.path != nil && p.flaw != "" {
+		return errors.New(p.flaw)
+	}
 	if p.path == nil || len(p.keys) == 0 {
 		return errors.New("a field has no keys")
 	}

@@ -64,7 +64,10 @@ func (p *projection) slot(field Path) int {
 	if slot := slices.Index(p.fields, field); slot >= 0 {
 		return slot
 	}
-	return slices.IndexFunc(p.fields, func(watched Path) bool { return watched.equal(field) })
+	// A feature may watch a list whole that the hook has narrowed.
+	return slices.IndexFunc(p.fields, func(watched Path) bool {
+		return watched.equal(field) || (field.path != nil && len(watched.each) == 0 && slices.Equal(watched.keys, field.keys))
+	})
 }
 
 // appendShape writes the tree as an object, in jq or JSON, with leaf writing each field's value.

@@ -20,7 +20,7 @@ type attempt struct {
 
 func (p process) run() error {
 	a := attempt{in: &Input{Log: p.logger(), sandbox: p.getenv(protocol.Sandbox), now: time.Now(), values: &values{document: "{}"}}}
-	a.out = &Output{values: a.in.values}
+	a.out = &Output{values: a.in.values, hook: p.hook.Name, in: a.in}
 	err := protect(func() error { return p.decideAndWrite(&a) })
 	if err != nil {
 		p.clearOutputs()
@@ -45,6 +45,9 @@ func (p process) decideAndWrite(a *attempt) (err error) {
 	}
 	if err := a.job.Run(a.in, a.out); err != nil {
 		return err
+	}
+	for _, ledger := range a.out.ledgers {
+		ledger.close(a.out)
 	}
 	if a.job.IsolateFailures {
 		a.out.gauges = append(a.out.gauges, gauge{name: pendingGauge, value: float64(len(a.out.operations))})

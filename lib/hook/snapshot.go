@@ -2,6 +2,7 @@ package hook
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -18,6 +19,8 @@ type snapshot struct {
 	rows    []row
 	events  []event // stand-ins that came after the last whole list
 	spare   []span  // rows are cut from blocks, so a long list is never copied to grow
+
+	decodable []reflect.Type // the structs whose fields are known to be watched
 }
 
 // A row has one span for each slot of the projection. An absent field has an empty span.

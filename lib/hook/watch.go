@@ -18,6 +18,10 @@ type Watch struct {
 	// Resource is the kind's plural in RBAC rules, such as "mice". Empty means the usual English plural.
 	Resource string
 
+	// CRD is the YAML of the kind's CustomResourceDefinition, if the kind is the hook's own. hookctl
+	// installs it, and hookctl run and hooktest add it to a state that lacks it.
+	CRD string
+
 	// CRDLabels are labels that other programs need on the kind's CRD to understand what the hook
 	// writes. An empty value means a label that must be absent. hookctl manifests --crds sets them,
 	// and hookctl doctor checks which are present.
@@ -31,7 +35,7 @@ type Watch struct {
 	FieldSelector []FieldRule
 
 	// Fields are all that the hook can read besides name, namespace and uid.
-	// A change anywhere else in an object causes no run.
+	// A change anywhere else in an object causes no run. [FieldsOf] derives them from a struct.
 	Fields Fields
 
 	// Unguarded are those of the Fields that [Output.Update] does not compare, because no change is
@@ -48,6 +52,12 @@ type Watch struct {
 
 	// SkipWait lets addon-operator go on to Helm before this binding's first run has ended.
 	SkipWait bool
+
+	// Exact is for a child's Watch; see [Watch.WithChildren]. In these fields nothing is kept that others
+	// have added. That includes the API server's defaults, so a wanted object must spell those out.
+	Exact Fields
+
+	features
 }
 
 // A LabelRule is one requirement of a label selector.
@@ -101,6 +111,9 @@ func (w Watch) validate() error {
 	}
 	if err := slices.Concat(w.Fields, w.Unguarded, w.Sensitive, w.Public).validate(); err != nil {
 		return err
+	}
+	if len(w.Exact) > 0 && w.narrow == nil {
+		return errors.New("only a child's Watch can have Exact fields")
 	}
 	for _, field := range w.Unguarded {
 		if !slices.ContainsFunc(w.Fields, field.equal) || slices.ContainsFunc(identityFields, field.equal) {

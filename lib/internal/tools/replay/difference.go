@@ -48,7 +48,7 @@ func decodeWrites(w recording.Writes) decodedWrites {
 	// No other operation depends on an Event, so its place among them has no effect.
 	var operations, events []operation.Entry
 	for _, entry := range decodeEntries(w.Operations) {
-		if entry.Subject().GetKind() == "Event" {
+		if isEvent(entry) {
 			events = append(events, entry)
 		} else {
 			operations = append(operations, entry)
@@ -162,6 +162,9 @@ func (c *comparer) sameOperation(recorded, replayed operation.Entry) bool {
 	if reflect.DeepEqual(recorded, withoutPrecondition(replayed)) {
 		return true
 	}
+	if isEvent(recorded) {
+		return reflect.DeepEqual(withoutName(recorded), withoutName(replayed))
+	}
 	recordedFilter, _ := recorded["jqFilter"].(string)
 	replayedFilter, _ := replayed["jqFilter"].(string)
 	if replayedFilter == "" || !reflect.DeepEqual(recorded, operation.Entry(withMember(replayed, "jqFilter", recordedFilter))) {
@@ -180,6 +183,15 @@ func withoutPrecondition(entry operation.Entry) operation.Entry {
 		delete(patch, "metadata")
 	}
 	return withMember(entry, "mergePatch", patch)
+}
+
+func isEvent(entry operation.Entry) bool { return entry.Subject().GetKind() == "Event" }
+
+// withoutName is for a new Event, which is found by its object and not by its name.
+func withoutName(entry operation.Entry) operation.Entry {
+	object, _ := jq.CopyWithFloats(entry["object"]).(map[string]any)
+	unstructured.RemoveNestedField(object, "metadata", "name")
+	return withMember(entry, "object", object)
 }
 
 // withoutNewMetrics drops the names that the recording lacks, since a later release may add gauges.

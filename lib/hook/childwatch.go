@@ -1,0 +1,96 @@
+package hook
+
+import (
+	"errors"
+	"slices"
+)
+
+// Users' objects carry these two, so their meaning must never change.
+const (
+	// ownerLabel holds the name of the hook that keeps a child.
+	ownerLabel = "hookset.io/owner"
+	// outlineAnnotation holds the outline of what the hook has set in a child.
+	outlineAnnotation = "hookset.io/fields"
+)
+
+func ownersField() Path { return Field("metadata", "ownerReferences") }
+
+// WithChildren returns a Watch whose objects own objects of other kinds; see [Own].
+//
+// A child's Watch needs only a Name, an APIVersion and a Kind, and has its owner's Namespaces unless it
+// lists any. It becomes a binding without being in [Job.Watches], and gets the fields and permissions that
+// Own needs. In its snapshot, an object that no hook owns may have nothing but a name, a namespace and a uid.
+func (w Watch) WithChildren(children ...Watch) Watch {
+	w.hasChildren = true
+	return w.with(func(j *Job, w *Watch) error {
+		if w.narrow != nil {
+			return errors.New("a child cannot have children; give them to its owner")
+		}
+		w.need(deletionField())
+		// The admission plugin OwnerReferencesPermissionEnforcement demands it for blockOwnerDeletion.
+		j.Writes = append(j.Writes, w.permitSubresource("finalizers", "update"))
+		for _, child := range children {
+			if len(child.Namespaces) == 0 {
+				child.Namespaces = w.Namespaces
+			}
+			child = child.Owned()
+			child.owner = w.Name
+			j.Watches = append(j.Watches, child)
+		}
+		return nil
+	})
+}
+
+// Owned returns a Watch of objects that the hook itself owns; see [Keep]. It belongs in
+// [Job.Watches], and is otherwise like a child's Watch in [Watch.WithChildren].
+func (w Watch) Owned() Watch {
+	w.narrow = narrowToChildren
+	return w.with(func(j *Job, w *Watch) error {
+		content, progress := keysOfChild(w.APIVersion, w.Kind)
+		w.need(Field("metadata", "labels"), Field("metadata", "annotations"), ownersField(), deletionField())
+		for _, key := range content {
+			w.need(Field(key))
+		}
+		var unguarded Fields
+		for _, key := range progress {
+			unguarded = append(unguarded, Field("status", key))
+		}
+		if slices.Contains(progress, "observedGeneration") {
+			unguarded = append(unguarded, generationField())
+		}
+		w.need(unguarded...)
+		w.Unguarded = slices.Concat(w.Unguarded, unguarded)
+		w.Public = append(slices.Clip(w.Public), Field("metadata", "annotations", outlineAnnotation))
+		j.Writes = append(j.Writes, w.Permit("create", "get", "update", "delete"))
+		return w.Exact.validate()
+	})
+}
+
+// narrowToChildren shows of a foreign object only that its name is taken, so that its content reaches
+// no context, and its changes cause no run.
+func narrowToChildren(filter string) string {
+	isChild := appendJQRead(nil, Field("metadata", "labels", ownerLabel))
+	foreign := newProjection(Watch{Fields: Fields{deletionField()}}).jqFilter()
+	return "if " + string(isChild) + " then " + filter + " else " + foreign + " end"
+}
+
+// keysOfChild gives a kind's content beside metadata, and the keys of its status that tell whether it is ready.
+func keysOfChild(apiVersion, kind string) (content, progress []string) {
+	switch apiVersion + " " + kind {
+	case "apps/v1 Deployment", "apps/v1 StatefulSet":
+		return []string{"spec"}, []string{"observedGeneration", "replicas", "updatedReplicas", "availableReplicas"}
+	case "apps/v1 DaemonSet":
+		return []string{"spec"}, []string{"observedGeneration", "desiredNumberScheduled", "updatedNumberScheduled", "numberAvailable"}
+	case "v1 ConfigMap":
+		return []string{"data", "binaryData", "immutable"}, nil
+	case "v1 Secret":
+		return []string{"data", "type", "immutable"}, nil
+	case "v1 ServiceAccount":
+		return []string{"secrets", "imagePullSecrets", "automountServiceAccountToken"}, nil
+	case "rbac.authorization.k8s.io/v1 Role", "rbac.authorization.k8s.io/v1 ClusterRole":
+		return []string{"rules", "aggregationRule"}, nil
+	case "rbac.authorization.k8s.io/v1 RoleBinding", "rbac.authorization.k8s.io/v1 ClusterRoleBinding":
+		return []string{"subjects", "roleRef"}, nil
+	}
+	return []string{"spec"}, []string{"conditions"}
+}
