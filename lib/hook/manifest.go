@@ -39,7 +39,7 @@ func readManifest(object any, owner parent, hook string, kinds []*snapshot) (man
 	if namespaces := kinds[0].watch.Namespaces; ref.Namespace == "" && len(namespaces) == 1 {
 		ref.Namespace = namespaces[0]
 	}
-	m := manifest{ref: ref, kind: overlay.KindOf(ref.APIVersion)}
+	m := manifest{ref: ref, kind: overlay.KindOf(ref.APIVersion, ref.Kind)}
 	m.readContent(parsed)
 	labels := overlay.Members(m.content, "metadata", "labels")
 	labels[ownerLabel] = hook

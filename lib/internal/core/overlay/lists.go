@@ -141,7 +141,8 @@ func (p place) identity(element any, keys []string) (identity string, has bool) 
 			value = reference["name"]
 		}
 		text := ""
-		if value != nil {
+		switch value.(type) {
+		case string, float64:
 			text = fmt.Sprint(value)
 		}
 		if key == "protocol" {

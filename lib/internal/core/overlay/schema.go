@@ -13,15 +13,17 @@ type Kind struct {
 	// builtIn kinds pass through Go structs, which drop most zeros. A custom kind is stored as it is given.
 	builtIn bool
 	core    bool
+	// isVolume is set for a PersistentVolume, whose empty storageClassName means none. A claim's means "not the default".
+	isVolume bool
 }
 
 // KindOf lists Kubernetes' own groups, since some CRDs have a group in k8s.io too.
-func KindOf(apiVersion string) Kind {
+func KindOf(apiVersion, kind string) Kind {
 	group, _, hasGroup := strings.Cut(apiVersion, "/")
 	name, isKubernetes := strings.CutSuffix(group, ".k8s.io")
 	isOwn := isOneOf(name, "admissionregistration", "apiregistration", "certificates", "coordination", "discovery",
 		"flowcontrol.apiserver", "networking", "node", "rbac.authorization", "resource", "scheduling", "storage")
-	return Kind{builtIn: !strings.Contains(group, ".") || (isKubernetes && isOwn), core: !hasGroup}
+	return Kind{builtIn: !strings.Contains(group, ".") || (isKubernetes && isOwn), core: !hasGroup, isVolume: kind == "PersistentVolume"}
 }
 
 func isOneOf(key string, keys ...string) bool { return slices.Contains(keys, key) }
@@ -74,9 +76,9 @@ func (p place) isStoredAsAbsent(value any) bool {
 	case map[string]any:
 		return len(value) == 0 && p.isMap(p.key)
 	case string:
-		return value == "" && p.key == "value"
+		return value == "" && (p.key == "value" || (p.isVolume && p.key == "storageClassName"))
 	case float64:
-		return value == 0 && (isOneOf(p.key, "hostPort", "initialDelaySeconds", "minReadySeconds", "number") || (p.core && p.key == "partition"))
+		return value == 0 && (isOneOf(p.key, "hostPort", "initialDelaySeconds", "minReadySeconds", "number") || (p.key == "partition" && p.parent != "rollingUpdate"))
 	case bool:
 		return !value && isOneOf(p.key, "chapAuthDiscovery", "chapAuthSession", "clusterScope", "globalDefault", "hostIPC", "hostNetwork",
 			"hostPID", "paused", "publishNotReadyAddresses", "readOnly", "sslEnabled", "stdin", "stdinOnce", "tty", "unschedulable")
