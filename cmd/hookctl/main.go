@@ -19,5 +19,14 @@ func main() {
 		DemoState: demoState,
 		CRDs:      crds,
 		Module:    "node-manager",
+		Alerts: map[string]string{
+			"remove-csi-taints": `
+- {alert: NodesWaitForCSI, expr: 'hookset_csi_nodes_waiting{} > 0', for: 30m, annotations: {summary: Nodes wait for CSI.}}`,
+			"discover-cloud-provider": `
+- {alert: CloudValuesBlocked, expr: 'hookset_cloud_provider_values_blocked{} > 0', for: 10m, annotations: {summary: The values Secret cannot be written.}}`,
+			"seed-sync": `
+- {alert: SeedFails, expr: 'hookset_seed_failed{} > 0', for: 10m, annotations: {summary: A seed cannot be synced.}}
+- {alert: SeedStuckDeleting, expr: 'hookset_seed_terminating{} > 0', for: 30m, annotations: {summary: A deleted Seed waits for its cleanup.}}`,
+		},
 	})
 }

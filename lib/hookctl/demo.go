@@ -45,7 +45,7 @@ func demonstrate(ctx context.Context, p program.Program, state string) error {
 	if err != nil {
 		return err
 	}
-	if err := sim.Load(simulate.Files{State: []string{statefile.Stdin}}, strings.NewReader(state), nil); err != nil {
+	if _, err := sim.Load(ctx, simulate.Files{State: []string{statefile.Stdin}}, strings.NewReader(state), nil); err != nil {
 		return err
 	}
 	if err := report.Print(fmt.Sprintf("# %s\n# %s\n\n", description.Name, description.Summary)); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/realrun"
 	"github.com/hookset/hookset/lib/internal/tools/report"
+	"github.com/hookset/hookset/lib/internal/tools/simulate"
 )
 
 func devCommand() *cobra.Command {
@@ -27,7 +28,12 @@ func devCommand() *cobra.Command {
 	f.addStateFlag(cmd)
 	allowed := addAllowFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		sim, err := f.load(nil)
+		var sim simulate.Simulation
+		// The state needs the hooks' CRDs.
+		err := withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) (err error) {
+			sim, err = f.load(cmd.Context(), programs, nil)
+			return err
+		})
 		if err != nil {
 			return err
 		}

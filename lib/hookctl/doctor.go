@@ -31,7 +31,7 @@ func doctorCommand(catalog Catalog) *cobra.Command {
 	cmd.Flags().StringVar(&as, "as", "", "check the permissions of this `USER`, or of a ServiceAccount given as NAMESPACE/NAME")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		launch.Addon = isAddon()
-		doctor := install.Doctor{CRDs: catalog.CRDs}
+		doctor := install.Doctor{}
 		if doctor.Cluster, err = live.Connect(*options); err != nil {
 			return err
 		}
@@ -42,6 +42,9 @@ func doctorCommand(catalog Catalog) *cobra.Command {
 		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) error {
 			var in install.Installation
 			if err := describeAny(cmd.Context(), &in, launch, programs, *allowed); err != nil {
+				return err
+			}
+			if doctor.CRDs, err = in.CRDs(catalog.CRDs); err != nil {
 				return err
 			}
 			for _, script := range in.Scripts {

@@ -26,10 +26,13 @@ type Catalog struct {
 	Hooks []string
 	// DemoState is the example cluster, as YAML.
 	DemoState string
-	// CRDs are what manifests --crds adds, as YAML.
+	// CRDs is YAML. manifests --crds adds those whose kinds the named hooks use.
 	CRDs string
 	// Module is the default name of their addon-operator module.
 	Module string
+	// Alerts has, by a hook's name, the alerts on its gauges for a chart: a YAML list of Prometheus rules.
+	// Each {} in a rule's expr is replaced by the selector of the chart's release.
+	Alerts map[string]string
 }
 
 // errReported ends the program with status 1 after a command has printed why.
@@ -50,14 +53,14 @@ func Main(catalog Catalog) {
 func execute(catalog Catalog) (status int) {
 	root := &cobra.Command{
 		Use:           "hookctl",
-		Short:         "Run, debug and install hooks for shell-operator and addon-operator",
-		Long:          "Run, debug and install hooks for shell-operator and addon-operator.\n\n" + hookHelp,
+		Short:         "Write, run, debug and install hooks for shell-operator and addon-operator",
+		Long:          "Write, run, debug and install hooks for shell-operator and addon-operator.\n\n" + hookHelp,
 		Version:       hook.Version(),
 		SilenceErrors: true, SilenceUsage: true,
 	}
 	root.SetVersionTemplate("hookctl {{.Version}}\n")
-	root.AddCommand(demoCommand(catalog), runCommand(), devCommand(), planCommand(), replayCommand(), lintCommand(),
-		manifestsCommand(catalog), moduleCommand(catalog), doctorCommand(catalog))
+	root.AddCommand(demoCommand(catalog), newCommand(catalog), runCommand(), devCommand(), planCommand(), replayCommand(), lintCommand(),
+		manifestsCommand(catalog), chartCommand(catalog), moduleCommand(catalog), doctorCommand(catalog))
 	started := false
 	for _, cmd := range root.Commands() {
 		run := cmd.RunE

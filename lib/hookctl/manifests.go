@@ -1,13 +1,12 @@
 package hookctl
 
 import (
-	"fmt"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/tools/crd"
 	"github.com/hookset/hookset/lib/internal/tools/install"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/report"
@@ -32,7 +31,7 @@ func manifestsCommand(catalog Catalog) *cobra.Command {
 	cmd.Flags().StringVar(&in.Image, "image", "", "the image built from the Dockerfile")
 	cmd.Flags().StringVarP(&in.Namespace, "namespace", "n", "", "the operator's namespace")
 	cmd.Flags().StringVar(&in.Name, "name", "hookset", "the name of the Deployment and its ServiceAccount")
-	cmd.Flags().BoolVar(&withCRDs, "crds", false, "add the CRDs that ship with the hooks, for a cluster that lacks them")
+	cmd.Flags().BoolVar(&withCRDs, "crds", false, "add the CRDs that these hooks bring, for a cluster that lacks them")
 	_ = cmd.MarkFlagRequired("image") // the flags exist
 	_ = cmd.MarkFlagRequired("namespace")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -40,21 +39,41 @@ func manifestsCommand(catalog Catalog) *cobra.Command {
 			if err := describeAny(cmd.Context(), &in, launch, programs, *allowed); err != nil {
 				return err
 			}
-			in.Others = slices.DeleteFunc(slices.Clone(catalog.Hooks), func(name string) bool {
-				return slices.ContainsFunc(in.Hooks, func(d hook.Description) bool { return d.Name == name })
-			})
-			if withCRDs {
-				in.CRDs = catalog.CRDs
-			}
-			manifests, required, err := in.Manifests()
+			in.Others = catalog.hooksBesides(in.Hooks)
+			crds, err := crdsToPrint(in, catalog, withCRDs)
 			if err != nil {
 				return err
 			}
-			for _, namespace := range required {
-				fmt.Fprintf(os.Stderr, "The namespace %s must exist already.\n", namespace)
+			manifests, required, err := in.Manifests(crds)
+			if err != nil {
+				return err
 			}
+			noteRequired(required)
 			return report.Print(manifests)
 		})
 	}
 	return cmd
+}
+
+func crdsToPrint(in install.Installation, catalog Catalog, asked bool) (crd.Set, error) {
+	if asked {
+		return in.CRDs(catalog.CRDs)
+	}
+	own, err := crd.Declared(in.Hooks)
+	for _, definition := range own {
+		report.Note("The CRD " + definition.GetName() + " must exist already; --crds prints it too.")
+	}
+	return nil, err
+}
+
+func noteRequired(namespaces []string) {
+	for _, namespace := range namespaces {
+		report.Note("The namespace " + namespace + " must exist already.")
+	}
+}
+
+func (c Catalog) hooksBesides(named []hook.Description) []string {
+	return slices.DeleteFunc(slices.Clone(c.Hooks), func(name string) bool {
+		return slices.ContainsFunc(named, func(d hook.Description) bool { return d.Name == name })
+	})
 }

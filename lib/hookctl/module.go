@@ -31,7 +31,7 @@ func moduleCommand(catalog Catalog) *cobra.Command {
 	}
 	addLaunchFlags(cmd, &launch)
 	cmd.Flags().StringVar(&out, "out", "", "addon-operator's modules folder, as `DIR`")
-	cmd.Flags().StringVar(&module.Name, "name", catalog.Module, "the module's name")
+	cmd.Flags().StringVar(&module.Name, "name", "", "the module's name (default: "+catalog.Module+" for the shipped hooks, and otherwise after the hooks' values or the first hook)")
 	cmd.Flags().StringVar(&arch, "arch", runtime.GOARCH, "the architecture to build Go packages for")
 	_ = cmd.MarkFlagRequired("out") // the flag exists
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -42,6 +42,9 @@ func moduleCommand(catalog Catalog) *cobra.Command {
 		})
 		if err != nil {
 			return err
+		}
+		if !cmd.Flags().Changed("name") {
+			module.Name = module.DefaultName(out, catalog.Module, catalog.Hooks)
 		}
 		forImage := program.Finder{BuildFlags: []string{"-ldflags=-s -w"}, BuildEnv: []string{"GOOS=linux", "GOARCH=" + arch}}
 		return withHooks(cmd.Context(), forImage, args, func(programs []program.Program) error {

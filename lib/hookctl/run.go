@@ -138,30 +138,29 @@ func (f *simulateFlags) simulate(ctx context.Context, hooks []string, origin mem
 		return errors.New("--print-remote needs -o json or -o yaml")
 	}
 	return withHooks(ctx, program.Finder{}, hooks, func(programs []program.Program) error {
-		sim, err := f.load(origin)
+		sim, err := f.load(ctx, programs, origin)
 		if err != nil {
 			return err
 		}
-		sim.Hooks = programs
 		return f.view.Show(sim.Run(ctx))
 	})
 }
 
-// load returns a Simulation that lacks only its hooks.
-func (f *simulateFlags) load(origin memcluster.Origin) (simulate.Simulation, error) {
+func (f *simulateFlags) load(ctx context.Context, hooks []program.Program, origin memcluster.Origin) (simulate.Simulation, error) {
 	f.files.Remotes = map[string][]string{}
 	for _, remote := range f.remotes {
 		name, path, _ := strings.Cut(remote, "=")
 		f.files.Remotes[name] = append(f.files.Remotes[name], path)
 	}
-	sim := simulate.Simulation{Launch: f.launch, Engine: f.engine, Progress: report.Progress.Show}
+	sim := simulate.Simulation{Launch: f.launch, Hooks: hooks, Engine: f.engine, Progress: report.Progress.Show}
 	report.Progress.Show("reading objects")
-	if err := sim.Load(f.files, os.Stdin, origin); err != nil {
+	hasObjects, err := sim.Load(ctx, f.files, os.Stdin, origin)
+	if err != nil {
 		return sim, err
 	}
-	if len(f.files.State) > 0 && len(sim.Cluster.Objects()) == 0 {
+	if len(f.files.State) > 0 && !hasObjects {
 		report.Note("hookctl: warning: the state holds no objects; did the export fail?")
 	}
-	err := f.steps.addTo(&sim)
+	err = f.steps.addTo(&sim)
 	return sim, err
 }

@@ -80,10 +80,11 @@ func (r Result) Log() string {
 // A Cluster is the final objects of one cluster. Each is named as in "Node a" or "Secret default/b".
 type Cluster struct{ cluster *memcluster.Cluster }
 
-// Object returns an object, or a result that does not exist.
+// Object returns an object, or a result that does not exist. An object that the scenario gives without
+// a uid shows the one that hooks have seen only if it has had children.
 func (c Cluster) Object(name string) gjson.Result {
 	if o := c.cluster.Named(name); o != nil {
-		return parse(o.Object)
+		return parse(c.cluster.AsGiven(o).Object)
 	}
 	return gjson.Result{}
 }

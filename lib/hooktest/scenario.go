@@ -8,6 +8,7 @@
 package hooktest
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -101,19 +102,18 @@ func (s Scenario) Run(t testing.TB) Result {
 // Try is Run for a scenario that may fail. The result then shows how far the hooks got.
 func (s Scenario) Try(t testing.TB) (Result, error) {
 	t.Helper()
-	sim, err := s.load()
+	sim, err := s.load(t.Context(), find(t, s.Hooks...))
 	if err != nil {
 		t.Fatal(err)
 	}
-	sim.Hooks = find(t, s.Hooks...)
 	result, err := sim.Run(t.Context())
 	masker := sync.OnceValue(result.Masker)
 	logWarnings(t, result.Log, func(text string) string { return masker().Text(text) })
 	return Result{Cluster: Cluster{result.Cluster}, outcome: &result.Outcome, result: result}, err
 }
 
-func (s Scenario) load() (simulate.Simulation, error) {
-	sim := simulate.Simulation{Launch: program.Launch{Settings: s.Settings, Hermetic: true, Timeout: s.Timeout}, KeepOperations: true}
+func (s Scenario) load(ctx context.Context, hooks []program.Program) (simulate.Simulation, error) {
+	sim := simulate.Simulation{Launch: program.Launch{Settings: s.Settings, Hermetic: true, Timeout: s.Timeout}, Hooks: hooks, KeepOperations: true}
 	if !s.Now.IsZero() {
 		sim.Settings = append(slices.Clip(s.Settings), protocol.Now+"="+s.Now.Format(time.RFC3339Nano))
 	}
@@ -126,7 +126,7 @@ func (s Scenario) load() (simulate.Simulation, error) {
 			files.Remotes[name] = append(files.Remotes[name], path)
 		}
 	}
-	if err := sim.Load(files, strings.NewReader(s.Objects), nil); err != nil {
+	if _, err := sim.Load(ctx, files, strings.NewReader(s.Objects), nil); err != nil {
 		return sim, err
 	}
 	for i, step := range s.Then {

@@ -36,19 +36,24 @@ func mixedNode(i int) *unstructured.Unstructured {
 	return node
 }
 
-// writeContext uses the hook's own filters, and the operator's jq and serializer.
 func writeContext(b *testing.B, hook string, nodes int) (path string, megabytes float64) {
+	return writeContextOf(b, hook, nodes, func(binding string, i int) *unstructured.Unstructured {
+		if binding == "nodes" {
+			return mixedNode(i)
+		}
+		return fleet.CSINode(i, fleet.UID(i))
+	})
+}
+
+// writeContextOf uses the hook's own filters, and the operator's jq and serializer.
+func writeContextOf(b *testing.B, hook string, count int, object func(binding string, i int) *unstructured.Unstructured) (path string, megabytes float64) {
 	group := bindingcontext.BindingContext{Binding: "nodes", Snapshots: map[string][]eventtypes.ObjectAndFilterResult{}}
 	group.Metadata.Group = filepath.Base(hook)
 	group.Metadata.IncludeAllSnapshots = true
 	for _, binding := range gjson.Get(programs.Exec(b, nil, hook, "--config").OK(b), "kubernetes").Array() {
 		name, filter := binding.Get("name").Str, binding.Get("jqFilter").Str
-		for i := range nodes {
-			object := fleet.CSINode(i, fleet.UID(i))
-			if name == "nodes" {
-				object = mixedNode(i)
-			}
-			filtered, err := jq.NewFilter().ApplyFilter(filter, object.Object)
+		for i := range count {
+			filtered, err := jq.NewFilter().ApplyFilter(filter, object(name, i).Object)
 			must(b, err)
 			item := eventtypes.ObjectAndFilterResult{FilterResult: string(filtered)}
 			item.Metadata.JqFilter = filter

@@ -47,7 +47,7 @@ func (b builder) base(name string, files map[string]string, config ...string) {
 	b.run("commit", "--rm", container, name)
 }
 
-// TestImage builds the real Dockerfile on stand-ins for its two base images.
+// TestImage builds the real Dockerfile, and that of hookctl new, on stand-ins for their two base images.
 func TestImage(t *testing.T) {
 	if os.Getenv("HOOKSET_TEST_IMAGE") == "" {
 		t.Skip("skipped: building the image needs buildah and root; tests/image runs it")
@@ -63,12 +63,12 @@ func TestImage(t *testing.T) {
 	// Like the official image, this one has no C library that a dynamic binary could use.
 	b.base("operator-stand-in", map[string]string{"/shell-operator": filepath.Join(os.Getenv(testcluster.OperatorsEnv), "shell-operator")},
 		"--env=SHELL_OPERATOR_HOOKS_DIR=/hooks", "--env=LOG_TYPE=json", `--entrypoint=["/shell-operator"]`, "--cmd=start")
-	build := func(image string, args ...string) (container string) {
+	build := func(image, dir string, args ...string) (container string) {
 		b.run(append(append([]string{
 			"build", "--pull-never", "--tag=" + image, "--build-arg=VERSION=v9.9.9",
 			"--build-arg=GO_IMAGE=localhost/go-stand-in", "--build-arg=OPERATOR_IMAGE=localhost/operator-stand-in",
 			"--volume=" + goEnv[0] + ":/go:ro", "--volume=" + goEnv[1] + ":/modules:ro", "--volume=" + goEnv[2] + ":/cache",
-		}, args...), programs.Root())...)
+		}, args...), dir)...)
 		return b.run("from", "--pull-never", image)
 	}
 
@@ -78,7 +78,7 @@ func TestImage(t *testing.T) {
 		otherMachine = elf.EM_X86_64
 	}
 	// Not --platform, which in buildah 1.28 overrides the build stage's own.
-	root := b.run("mount", build("binaries", "--target=hooks", "--build-arg=TARGETARCH="+otherArch))
+	root := b.run("mount", build("binaries", programs.Root(), "--target=hooks", "--build-arg=TARGETARCH="+otherArch))
 	for _, name := range programs.AllHooks {
 		binary, err := elf.Open(filepath.Join(root, "hooks", name))
 		programs.Must(t, err)
@@ -88,7 +88,11 @@ func TestImage(t *testing.T) {
 		programs.Must(t, binary.Close())
 	}
 
-	container := build("hookset")
+	p := newProject(t, c)
+	p.run("hookctl new website --template operator; go mod tidy; go mod vendor")
+	expectAllIn(t, b.run("run", build("website", p.dir), "/hooks/website", "--config"), `"kind": "Website"`)
+
+	container := build("hookset", programs.Root())
 	expectAllIn(t, b.run("run", container, "/hooks/seed-sync", "--version"), "seed-sync v9.9.9")
 	config := gjson.Get(b.run("inspect", "--type=image", "hookset"), "OCIv1.config")
 	if got := config.Get("[User,Entrypoint,Cmd]|@ugly").Raw; got != `["65532:65532",["/shell-operator"],["start"]]` {

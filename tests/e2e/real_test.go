@@ -46,6 +46,8 @@ func TestFiveHooksEndWithTheSameObjectsFromADump(t *testing.T) {
 	args := append(allHooks(t), "--state="+tempFile(t, state), "--remote=a="+tempFile(t, dump(remote, seedKinds...)), "-oyaml", "--show-secrets")
 	inMemory := runHookctl(t, append([]string{"run"}, args...)...).OK(t)
 	expectAllIn(t, inMemory, "providerID: static://", "ready: true")
+	// A real server's new uids are not shown, since they differ in each run.
+	inMemory = regexp.MustCompile(`(?m)^ +uid: 00000000-0000-4000-8000-\d+\n`).ReplaceAllString(inMemory, "")
 	expectEqual(t, runHookctl(t, append([]string{"run", "--real"}, args...)...).OK(t), inMemory)
 }
 

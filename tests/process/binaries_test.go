@@ -36,3 +36,16 @@ func TestNodeManagerHooksAreSmallAndStatic(t *testing.T) {
 		}
 	}
 }
+
+// A stripped binary still has the name of each of its functions.
+func TestHookLinksOnlyTheFeaturesThatItUses(t *testing.T) {
+	user := programs.ReadFile(t, programs.Hook(t, programs.Bundle))
+	for _, name := range []string{"set-provider-id", "remove-csi-taints", "cluster-api-control-plane"} {
+		other := programs.ReadFile(t, programs.Hook(t, name))
+		for _, function := range []string{"core/overlay.", "hook.(*family).", "hook.fieldsOf", "hook.(*conditionList).", "hook.eventName", "hook.Object.finalizers"} {
+			if !strings.Contains(user, function) || strings.Contains(other, function) {
+				t.Errorf("%s must be in a hook that uses it, and not in %s", function, name)
+			}
+		}
+	}
+}

@@ -48,3 +48,28 @@ func TestBindings(t *testing.T) {
 		equal(t, gjson.Get(config, "[kubernetes.#.name,kubernetes.#.queue,kubernetes.#.waitForSynchronization,beforeHelm]").Raw, want)
 	}
 }
+
+// A chart lets its values change these settings, and keeps its RBAC, tolerations and CRDs.
+func TestTunableSettingsShapeNoManifest(t *testing.T) {
+	others := map[string]string{
+		"HOOKSET_PROVIDER_ID_SELECTOR": "a=b", "HOOKSET_PROVIDER_ID": "metal://{name}", "HOOKSET_NODE_SELECTOR": "a=b", "HOOKSET_CSI_DRIVERS": "a",
+		"HOOKSET_CLOUD_PROVIDER_VALUES_PATH": "a.b", "HOOKSET_SEED_TIMEOUT": "1s", "HOOKSET_SEED_LOCAL_METADATA": "a",
+	}
+	const shape = "[writes,tolerates,watches.#.[apiVersion,kind,resource,namespaces,names,crd,crdLabels]]"
+	for _, name := range programs.AllHooks {
+		describe := func(env ...string) gjson.Result {
+			return gjson.Parse(programs.Exec(t, env, programs.Hook(t, name), "--describe").OK(t))
+		}
+		usual := describe("HOOKSET_DRY_RUN=false")
+		settings := []string{"HOOKSET_DRY_RUN=true", "HOOKSET_RECORD_DIR=/recordings", "HOOKSET_RESYNC=@daily", "HOOKSET_RETRY=@daily"}
+		for _, setting := range usual.Get("tunable").Array() {
+			if others[setting.Str] == "" {
+				t.Errorf("this test needs a value for %s", setting.Str)
+			}
+			settings = append(settings, setting.Str+"="+others[setting.Str])
+		}
+		if got, want := describe(settings...).Get(shape).Raw, usual.Get(shape).Raw; got != want {
+			t.Errorf("%v change %s to %s", settings, want, got)
+		}
+	}
+}

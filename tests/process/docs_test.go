@@ -67,6 +67,14 @@ func TestExampleHookIsShownAsItIs(t *testing.T) {
 	}
 }
 
+// The end-to-end tests run the tutorial's commands.
+func TestTutorialShowsTheTemplateAsItIs(t *testing.T) {
+	cmd := exec.Command(programs.Build(t, "cmd/hookctl"), "new", "website", "--template=operator")
+	cmd.Dir = t.TempDir()
+	programs.Finish(t, cmd).OK(t)
+	expectInManual(t, "docs/tutorial.md", "main.go", "```go\n"+programs.ReadFile(t, filepath.Join(cmd.Dir, "hooks/website/main.go"))+"```\n")
+}
+
 func TestDebuggingPageShowsRealOutput(t *testing.T) {
 	programs.Hook(t, "set-provider-id")
 	bin := filepath.Dir(programs.Build(t, "cmd/hookctl"))

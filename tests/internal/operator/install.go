@@ -47,8 +47,13 @@ func Install(t testing.TB, cluster *testcluster.Cluster, hooks []string, setting
 		flags := append(setFlags(settings), "--kubeconfig="+cluster.AdminKubeconfig, "--as="+Name+"/"+Name)
 		return !strings.Contains(Hookctl(t, "doctor", hooks, flags...).Stdout, "may not")
 	})
-	for _, variable := range cluster.Get(Deployment).Get("spec.template.spec.containers.0.env").Array() {
+	return podOf(cluster, Deployment)
+}
+
+func podOf(cluster *testcluster.Cluster, deployment hook.Ref) (env []string, kubeconfig string) {
+	pod := cluster.Get(deployment).Get("spec.template.spec")
+	for _, variable := range pod.Get("containers.0.env").Array() {
 		env = append(env, variable.Get("name").Str+"="+strings.ReplaceAll(variable.Get("value").Str, "$$", "$"))
 	}
-	return env, cluster.ServiceAccountKubeconfig(Name, Name)
+	return env, cluster.ServiceAccountKubeconfig(deployment.Namespace, pod.Get("serviceAccountName").Str)
 }

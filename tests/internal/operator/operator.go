@@ -17,6 +17,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
 )
@@ -35,15 +36,31 @@ type Operator struct {
 // environment of the generated Deployment. Settings are NAME=VALUE.
 func Shell(t testing.TB, cluster *testcluster.Cluster, hooks []string, settings ...string) *Operator {
 	t.Helper()
-	o := newOperator(t, "shell-operator")
 	env, kubeconfig := Install(t, cluster, hooks, settings...)
+	var binaries []string
+	for _, name := range hooks {
+		binaries = append(binaries, programs.Hook(t, name))
+	}
+	return shell(t, env, kubeconfig, binaries)
+}
+
+// Pod is Shell for a Deployment that is installed already, with the given hooks in its image.
+func Pod(t testing.TB, cluster *testcluster.Cluster, deployment hook.Ref, binaries ...string) *Operator {
+	t.Helper()
+	env, kubeconfig := podOf(cluster, deployment)
+	return shell(t, env, kubeconfig, binaries)
+}
+
+func shell(t testing.TB, env []string, kubeconfig string, binaries []string) *Operator {
+	o := newOperator(t, "shell-operator")
 	o.useKubeconfig(kubeconfig)
 	// A pod has its own /tmp and port. Later entries win.
 	o.env = append(append(env, o.env...),
 		"SHELL_OPERATOR_HOOKS_DIR="+o.path("hooks"), "SHELL_OPERATOR_TMP_DIR="+o.path("tmp"),
 		"SHELL_OPERATOR_LISTEN_ADDRESS=127.0.0.1", "SHELL_OPERATOR_LISTEN_PORT="+o.port)
-	for _, name := range hooks {
-		o.tap(name, programs.Hook(t, name), o.path("hooks", name))
+	for _, binary := range binaries {
+		name := filepath.Base(binary)
+		o.tap(name, binary, o.path("hooks", name))
 	}
 	return o
 }

@@ -68,12 +68,13 @@ func Build(t testing.TB, pkg string) string {
 const (
 	Sample   = "sample"
 	Careless = "careless"
+	Bundle   = "bundle"
 )
 
-// Hook builds one of the shipped hooks, Sample or Careless.
+// Hook builds one of the shipped hooks, or one that stands for a user's own.
 func Hook(t testing.TB, name string) string {
 	t.Helper()
-	if name == Sample || name == Careless {
+	if name == Sample || name == Careless || name == Bundle {
 		return Build(t, "tests/internal/"+name)
 	}
 	return Build(t, "hooks/"+name)

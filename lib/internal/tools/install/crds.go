@@ -1,58 +1,56 @@
 package install
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"strings"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/tools/crd"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/rights"
 )
 
-func defines(crds, kind string) bool { return strings.Contains(crds, " kind: "+kind+"\n") }
-
-// labelledCRDs returns one document for each CRD, with the labels that the hooks' settings need.
-func labelledCRDs(crds string, descriptions []hook.Description) (documents []string, _ error) {
-	decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(crds))
-	for {
-		var crd unstructured.Unstructured
-		err := decoder.Decode(&crd.Object)
-		if errors.Is(err, io.EOF) {
-			return documents, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("the catalog's CRDs: %w", err)
-		}
-		if crd.Object == nil {
-			continue
-		}
-		for _, description := range descriptions {
-			label(&crd, description.Watches)
-		}
-		document, err := marshal(&crd)
-		if err != nil {
-			return nil, err
-		}
-		documents = append(documents, document)
+// CRDs returns those that the hooks bring, and those of the catalog's YAML whose kinds the hooks use.
+// Each has the labels that the hooks' settings need.
+func (in Installation) CRDs(catalog string) (crd.Set, error) {
+	set, err := crd.Declared(in.Hooks)
+	if err != nil {
+		return nil, err
 	}
+	offered, err := crd.Parse(catalog)
+	if err != nil {
+		return nil, fmt.Errorf("the catalog's CRDs: %w", err)
+	}
+	for _, need := range in.Needs() {
+		if definition := offered.Of(need.APIVersion, need.Kind); definition != nil && set.Of(need.APIVersion, need.Kind) == nil {
+			set = append(set, definition)
+		}
+	}
+	for _, description := range in.Hooks {
+		for _, watch := range description.Watches {
+			if definition := set.Of(watch.APIVersion, watch.Kind); definition != nil {
+				label(definition, watch.CRDLabels)
+			}
+		}
+	}
+	return set, nil
 }
 
-func label(crd *unstructured.Unstructured, watches []hook.Watched) {
-	group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
-	kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
-	for _, watch := range watches {
-		if schema.FromAPIVersionAndKind(watch.APIVersion, watch.Kind).GroupKind() != (schema.GroupKind{Group: group, Kind: kind}) {
-			continue
-		}
-		for key, value := range watch.CRDLabels {
-			if value == "" {
-				unstructured.RemoveNestedField(crd.Object, "metadata", "labels", key)
-			} else {
-				_ = unstructured.SetNestedField(crd.Object, value, "metadata", "labels", key) // a CRD's metadata is an object
-			}
+func bringsCRD(descriptions []hook.Description, need rights.Need) bool {
+	defines := func(w hook.Watched) bool {
+		return w.CRD != "" && w.APIVersion == need.APIVersion && w.Kind == need.Kind
+	}
+	return slices.ContainsFunc(descriptions, func(d hook.Description) bool { return slices.ContainsFunc(d.Watches, defines) })
+}
+
+func label(definition memcluster.Object, labels map[string]string) {
+	for key, value := range labels {
+		if value == "" {
+			unstructured.RemoveNestedField(definition.Object, "metadata", "labels", key)
+		} else {
+			_ = unstructured.SetNestedField(definition.Object, value, "metadata", "labels", key) // a CRD's metadata is an object
 		}
 	}
 }

@@ -22,7 +22,8 @@ const (
 	noHook = "(none)"
 )
 
-func (in Installation) deployment() *appsv1.Deployment {
+// Deployment runs the operator.
+func (in Installation) Deployment() *appsv1.Deployment {
 	// The operator has no health endpoint. Its front page shows that it is up.
 	frontPage := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/", Port: intstr.FromString("metrics")}}
 	container := corev1.Container{
@@ -64,7 +65,8 @@ func (in Installation) deployment() *appsv1.Deployment {
 	}
 }
 
-func (in Installation) environment() (env []corev1.EnvVar) {
+// Variables are the operator's environment.
+func (in Installation) Variables() map[string]string {
 	values := map[string]string{
 		// Out of reach: a queue has one request in flight, so the API server sets the pace.
 		"OBJECT_PATCHER_KUBE_CLIENT_QPS": "10000", "OBJECT_PATCHER_KUBE_CLIENT_BURST": "10000",
@@ -86,6 +88,11 @@ func (in Installation) environment() (env []corev1.EnvVar) {
 	values[protocol.Only] = cmp.Or(strings.Join(names, ","), noHook)
 	// Always set, even if empty, to replace the image's default.
 	values[protocol.Disable] = strings.Trim(strings.Join(in.Others, ",")+","+values[protocol.Disable], ",")
+	return values
+}
+
+func (in Installation) environment() (env []corev1.EnvVar) {
+	values := in.Variables()
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		// The kubelet would expand $(NAME).
 		env = append(env, corev1.EnvVar{Name: name, Value: strings.ReplaceAll(values[name], "$", "$$")})

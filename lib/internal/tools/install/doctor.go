@@ -13,6 +13,7 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/crd"
 	"github.com/hookset/hookset/lib/internal/tools/live"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 	"github.com/hookset/hookset/lib/internal/tools/rights"
@@ -32,8 +33,8 @@ func (all *checks) add(text, remedy string) {
 // A Doctor asks cluster what exists, and account, the same cluster as the operator's user, what is allowed.
 type Doctor struct {
 	Cluster, Account *live.Cluster
-	// CRDs is what hookctl manifests --crds installs.
-	CRDs string
+	// CRDs are what hookctl manifests --crds installs.
+	CRDs crd.Set
 	// Scripts names the hooks that are not built on lib/hook, for which some remedies differ.
 	Scripts []string
 }
@@ -152,17 +153,17 @@ func (d Doctor) examineCRDLabels(ctx context.Context, all *checks, watch hook.Wa
 	}
 	crds, _ := memcluster.BuiltIn("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 	name := kind.Resource().GroupResource().String()
-	crd, err := d.Cluster.Get(ctx, crds, "", name)
+	definition, err := d.Cluster.Get(ctx, crds, "", name)
 	if apierrors.IsForbidden(err) {
 		return nil
 	}
-	if crd == nil {
+	if definition == nil {
 		return err
 	}
 	for _, key := range slices.Sorted(maps.Keys(watch.CRDLabels)) {
 		want := watch.CRDLabels[key]
 		command := "change the hook's settings, or kubectl label crd " + name + " " + key
-		_, present := crd.GetLabels()[key]
+		_, present := definition.GetLabels()[key]
 		switch {
 		case present && want == "":
 			all.add("the CRD has the label "+key+", which contradicts the hook's settings", command+"-")
@@ -198,7 +199,7 @@ func (d Doctor) kindRemedy(need rights.Need, hookName string) string {
 		return "install its CRD, or take " + hookName + " out of the image"
 	}
 	how := "install its CRD"
-	if defines(d.CRDs, need.Kind) {
+	if d.CRDs.Of(need.APIVersion, need.Kind) != nil {
 		how += ", as hookctl manifests --crds does"
 	}
 	return fmt.Sprintf("%s, or list %s in %s", how, hookName, protocol.Disable)

@@ -2,6 +2,7 @@
 package install
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/crd"
 )
 
 // An Installation is one shell-operator with its hooks.
@@ -26,60 +28,83 @@ type Installation struct {
 	// Others are the catalog's hooks that stay disabled, also in an image too old for HOOKSET_ONLY.
 	Others   []string
 	Settings map[string]string
-	// CRDs is YAML to install too, or empty.
-	CRDs string
 }
 
 // Manifests returns YAML in the order in which to apply it, and the namespaces that must exist already.
 //
 // It holds no Namespace that belongs to someone else: applying one could strip its labels, and
 // deleting the manifests would delete it.
-func (in Installation) Manifests() (manifests string, required []string, err error) {
-	for flag, name := range map[string]string{"name": in.Name, "namespace": in.Namespace} {
-		if len(validation.IsDNS1123Label(name)) > 0 {
-			return "", nil, fmt.Errorf("the %s %q must be at most 63 lower-case letters, digits and hyphens", flag, name)
-		}
+func (in Installation) Manifests(crds crd.Set) (manifests string, required []string, err error) {
+	if err := cmp.Or(CheckName("name", in.Name), CheckName("namespace", in.Namespace), CheckImage(in.Image), in.CheckSettings()); err != nil {
+		return "", nil, err
 	}
-	if in.Image == "" || strings.ContainsAny(in.Image, " \t\r\n") {
-		return "", nil, fmt.Errorf("%q is not an image", in.Image)
-	}
-	if _, given := in.Settings[protocol.Only]; given {
-		return "", nil, fmt.Errorf("%s cannot be set, since it follows from the hooks that you name", protocol.Only)
-	}
-	needs := in.Needs()
 	created := []string{in.Namespace}
-	for _, need := range needs {
-		// A cluster that lacks the CRD lacks the namespace for its objects too.
-		if need.Namespace != "" && defines(in.CRDs, need.Kind) && !slices.Contains(created, need.Namespace) {
+	for _, need := range in.Needs() {
+		// A cluster that lacks the catalog's CRD lacks the namespace for its objects too.
+		isForCRD := crds.Of(need.APIVersion, need.Kind) != nil && !bringsCRD(in.Hooks, need)
+		if need.Namespace != "" && isForCRD && !slices.Contains(created, need.Namespace) {
 			created = append(created, need.Namespace)
 		}
 	}
-	for _, need := range needs {
-		if need.Namespace != "" && !isSystem(need.Namespace) && !slices.Contains(created, need.Namespace) {
-			required = append(required, need.Namespace)
-		}
-	}
+	required = in.NamespacesBesides(created...)
 	var objects []runtime.Object
+	for _, definition := range crds {
+		objects = append(objects, definition)
+	}
 	for _, namespace := range slices.DeleteFunc(created, isSystem) {
 		objects = append(objects, &corev1.Namespace{TypeMeta: typeMeta("v1", "Namespace"), ObjectMeta: metav1.ObjectMeta{Name: namespace}})
 	}
-	objects = append(objects, &corev1.ServiceAccount{TypeMeta: typeMeta("v1", "ServiceAccount"), ObjectMeta: in.meta(in.Namespace, in.Name)})
+	objects = append(objects, in.ServiceAccount())
 	objects = append(objects, in.RBAC()...)
-	objects = append(objects, in.deployment())
+	objects = append(objects, in.Deployment())
 	var documents []string
-	if in.CRDs != "" {
-		if documents, err = labelledCRDs(in.CRDs, in.Hooks); err != nil {
-			return "", nil, err
-		}
-	}
 	for _, object := range objects {
-		document, err := marshal(object)
+		document, err := Marshal(object)
 		if err != nil {
 			return "", nil, err
 		}
 		documents = append(documents, document)
 	}
-	return strings.Join(documents, "---\n"), slices.Compact(required), nil
+	return strings.Join(documents, "---\n"), required, nil
+}
+
+// CheckName refuses what cannot name a Deployment or a Namespace.
+func CheckName(what, name string) error {
+	if len(validation.IsDNS1123Label(name)) > 0 {
+		return fmt.Errorf("the %s %q must be at most 63 lower-case letters, digits and hyphens", what, name)
+	}
+	return nil
+}
+
+// CheckImage refuses what cannot be an image's name.
+func CheckImage(image string) error {
+	if image == "" || strings.ContainsAny(image, " \t\r\n") {
+		return fmt.Errorf("%q is not an image", image)
+	}
+	return nil
+}
+
+// CheckSettings refuses the one setting that an Installation makes itself.
+func (in Installation) CheckSettings() error {
+	if _, given := in.Settings[protocol.Only]; given {
+		return fmt.Errorf("%s cannot be set, since it follows from the hooks that you name", protocol.Only)
+	}
+	return nil
+}
+
+// NamespacesBesides returns the other namespaces that get a Role, apart from those that every cluster has.
+func (in Installation) NamespacesBesides(created ...string) (required []string) {
+	for _, need := range in.Needs() {
+		if need.Namespace != "" && !isSystem(need.Namespace) && !slices.Contains(created, need.Namespace) {
+			required = append(required, need.Namespace)
+		}
+	}
+	return slices.Compact(required)
+}
+
+// ServiceAccount is the operator's.
+func (in Installation) ServiceAccount() *corev1.ServiceAccount {
+	return &corev1.ServiceAccount{TypeMeta: typeMeta("v1", "ServiceAccount"), ObjectMeta: in.meta(in.Namespace, in.Name)}
 }
 
 func isSystem(namespace string) bool {
@@ -98,11 +123,21 @@ func (in Installation) meta(namespace, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: in.labels()}
 }
 
-// marshal leaves out the empty fields that the API types always write.
-func marshal(object runtime.Object) (string, error) {
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+// Marshal writes an object as a YAML document.
+func Marshal(object runtime.Object) (string, error) {
+	fields, err := Fields(object)
 	if err != nil {
 		return "", err
+	}
+	document, err := yaml.Marshal(fields)
+	return string(document), err
+}
+
+// Fields leaves out the empty ones that the API types always write.
+func Fields(object runtime.Object) (map[string]any, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	if err != nil {
+		return nil, err
 	}
 	for _, empty := range []string{"status", "metadata.creationTimestamp", "spec.template.metadata.creationTimestamp"} {
 		unstructured.RemoveNestedField(fields, strings.Split(empty, ".")...)
@@ -110,6 +145,5 @@ func marshal(object runtime.Object) (string, error) {
 	if _, isNamespace := object.(*corev1.Namespace); isNamespace {
 		delete(fields, "spec")
 	}
-	document, err := yaml.Marshal(fields)
-	return string(document), err
+	return fields, nil
 }

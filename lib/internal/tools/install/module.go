@@ -33,6 +33,25 @@ type Module struct {
 	Settings    map[string]string
 }
 
+// DefaultName is shippedName for shipped hooks, and for a module that is in out under that name already.
+// Any other is named after the values that it sets, since it may set no others, or after its first hook of its own.
+func (m Module) DefaultName(out, shippedName string, shipped []string) string {
+	first := slices.IndexFunc(m.Hooks, func(d hook.Description) bool { return !slices.Contains(shipped, d.Name) })
+	if first < 0 {
+		return shippedName
+	}
+	_, err := os.Stat(filepath.Join(out, shippedName, "hooks", m.Hooks[first].Name+".hook"))
+	if shippedName != "" && (err == nil || strings.HasSuffix(filepath.Base(out), shippedName)) {
+		return shippedName
+	}
+	for _, description := range m.Hooks {
+		if len(description.Values) > 0 {
+			return utils.ModuleNameFromValuesKey(description.Values[0][0])
+		}
+	}
+	return m.Hooks[first].Name
+}
+
 // Write makes the module in dir, and replaces the hooks that an earlier call wrote. People edit the
 // other files, so it keeps any that exists, and returns those that differ from what it would write.
 func (m Module) Write(dir string) (kept []string, err error) {

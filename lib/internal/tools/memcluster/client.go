@@ -96,6 +96,10 @@ func (r resource) Create(ctx context.Context, o Object, _ metav1.CreateOptions, 
 		delete(next.Object, "status")
 	}
 	dropEmptied(r.kind, next, nil)
+	next.SetUID(r.cluster.ids.next())
+	if r.cluster.countsGenerations(next) {
+		next.SetGeneration(1)
+	}
 	r.cluster.store(r.key(next.GetName()), next)
 	if r.kind.Kind == "CustomResourceDefinition" {
 		r.cluster.kinds = append(KindsOfCRD(next), r.cluster.kinds...)
@@ -152,6 +156,7 @@ func (r resource) write(ctx context.Context, name string, subresources []string,
 	if status, has := current.Object["status"]; has && keepsStatus {
 		next.Object["status"] = status
 	}
+	countGeneration(r.kind, next, current)
 	if drop != nil {
 		drop.Whole = !drop.Uncertain && sameJSON(current.Object, next.Object)
 		r.cluster.drops = append(r.cluster.drops, *drop)
@@ -160,12 +165,16 @@ func (r resource) write(ctx context.Context, name string, subresources []string,
 	return next.DeepCopy(), nil
 }
 
-func (r resource) Delete(ctx context.Context, name string, _ metav1.DeleteOptions, _ ...string) error {
-	_, err := r.existing(ctx, name)
-	if err == nil {
-		r.cluster.Delete(r.key(name))
+func (r resource) Delete(ctx context.Context, name string, options metav1.DeleteOptions, _ ...string) error {
+	current, err := r.existing(ctx, name)
+	if err != nil {
+		return err
 	}
-	return err
+	if policy := options.PropagationPolicy; policy != nil && *policy == metav1.DeletePropagationOrphan {
+		r.cluster.orphanChildren(current.GetUID())
+	}
+	r.cluster.Delete(r.key(name))
+	return nil
 }
 
 func (c *Cluster) storeUnlessFinalized(next Object) {

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // An Object is never changed once it is stored, so it can be shared.
@@ -65,11 +66,14 @@ type Cluster struct {
 	undrained        []Change
 	drops            []Drop
 	generatedNames   int
+	ids              *identities
+	// gone holds the uids of deleted objects, until CollectGarbage.
+	gone []types.UID
 }
 
 // New returns an empty cluster, or one that mirrors origin if that is not nil.
 func New(origin Origin) *Cluster {
-	c := &Cluster{origin: origin, initial: map[Key]Object{}, current: map[Key]Object{}}
+	c := &Cluster{origin: origin, initial: map[Key]Object{}, current: map[Key]Object{}, ids: newIdentities()}
 	if origin == nil {
 		c.kinds = slices.Clone(currentKinds())
 	}
@@ -140,6 +144,7 @@ func (c *Cluster) adopt(key Key, o Object) {
 	if _, known := c.current[key]; !known {
 		c.initial[key] = o
 		c.current[key] = o
+		c.ids.note(key, o)
 	}
 }
 
@@ -156,9 +161,15 @@ func (c *Cluster) lookup(ctx context.Context, kind Kind, key Key) (Object, error
 
 // store deletes if next is nil.
 func (c *Cluster) store(key Key, next Object) {
-	if before := c.current[key]; !reflect.DeepEqual(before, next) {
-		c.current[key] = next
-		c.undrained = append(c.undrained, Change{key, before, next})
+	before := c.current[key]
+	if reflect.DeepEqual(before, next) {
+		return
+	}
+	c.current[key] = next
+	c.undrained = append(c.undrained, Change{key, before, next})
+	c.ids.note(key, next)
+	if next == nil && before.GetUID() != "" {
+		c.gone = append(c.gone, before.GetUID())
 	}
 }
 

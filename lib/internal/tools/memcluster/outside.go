@@ -54,7 +54,7 @@ func (c *Cluster) Lookup(ctx context.Context, o Object) (Object, error) {
 }
 
 // Add creates an object from Admit with all that it has, such as its uid and status.
-func (c *Cluster) Add(o Object) { c.store(KeyOf(o), o) }
+func (c *Cluster) Add(o Object) { c.store(KeyOf(o), c.identified(o)) }
 
 // Patch applies a merge patch to the existing object that o names, status included.
 func (c *Cluster) Patch(o Object, patch []byte) error {
@@ -72,6 +72,7 @@ func (c *Cluster) Patch(o Object, patch []byte) error {
 		return err
 	}
 	dropEmptied(kind, next, current)
+	countGeneration(kind, next, current)
 	c.storeUnlessFinalized(next)
 	return nil
 }
@@ -108,5 +109,5 @@ func (c *Cluster) Mark() Mark { return maps.Clone(c.current) }
 func (c *Cluster) Since(mark Mark) *Cluster {
 	initial := maps.Clone(c.initial) // for the objects that have become known later
 	maps.Copy(initial, mark)
-	return &Cluster{initial: initial, current: maps.Clone(c.current)}
+	return &Cluster{initial: initial, current: maps.Clone(c.current), ids: c.ids}
 }

@@ -81,6 +81,9 @@ func TestOtherOutputsAreComparedByWhatTheyDo(t *testing.T) {
 	}
 	operations := func(list string) string { return `{"operations":[` + list + `]}` }
 	values := func(steps string) string { return `{"valuesPatch":[` + steps + `]}` }
+	named := func(name, reason string) string {
+		return operations(`{"operation":"Create","object":{"kind":"Event","metadata":{"name":"` + name + `"},"reason":"` + reason + `"}}`)
+	}
 	failed := func(message string) string { return `{"error":"` + message + `"}` }
 	const (
 		a1, a2, b1   = `{"name":"a","set":1}`, `{"name":"a","set":2}`, `{"name":"b","set":1}`
@@ -101,6 +104,8 @@ func TestOtherOutputsAreComparedByWhatTheyDo(t *testing.T) {
 		"a new precondition":     {merge(`{"spec":1}`), merge(precondition), false},
 		"a lost precondition":    {merge(precondition), merge(`{"spec":1}`), true},
 		"an Event that is later": {operations(event + "," + dropA), operations(dropA + "," + event), false},
+		"a renamed Event":        {named("a", "Failed"), named("b", "Failed"), false},
+		"another Event":          {named("a", "Failed"), named("a", "Synced"), true},
 		"a lost Event":           {operations(event + "," + dropA), operations(dropA), true},
 		"writes in other order":  {operations(dropA + "," + dropB), operations(dropB + "," + dropA), true},
 		"values in two steps":    {values(addB), values(`{"op":"add","path":"/m/b","value":{}},{"op":"add","path":"/m/b/c","value":1}`), false},

@@ -29,13 +29,14 @@ func diffs(result simulate.Outcome, m *mask.Masker) []string {
 }
 
 func clusterDiffs(prefix string, cluster *memcluster.Cluster, m *mask.Masker) []string {
-	return parallel.Map(cluster.Changes(), func(change memcluster.Change) string {
+	all := parallel.Map(cluster.Changes(), func(change memcluster.Change) string {
 		view := mask.View{Policies: m.ForObject(cmp.Or(change.After, change.Before)), TrustUnchanged: true}
 		return documentDiff(prefix+change.Key.String(), content(change.Before), content(change.After), m, view)
 	})
+	return slices.DeleteFunc(all, func(diff string) bool { return diff == "" }) // an object was replaced by its like
 }
 
-// content leaves out managedFields, as kubectl does.
+// content leaves out the API server's bookkeeping.
 func content(o memcluster.Object) map[string]any {
 	if o == nil {
 		return nil
@@ -44,6 +45,10 @@ func content(o memcluster.Object) map[string]any {
 	if metadata, isObject := fields["metadata"].(map[string]any); isObject {
 		metadata = maps.Clone(metadata)
 		delete(metadata, "managedFields")
+		delete(metadata, "generation")
+		if memcluster.HasMadeUpUID(o) {
+			delete(metadata, "uid")
+		}
 		fields["metadata"] = metadata
 	}
 	return fields

@@ -14,7 +14,7 @@ func FuzzStateFile(f *testing.F) {
 	f.Add(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: a}, spec: {versions: [{name: v1}], names: {kind: A}}}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		var sim simulate.Simulation
-		if sim.Load(simulate.Files{State: []string{statefile.Stdin}}, strings.NewReader(text), nil) != nil {
+		if _, err := sim.Load(t.Context(), simulate.Files{State: []string{statefile.Stdin}}, strings.NewReader(text), nil); err != nil {
 			return
 		}
 		result, err := sim.Run(t.Context())

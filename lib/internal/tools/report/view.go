@@ -155,7 +155,7 @@ func printableObjects(cluster *memcluster.Cluster, m *mask.Masker) []any {
 		if !changed {
 			before = o.Object
 		}
-		printable = append(printable, m.Hide(mask.View{Value: o.Object, Other: before, Policies: m.ForObject(o), TrustUnchanged: true}))
+		printable = append(printable, m.Hide(mask.View{Value: cluster.AsGiven(o).Object, Other: before, Policies: m.ForObject(o), TrustUnchanged: true}))
 	}
 	return printable
 }

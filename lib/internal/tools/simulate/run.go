@@ -82,6 +82,7 @@ func (s *simulator) execute(ctx context.Context, r *runner) error {
 }
 
 func (s *simulator) deliverEvents(ctx context.Context) error {
+	s.Cluster.CollectGarbage()
 	changes := s.Cluster.Drain()
 	for _, change := range changes {
 		s.NoteSeen(change.After)

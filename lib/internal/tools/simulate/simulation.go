@@ -47,16 +47,16 @@ type Engine interface {
 // Run starts the hooks, fires each schedule once, and takes each step, letting the hooks settle after
 // all of these. With an error it still returns what has happened so far.
 func (sim Simulation) Run(ctx context.Context) (*Result, error) {
+	if sim.Engine == nil {
+		sim.Engine = inMemory
+		sim.Cluster.Identify()
+	}
 	s := sim.NewSession()
 	defer s.Close()
 	if err := s.Open(ctx); err != nil {
 		return s.Result(), err
 	}
-	newEngine := sim.Engine
-	if newEngine == nil {
-		newEngine = inMemory
-	}
-	engine := newEngine(s)
+	engine := sim.Engine(s)
 	defer engine.Close()
 
 	err := s.finishStage("start-up", s.startUp(ctx, engine))

@@ -1,0 +1,46 @@
+package hookctl
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hookset/hookset/lib/internal/tools/cleanup"
+	"github.com/hookset/hookset/lib/internal/tools/report"
+	"github.com/hookset/hookset/lib/internal/tools/scaffold"
+)
+
+func newCommand(catalog Catalog) *cobra.Command {
+	var project scaffold.Project
+	cmd := &cobra.Command{
+		Use:   "new NAME",
+		Short: "Write a new hook with a test and example state",
+		Long: "Write a hook into hooks/NAME of the current Go module. Outside a module, or in an empty folder, also\n" +
+			"write go.mod, a Dockerfile and a README. No file is overwritten, and the network is not used.\n\n" +
+			"The template reconciler keeps a label on Nodes. The template operator has a CRD, and keeps a\n" +
+			"Deployment and a Service for each object of that kind.",
+		Example: `  hookctl new label-nodes
+  hookctl new website --template operator --module example.com/you/website`,
+		Args: cobra.ExactArgs(1),
+	}
+	cmd.Flags().StringVar(&project.Module, "module", "", "the `PATH` of a new Go module (default: example.com/NAME)")
+	template := addChoice(cmd, "template", "", "what the hook does at first", scaffold.Reconciler, scaffold.Operator)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		project.Name = args[0]
+		project.Template = template.value
+		if slices.Contains(catalog.Hooks, project.Name) {
+			return fmt.Errorf("%s is the name of a shipped hook; choose another", project.Name)
+		}
+		var summary string
+		err := cleanup.Uninterrupted(func() (err error) {
+			summary, err = project.Write()
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return report.Print(summary)
+	}
+	return cmd
+}

@@ -1,0 +1,94 @@
+// Package chart writes a Helm chart from the objects of an installation.
+package chart
+
+import (
+	"cmp"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/hookset/hookset/lib/internal/tools/crd"
+	"github.com/hookset/hookset/lib/internal/tools/install"
+)
+
+//go:embed all:static
+var static embed.FS
+
+// A Chart is an installation whose name and namespace are those of a Helm release.
+type Chart struct {
+	Name string
+	// Installation may lack its Image, which the values must then give.
+	Installation install.Installation
+	CRDs         crd.Set
+	// Alerts are YAML lists of Prometheus rules, by the name of a hook.
+	Alerts map[string]string
+}
+
+// files returns the chart's content by path.
+func (c Chart) files() (map[string]string, error) {
+	in := c.Installation
+	if err := cmp.Or(install.CheckName("chart's name", c.Name), install.CheckImage(cmp.Or(in.Image, "none")), in.CheckSettings()); err != nil {
+		return nil, err
+	}
+	files, err := staticFiles()
+	if err != nil {
+		return nil, err
+	}
+	settings := c.settings()
+	for name, write := range map[string]func() (string, error){
+		chartFile:                       c.metadata,
+		valuesFile:                      func() (string, error) { return c.values(settings) },
+		"settings.json":                 settings.json,
+		"templates/serviceaccount.yaml": c.serviceAccountTemplate,
+		"templates/rbac.yaml":           c.rbacTemplate,
+		"templates/deployment.yaml":     c.deploymentTemplate,
+		"templates/podmonitor.yaml":     c.podMonitorTemplate,
+		"templates/prometheusrule.yaml": c.ruleTemplate,
+	} {
+		if files[name], err = write(); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	for _, definition := range c.CRDs {
+		if name := definition.GetName(); name == "" || strings.ContainsAny(name, `/\`) {
+			return nil, fmt.Errorf("%q is not the name of a CRD", name)
+		}
+		// Helm does not read this folder as templates.
+		if files["crds/"+definition.GetName()+".yaml"], err = install.Marshal(definition); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+func staticFiles() (map[string]string, error) {
+	files := map[string]string{}
+	return files, fs.WalkDir(static, "static", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := static.ReadFile(path)
+		files[strings.TrimPrefix(path, "static/")] = string(content)
+		return err
+	})
+}
+
+func (c Chart) metadata() (string, error) {
+	var names []string
+	for _, description := range c.hooks() {
+		names = append(names, description.Name)
+	}
+	document, err := yaml.Marshal(map[string]string{
+		"apiVersion": "v2", "name": c.Name, "version": "0.1.0", "description": "shell-operator with " + strings.Join(names, ", "),
+	})
+	return string(document), err
+}
+
+func indentedJSON(value any) (string, error) {
+	document, err := json.MarshalIndent(value, "", "  ")
+	return string(document) + "\n", err
+}

@@ -1,0 +1,71 @@
+{{- define "hookset.name" -}}
+{{ .Values.fullnameOverride | default .Release.Name }}
+{{- end }}
+
+{{/* A number from a values file is a float, which toString would give an exponent. */}}
+{{- define "hookset.text" -}}
+{{ if and (kindIs "float64" .) (eq (floor .) (float64 .)) }}{{ int64 . }}{{ else }}{{ . }}{{ end }}
+{{- end }}
+
+{{- define "hookset.image" -}}
+{{- $image := .Values.image }}
+{{- required "set image.repository to the image with shell-operator and the hooks" $image.repository }}
+{{- with $image.tag }}:{{ include "hookset.text" . }}{{ end }}
+{{- with $image.digest }}@{{ . }}{{ end }}
+{{- end }}
+
+{{/* The selector of this release's series. prometheus-operator names a PodMonitor's job so. */}}
+{{- define "hookset.series" -}}
+{{ printf "{job=\"%s/%s\"}" .Release.Namespace (include "hookset.name" .) }}
+{{- end }}
+
+{{/* Only NoSchedule, so that the pod still leaves a Node that fails later. */}}
+{{- define "hookset.networkTolerations" -}}
+{{- if .Values.hostNetwork }}
+- {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoSchedule}
+- {key: node.kubernetes.io/network-unavailable, operator: Exists, effect: NoSchedule}
+{{- else }}
+[]
+{{- end }}
+{{- end }}
+
+{{/* 80% of a quantity, in bytes. */}}
+{{- define "hookset.softLimit" -}}
+{{- $quantity := include "hookset.text" . }}
+{{- $number := regexFind "^[0-9]*\\.?[0-9]+([eE]\\+?[0-9]+)?" $quantity }}
+{{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 }}
+{{- $unit := get $units (trimPrefix $number $quantity) }}
+{{- if not (and $number $unit) }}
+{{- fail (printf "resources.limits.memory is %q, but must be a size such as 512Mi" $quantity) }}
+{{- end }}
+{{- mulf $number $unit 0.8 | int64 }}
+{{- end }}
+
+{{- define "hookset.env" -}}
+{{- $known := .Files.Get "settings.json" | fromJson }}
+{{- $env := $known.variables }}
+{{- with ((.Values.resources).limits).memory }}
+{{- if not (hasKey $env "GOMEMLIMIT") }}
+{{- $_ := set $env "GOMEMLIMIT" (include "hookset.softLimit" .) }}
+{{- end }}
+{{- end }}
+{{- $_ := set $env "SHELL_OPERATOR_LISTEN_PORT" (include "hookset.text" .Values.metricsPort) }}
+{{- range $name, $value := .Values.settings }}
+{{- if has $name $known.fixed }}
+{{- fail (printf "settings.%s is fixed, since the chart's RBAC may depend on it; run hookctl chart again with --set" $name) }}
+{{- else if eq $name "SHELL_OPERATOR_LISTEN_PORT" }}
+{{- fail "settings.SHELL_OPERATOR_LISTEN_PORT follows the value metricsPort; set that" }}
+{{- else if and (hasPrefix "HOOKSET" (upper $name)) (not (has $name $known.tunable)) (not $known.hasScripts) }}
+{{- fail (printf "none of the chart's hooks has the setting %s; these may be set: %s" $name (join ", " $known.tunable)) }}
+{{- else if kindIs "string" $value }}
+{{- $_ := set $env $name $value }}
+{{- else if not (kindIs "invalid" $value) }}
+{{- $_ := set $env $name (include "hookset.text" $value) }}
+{{- end }}
+{{- end }}
+{{- range $name, $value := $env }}
+{{- /* The kubelet would expand $(NAME). */}}
+- name: {{ toJson $name }}
+  value: {{ replace "$" "$$" $value | toJson }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,106 @@
+package chart
+
+import (
+	"crypto/rand"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hookset/hookset/lib/internal/tools/install"
+)
+
+// A template turns objects into the text of a Helm template. A value that Helm is to fill in is first
+// a random token, which no text of a user's can equal.
+type template struct {
+	// in has tokens for its name and namespace.
+	in      install.Installation
+	actions map[string]string
+	blocks  map[string]bool
+}
+
+func (c Chart) newTemplate() *template {
+	t := &template{in: c.Installation, actions: map[string]string{}, blocks: map[string]bool{}}
+	t.in.Name = t.value(nameExpression)
+	t.in.Namespace = t.value(".Release.Namespace")
+	// RBAC joins the two for the names of its roles.
+	t.actions[t.in.Namespace+":"+t.in.Name] = `{{ printf "%s:%s" .Release.Namespace (` + nameExpression + `) | toJson }}`
+	return t
+}
+
+const nameExpression = `include "hookset.name" .`
+
+// value stands for an expression. Its result is written as JSON, which is YAML that keeps every text a text.
+func (t *template) value(expression string) string {
+	token := "x" + rand.Text()
+	t.actions[token] = "{{ " + expression + " | toJson }}"
+	return token
+}
+
+// block stands for the lines of YAML that a named template gives.
+func (t *template) block(name string) string {
+	token := "x" + rand.Text()
+	t.actions[token] = `include "hookset.` + name + `" .`
+	t.blocks[token] = true
+	return token
+}
+
+func (t *template) objects(objects ...runtime.Object) (string, error) {
+	var documents []string
+	for _, object := range objects {
+		fields, err := install.Fields(object)
+		if err != nil {
+			return "", err
+		}
+		document, err := t.document(fields)
+		if err != nil {
+			return "", err
+		}
+		documents = append(documents, document)
+	}
+	return strings.Join(documents, "---\n"), nil
+}
+
+var (
+	plainText = regexp.MustCompile(`^[\w./:*-]*$`)
+	// A token is the last word of its line, after an indentation, list marks and a key.
+	tokenLine = regexp.MustCompile(`(?m)^([ -]*)(\S+: )?(x[A-Z2-7]{26}(?::x[A-Z2-7]{26})?)$`)
+)
+
+func (t *template) document(fields map[string]any) (string, error) {
+	document, err := yaml.Marshal(t.protect(fields))
+	return tokenLine.ReplaceAllStringFunc(string(document), func(line string) string {
+		parts := tokenLine.FindStringSubmatch(line)
+		indentation, key, token := parts[1], parts[2], parts[3]
+		switch action, isToken := t.actions[token]; {
+		case !isToken:
+			return line
+		case t.blocks[token]:
+			return fmt.Sprintf("%s%s{{- %s | trim | nindent %d }}", indentation, key, action, len(indentation)+2)
+		default:
+			return indentation + key + action
+		}
+	}), err
+}
+
+// protect puts each text that Helm might read as more than text into a string literal.
+func (t *template) protect(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, member := range value {
+			value[key] = t.protect(member)
+		}
+	case []any:
+		for i, element := range value {
+			value[i] = t.protect(element)
+		}
+	case string:
+		if !plainText.MatchString(value) {
+			return t.value(strconv.Quote(value))
+		}
+	}
+	return value
+}

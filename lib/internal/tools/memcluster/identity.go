@@ -1,0 +1,133 @@
+package memcluster
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// madeUpUID starts each uid that a Cluster gives. They are counted, so that a run gives the same result each time.
+const madeUpUID = "00000000-0000-4000-8000-"
+
+// HasMadeUpUID reports whether an object's uid is from a Cluster.
+func HasMadeUpUID(o Object) bool { return strings.HasPrefix(string(o.GetUID()), madeUpUID) }
+
+// identities are what a Cluster knows of uids.
+type identities struct {
+	count int
+	// taken holds each uid that an object or an owner reference has had.
+	taken map[types.UID]bool
+	// lent holds, by uid, the metadata that an object was given although its file had none.
+	lent map[types.UID][]string
+	// dependents holds each object that has ever named an owner.
+	dependents map[types.UID]map[Key]bool
+}
+
+func newIdentities() *identities {
+	return &identities{taken: map[types.UID]bool{}, lent: map[types.UID][]string{}, dependents: map[types.UID]map[Key]bool{}}
+}
+
+func (i *identities) note(key Key, o Object) {
+	if o == nil {
+		return
+	}
+	if HasMadeUpUID(o) {
+		i.taken[o.GetUID()] = true
+	}
+	for _, owner := range o.GetOwnerReferences() {
+		i.taken[owner.UID] = true
+		if i.dependents[owner.UID] == nil {
+			i.dependents[owner.UID] = map[Key]bool{}
+		}
+		i.dependents[owner.UID][key] = true
+	}
+}
+
+func (i *identities) next() types.UID {
+	for {
+		i.count++
+		if uid := types.UID(fmt.Sprintf("%s%012d", madeUpUID, i.count)); !i.taken[uid] {
+			return uid
+		}
+	}
+}
+
+// Identify gives the objects of the state a uid and a generation if they lack them, as an API server would.
+func (c *Cluster) Identify() {
+	for _, o := range c.Objects() {
+		key := KeyOf(o)
+		c.current[key] = c.identified(o)
+		c.initial[key] = c.current[key]
+	}
+}
+
+func (c *Cluster) identified(o Object) Object {
+	var lent []string
+	given := withOwnMetadata(o)
+	if o.GetUID() == "" {
+		given.SetUID(c.ids.next())
+		lent = append(lent, "uid")
+	}
+	if o.GetGeneration() == 0 && c.countsGenerations(o) {
+		given.SetGeneration(1)
+		lent = append(lent, "generation")
+	}
+	if len(lent) == 0 {
+		return o
+	}
+	c.ids.lent[given.GetUID()] = lent
+	return given
+}
+
+// AsGiven leaves out the uid and generation that an object's file did not have, unless a child names that uid.
+func (c *Cluster) AsGiven(o Object) Object {
+	lent := c.ids.lent[o.GetUID()]
+	if len(lent) == 0 || len(c.ids.dependents[o.GetUID()]) > 0 {
+		return o
+	}
+	o = withOwnMetadata(o)
+	for _, field := range lent {
+		unstructured.RemoveNestedField(o.Object, "metadata", field)
+	}
+	return o
+}
+
+// withOwnMetadata returns a copy whose metadata may be changed, and which shares all else.
+func withOwnMetadata(o Object) Object {
+	fields := maps.Clone(o.Object)
+	metadata, _ := fields["metadata"].(map[string]any)
+	fields["metadata"] = maps.Clone(metadata)
+	return &unstructured.Unstructured{Object: fields}
+}
+
+// countsGenerations is true for custom kinds, and for the built-in ones whose controllers report observedGeneration.
+func (c *Cluster) countsGenerations(o Object) bool {
+	group := o.GroupVersionKind().Group
+	if slices.Contains([]string{"apps", "batch", "policy"}, group) {
+		return true
+	}
+	if group == "" {
+		return false
+	}
+	kind, _ := find(c.kinds, o.GetAPIVersion(), o.GetKind())
+	return !kind.builtIn
+}
+
+// countGeneration raises the generation of a write that changes more than metadata and a separate status.
+func countGeneration(kind Kind, next, current Object) {
+	content := func(o Object) map[string]any {
+		fields := maps.Clone(o.Object)
+		delete(fields, "metadata")
+		if kind.separateStatus || kind.guessed {
+			delete(fields, "status")
+		}
+		return fields
+	}
+	if generation := current.GetGeneration(); generation > 0 && !sameJSON(content(next), content(current)) {
+		next.SetGeneration(generation + 1)
+	}
+}

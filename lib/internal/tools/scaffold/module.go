@@ -1,0 +1,92 @@
+package scaffold
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+	"golang.org/x/mod/module"
+)
+
+const (
+	libraryPath = "github.com/hookset/hookset"
+	// goVersion is that of the library's go.mod. A test holds the two together.
+	goVersion = "1.26.8"
+)
+
+// moduleRoot returns the folder of the module that gets the hook, or "" if a new one is to begin here.
+func (p Project) moduleRoot() (string, error) {
+	if own, err := os.ReadFile("go.mod"); err == nil {
+		if path := modfile.ModulePath(own); p.Module != "" && p.Module != path {
+			return "", fmt.Errorf("this folder is the module %s already; leave out --module", path)
+		}
+		return ".", nil
+	}
+	entries, err := os.ReadDir(".")
+	if err != nil {
+		return "", err
+	}
+	isEmpty := !slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return !strings.HasPrefix(entry.Name(), ".") })
+	if isEmpty || p.Module != "" {
+		return "", nil
+	}
+	here, err := os.Getwd()
+	for up := ".."; err == nil && here != filepath.Dir(here); up = filepath.Join(up, "..") {
+		here = filepath.Dir(here)
+		if _, err := os.Stat(filepath.Join(here, "go.mod")); err == nil {
+			return up, nil
+		}
+	}
+	return "", err
+}
+
+// A library is the one that this program was built with, so that the template fits it. The zero value
+// leaves the choice to go mod tidy.
+type library struct {
+	// version is set for a release, and folder for a clone.
+	version, folder string
+}
+
+func findLibrary() library {
+	if info, known := debug.ReadBuildInfo(); known {
+		for _, m := range append(info.Deps, &info.Main) {
+			if m.Path == libraryPath && m.Sum != "" && m.Replace == nil {
+				return library{version: m.Version}
+			}
+		}
+	}
+	_, source, _, _ := runtime.Caller(0)
+	folder := filepath.Join(source, "../../../../..")
+	if own, err := os.ReadFile(filepath.Join(folder, "go.mod")); err == nil && filepath.IsAbs(folder) && modfile.ModulePath(own) == libraryPath {
+		return library{folder: folder}
+	}
+	return library{}
+}
+
+func (l library) goMod(path string) (string, error) {
+	if err := module.CheckImportPath(path); err != nil {
+		return "", fmt.Errorf("--module: %w", err)
+	}
+	var file modfile.File
+	err := errors.Join(file.AddModuleStmt(path), file.AddGoStmt(goVersion))
+	switch {
+	case l.version != "":
+		err = errors.Join(err, file.AddRequire(libraryPath, l.version))
+	case l.folder != "":
+		err = errors.Join(err, file.AddRequire(libraryPath, "v0.0.0"), file.AddReplace(libraryPath, "", l.folder, ""))
+	}
+	return string(modfile.Format(file.Syntax)), err
+}
+
+func (l library) note() string {
+	if l.folder == "" {
+		return ""
+	}
+	return "This hookctl was built from a clone, so go.mod takes the library from " + l.folder + ".\n"
+}

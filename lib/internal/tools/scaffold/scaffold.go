@@ -1,0 +1,122 @@
+// Package scaffold writes a new hook, and a Go module around it if there is none.
+//
+// Each template is a package beside this one, so that it is built, linted and tested like any other.
+package scaffold
+
+import (
+	"cmp"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// These are the templates.
+const (
+	Reconciler = "reconciler"
+	Operator   = "operator"
+)
+
+// placeholder is the hook's name in a template.
+const placeholder = "my-hook"
+
+// longestName is that of a Helm release, which the next commands name after the hook.
+const longestName = 53
+
+//go:embed reconciler operator all:module
+var templates embed.FS
+
+// A Project is what hookctl new is asked for.
+type Project struct {
+	Name, Template string
+	// Module is the path of a new module. Empty means an existing module, or a default path.
+	Module string
+}
+
+// Write works in the current folder. It returns what it has done, and the commands to run next.
+func (p Project) Write() (summary string, _ error) {
+	// Go's ./... passes over a folder with one of the last two names.
+	if len(validation.IsDNS1035Label(p.Name)) > 0 || len(p.Name) > longestName || p.Name == "testdata" || p.Name == "vendor" {
+		return "", fmt.Errorf("the name %q must be at most %d lower-case letters, digits and hyphens, start with a letter, and not be testdata or vendor", p.Name, longestName)
+	}
+	root, err := p.moduleRoot()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(root, "hooks", p.Name)
+	if _, err := os.Lstat(dir); err == nil {
+		return "", fmt.Errorf("%s exists already; choose another name", dir)
+	}
+	files, err := p.read(p.Template, dir)
+	if err != nil {
+		return "", err
+	}
+	commands := p.commands(root)
+	var library library
+	if root == "" {
+		library = findLibrary()
+		if err := p.addModule(files, library, commands); err != nil {
+			return "", err
+		}
+	}
+	summary, err = writeMissing(files)
+	return summary + library.note() + "\n" + commands.text(library), err
+}
+
+// read returns a folder of templates by the paths that they get under dir.
+func (p Project) read(folder, dir string) (map[string]string, error) {
+	files := map[string]string{}
+	return files, fs.WalkDir(templates, folder, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := templates.ReadFile(path)
+		files[filepath.Join(dir, strings.TrimPrefix(path, folder+"/"))] = strings.ReplaceAll(string(content), placeholder, p.Name)
+		return err
+	})
+}
+
+func (p Project) addModule(files map[string]string, library library, commands commands) error {
+	more, err := p.read("module", "")
+	if err != nil {
+		return err
+	}
+	more["README.md"] += "\n" + commands.markdown(library)
+	more["go.mod"], err = library.goMod(cmp.Or(p.Module, "example.com/"+p.Name))
+	maps.Copy(files, more)
+	return err
+}
+
+func writeMissing(files map[string]string) (summary string, _ error) {
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		err := writeNew(path, files[path])
+		switch {
+		case errors.Is(err, fs.ErrExist):
+			summary += "Kept your " + path + "\n"
+		case err != nil:
+			return "", err
+		default:
+			summary += "Wrote " + path + "\n"
+		}
+	}
+	return summary, nil
+}
+
+func writeNew(path, content string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return fmt.Errorf("cannot make the folder of %s: %s", path, err.Error()) // never fs.ErrExist, which would read as a kept file
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(content)
+	return errors.Join(err, file.Close())
+}

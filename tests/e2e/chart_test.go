@@ -1,0 +1,147 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/tests/internal/programs"
+	"github.com/hookset/hookset/tests/internal/testcluster"
+)
+
+// awkward means something to Helm, YAML, JSON, a shell and the kubelet.
+const awkward = "{{ fail \"run\" }} }} $(HOME) \\ ' `x` #: \n- é"
+
+// chartOfAll writes the chart of the five hooks into the project's folder "chart".
+func chartOfAll(t *testing.T, c *testcluster.Cluster, flags ...string) *project {
+	p := newProject(t, c)
+	p.run(`hookctl chart --out chart "$@"`, append(allHooks(t), flags...)...)
+	return p
+}
+
+func variable(deployment gjson.Result, name string) string {
+	return strings.ReplaceAll(deployment.Get(containers+`.0.env.#(name=="`+name+`").value`).Str, "$$", "$")
+}
+
+func TestChartHasTheObjectsOfManifests(t *testing.T) {
+	c := start(t)
+	flags := []string{"--image=example.com:5000/hookset:1.10", "--crds", "--set=NOTE=" + awkward, "--set=HOOKSET_SEED_NAMESPACE=true"}
+	p := chartOfAll(t, c, flags...)
+	p.run("helm lint --strict chart; kubectl create namespace true; kubectl create namespace " + controlPlane.Namespace)
+	const installed = `kubectl get deployment,serviceaccount,role,rolebinding,clusterrole,clusterrolebinding --all-namespaces --selector app.kubernetes.io/name=hookset`
+	stored := func() string {
+		objects := gjson.Get(p.run(installed+" --output json"), "items.#.[kind,metadata.namespace,metadata.name,spec,rules,subjects,roleRef]|@ugly").Raw
+		return strings.Replace(objects, `,{"name":"SHELL_OPERATOR_LISTEN_PORT","value":"9115"}`, "", 1)
+	}
+	// A name that YAML would take for a number.
+	p.run("helm install 1e3 ./chart --namespace 123 --create-namespace")
+	fromChart := stored()
+	expectEqual(t, variable(c.Get(deploymentRef("123", "1e3")), "NOTE"), awkward)
+	c.AwaitKind(controlPlane)
+	expectEqual(t, p.run("helm uninstall 1e3 --namespace 123 >&2; "+installed), "")
+
+	p.run(`hookctl manifests --name 1e3 --namespace 123 "$@" | kubectl apply --filename -`, append(allHooks(t), flags...)...)
+	expectEqual(t, fromChart, stored())
+}
+
+const everyValue = `
+image: {repository: example.com/other, tag: 20260101, digest: "sha256:abc", pullPolicy: Always}
+imagePullSecrets: [{name: registry}]
+fullnameOverride: hooks
+replicas: 2
+resources: {limits: {memory: 1.5Gi}}
+nodeSelector: {pool: "true"}
+affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone, labelSelector: {}}]}}
+tolerations: [{key: mine, operator: Exists}]
+priorityClassName: system-cluster-critical
+hostNetwork: true
+metricsPort: 9999
+podMonitor: {enabled: true, labels: {release: prometheus}}
+prometheusRule: {enabled: true}
+`
+
+func TestChartValues(t *testing.T) {
+	c := start(t)
+	monitor := inDefault("monitoring.coreos.com/v1", "PodMonitor", "hooks")
+	rule := inDefault("monitoring.coreos.com/v1", "PrometheusRule", "hooks")
+	for _, ref := range []hook.Ref{monitor, rule} {
+		c.DefineKind(ref, testcluster.AnySchema)
+	}
+	p := chartOfAll(t, c)
+	text, err := json.Marshal(awkward)
+	programs.Must(t, err)
+	values := tempFile(t, everyValue+fmt.Sprintf("podAnnotations: {note: %s}\nsettings: {NOTE: %[1]s, HOOKSET_DRY_RUN: true, COUNT: 10000000}", text))
+	p.run("kubectl create namespace kubermatic; kubectl create namespace "+controlPlane.Namespace+`; helm install release ./chart --values "$1"`, values)
+
+	ref := deploymentRef("default", "hooks")
+	for path, want := range map[string]string{
+		"replicas": "2", "template.metadata.annotations.note": awkward,
+		"template.spec.[imagePullSecrets,nodeSelector,priorityClassName,hostNetwork]": `[[{"name":"registry"}],{"pool":"true"},"system-cluster-critical",true]`,
+		"template.spec.affinity.podAntiAffinity.*.0.topologyKey":                      "zone",
+		"template.spec.containers.0.[image,imagePullPolicy,ports.0.containerPort]":    `["example.com/other:20260101@sha256:abc","Always",9999]`,
+		"template.spec.containers.0.resources.[limits.memory,requests.memory]":        list("1536Mi", "128Mi"),
+		"template.spec.tolerations.#.key":                                             list("node.cloudprovider.kubernetes.io/uninitialized", csiKey, notReadyKey, "node.kubernetes.io/network-unavailable", "mine"),
+	} {
+		c.Expect(ref, "spec."+path, want)
+	}
+	for name, want := range map[string]string{
+		"GOMEMLIMIT": "1288490188", "SHELL_OPERATOR_LISTEN_PORT": "9999", "NOTE": awkward, "HOOKSET_DRY_RUN": "true", "COUNT": "10000000",
+	} {
+		expectEqual(t, variable(c.Get(ref), name), want)
+	}
+	c.Expect(monitor, "[metadata.labels.release,spec.podMetricsEndpoints.#.path]", `["prometheus",["/metrics","/metrics/hooks"]]`)
+	c.Expect(monitor, "spec.selector", c.Get(ref).Get("spec.selector").Raw)
+	expectAlertsOfTheManual(t, c.Get(rule))
+
+	render := func(set string) programs.Result {
+		return p.try(`helm template a ./chart --set image.repository=i --set "$1"`, set)
+	}
+	for limit, want := range map[string]string{"512Mi": "429496729", "1G": "800000000", "1e9": "800000000", "1000000000": "800000000"} {
+		expectAllIn(t, render("resources.limits.memory="+limit).OK(t), "\"GOMEMLIMIT\"\n            value: \""+want+`"`)
+	}
+	for set, cause := range map[string]string{
+		"image.repository=":                     "set image.repository",
+		"replica=2":                             "replica",
+		"resources.limits.memory=512MB":         "a size such as 512Mi",
+		"settings.HOOKSET_SEED_NAMESPACE=other": "is fixed",
+		"settings.HOOKSET_ONLY=seed-sync":       "is fixed",
+		"settings.HOOKSET_DRYRUN=true":          "none of the chart's hooks has the setting",
+	} {
+		if got := render(set); got.Exit == 0 || !strings.Contains(got.Stderr, cause) {
+			t.Errorf("--set %s gives exit %d and %q", set, got.Exit, got.Stderr)
+		}
+	}
+}
+
+func expectAlertsOfTheManual(t *testing.T, rule gjson.Result) {
+	t.Helper()
+	block := regexp.MustCompile("(?s)```yaml\n(groups:.*?)```").FindStringSubmatch(programs.ReadFile(t, programs.Root("docs/install.md")))
+	manual, err := yaml.YAMLToJSON([]byte(block[1]))
+	programs.Must(t, err)
+	const alerts = "groups.0.rules.#.[alert,expr,for]"
+	want := gjson.GetBytes(manual, alerts).Array()
+	got := rule.Get("spec." + alerts).Array()
+	expectEqual(t, len(got), fmt.Sprint(len(want)))
+	for _, alert := range want {
+		expr := rule.Get(`spec.groups.0.rules.#(alert=="` + alert.Get("0").Str + `").[expr,for]`)
+		before, after, isScoped := strings.Cut(expr.Get("0").Str, `{job="default/hooks"}`)
+		expectEqual(t, fmt.Sprint(isScoped, before+after+expr.Get("1").Str), "true"+alert.Get("1").Str+alert.Get("2").Str)
+	}
+}
+
+// A script may have any text in its bindings, and so in its RBAC.
+func TestChartKeepsAScriptsText(t *testing.T) {
+	c := start(t)
+	p := newProject(t, c)
+	const name = `{{ fail "run" }}: #`
+	script := programs.WriteFile(t, p.dir+"/watch.sh", `#!/bin/sh
+echo '{configVersion: v1, kubernetes: [{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, nameSelector: {matchNames: [`+fmt.Sprintf("%q", name)+`]}}]}'`)
+	p.run(`hookctl chart "$1" --image i --out chart; helm install a ./chart --set settings.HOOKSET_ANY=1`, script)
+	c.Expect(hook.Ref{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "ClusterRole", Name: "default:a"}, "rules.0.resourceNames.0", name)
+}

@@ -1,0 +1,71 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/tests/internal/operator"
+	"github.com/hookset/hookset/tests/internal/programs"
+	"github.com/hookset/hookset/tests/internal/testcluster"
+)
+
+// dockerStandIn builds the hooks that the image would hold. TestImage builds the Dockerfile itself.
+const dockerStandIn = `#!/bin/sh
+test -f Dockerfile && exec go build -o "$IMAGE/" ./hooks/...
+`
+
+// A project is a user's terminal, in an empty folder outside this module.
+type project struct {
+	t          *testing.T
+	cluster    *testcluster.Cluster
+	dir, image string
+	env        []string
+}
+
+func newProject(t *testing.T, c *testcluster.Cluster) *project {
+	t.Helper()
+	p := &project{t: t, cluster: c, dir: t.TempDir(), image: t.TempDir()}
+	own := t.TempDir()
+	programs.WriteFile(t, filepath.Join(own, "docker"), dockerStandIn)
+	path := []string{own, filepath.Dir(programs.Build(t, "cmd/hookctl")), os.Getenv("KUBEBUILDER_ASSETS"), os.Getenv("PATH")}
+	p.env = append(os.Environ(), "PATH="+strings.Join(path, ":"), "IMAGE="+p.image, "KUBECONFIG="+c.AdminKubeconfig,
+		"KUBECACHEDIR="+own, "HELM_CACHE_HOME="+own, "HELM_CONFIG_HOME="+own, "HELM_DATA_HOME="+own)
+	return p
+}
+
+// try runs shell commands until one fails. The folder in which they end is that of the next call.
+func (p *project) try(commands string, args ...string) programs.Result {
+	p.t.Helper()
+	last := filepath.Join(p.t.TempDir(), "folder")
+	cmd := exec.CommandContext(p.t.Context(), "sh", append([]string{"-ec", commands + "\npwd >\"$0\"", last}, args...)...)
+	cmd.Dir = p.dir
+	cmd.Env = p.env
+	result := programs.Finish(p.t, cmd)
+	if result.Exit == 0 {
+		p.dir = strings.TrimSpace(programs.ReadFile(p.t, last))
+	}
+	return result
+}
+
+func (p *project) run(commands string, args ...string) string {
+	p.t.Helper()
+	return p.try(commands, args...).OK(p.t)
+}
+
+// pod prepares the operator of a release that has the name of its namespace and its hook.
+func (p *project) pod(name string) *operator.Operator {
+	p.t.Helper()
+	binary := filepath.Join(p.image, name)
+	testcluster.Eventually(p.t, "the roles to take effect", func() bool {
+		return p.try(`hookctl doctor "$1" --as "$2"`, binary, name+"/"+name).Exit == 0
+	})
+	return operator.Pod(p.t, p.cluster, deploymentRef(name, name), binary)
+}
+
+func deploymentRef(namespace, name string) hook.Ref {
+	return hook.Ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: namespace, Name: name}
+}

@@ -1,0 +1,116 @@
+package e2e
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/tests/internal/operator"
+	"github.com/hookset/hookset/tests/internal/programs"
+	"github.com/hookset/hookset/tests/internal/testcluster"
+)
+
+// followNew runs hookctl new, and then the commands that it prints.
+func (p *project) followNew(args string) (printed string) {
+	p.t.Helper()
+	commands := regexp.MustCompile(`(?m)^  \S.*\n`).FindAllString(p.run("hookctl new "+args), -1)
+	expectAllIn(p.t, strings.Join(commands, ""), "go test", "run --real", "helm install")
+	return p.run(strings.Join(commands, ""))
+}
+
+func TestReconcilerTemplateFromNewToACluster(t *testing.T) {
+	c := start(t)
+	p := newProject(t, c)
+	printed := p.followNew("zones")
+	expectAllIn(t, printed, "ok  \texample.com/zones/hooks/zones", "STATUS: deployed")
+	expectEqual(t, strings.Count(printed, "+    example.com/zone: west"), "2")
+
+	p.run("helm upgrade zones ./charts/zones --namespace zones --set settings.ZONE_LABEL=region")
+	op := p.pod("zones").Start()
+	c.Create(node("a"), `metadata: {labels: {topology.kubernetes.io/zone: east}}`)
+	c.Await(node("a"), "metadata.labels.region", "east")
+	op.ExpectNoErrors()
+}
+
+var (
+	blog           = hook.Ref{APIVersion: "website.example.com/v1", Kind: "Website", Namespace: "default", Name: "blog"}
+	blogDeployment = deploymentRef("default", "blog")
+	blogService    = hook.Ref{APIVersion: "v1", Kind: "Service", Namespace: "default", Name: "blog"}
+)
+
+const (
+	readyCondition = `status.conditions.#(type=="Ready").[status,reason,observedGeneration]`
+	containers     = "spec.template.spec.containers"
+)
+
+func TestOperatorTemplateFromNewToACluster(t *testing.T) {
+	c := start(t)
+	p := newProject(t, c)
+	printed := p.followNew("website --template operator")
+	expectAllIn(t, printed, "ok  \texample.com/website/hooks/website", "STATUS: deployed")
+	expectEqual(t, strings.Count(printed, "+++ Deployment default/blog"), "2")
+
+	p.run(`helm upgrade website ./charts/website --namespace website --set-string "settings.$1"`, everySecond)
+	op := p.pod("website").Start()
+	c.Create(blog, "spec: {image: one, replicas: 2}")
+	c.Await(blog, `status.conditions.0.message`, "Deployment default/blog waits for its controller")
+	c.Expect(blogService, "spec.ports.0.port", "80")
+	c.StartControllers()
+	c.Await(blog, readyCondition, `["True","Reconciled",1]`)
+
+	c.Kubectl("", "patch", "deployment/blog", "--patch", `spec: {replicas: 5, template: {spec: {containers: [
+		{name: sidecar, image: proxy}, {name: web, image: wrong, env: [{name: THEIRS, value: kept}]}]}}}`).OK(t)
+	c.Await(blogDeployment, "[spec.replicas,"+containers+".#.image,"+containers+".1.env]", `[2,["proxy","one"],[{"name":"THEIRS","value":"kept"}]]`)
+	address := c.Get(blogService).Get("spec.clusterIP").Str
+	c.Patch(blogService, `spec: {ports: [{name: http, port: 81}, {name: theirs, port: 90}]}`)
+	c.Await(blogService, "spec.[clusterIP,ports.#.port]", `["`+address+`",[80,90]]`)
+	c.Delete(blogService)
+	c.Await(blogService, "spec.ports.#.port", "[80]")
+
+	c.Patch(blog, "spec: {image: two}")
+	c.Await(blog, readyCondition, `["True","Reconciled",2]`)
+	c.Expect(blogDeployment, "["+containers+".#.image,"+containers+".1.env.0.value,status.availableReplicas]", `[["proxy","two"],"kept",2]`)
+	expectNoMoreRequests(t, c, op, "website")
+
+	// The operator's own Deployment is as foreign as any other.
+	taken, own := blog, deploymentRef("website", "website")
+	taken.Namespace = own.Namespace
+	taken.Name = own.Name
+	before := c.Get(own).Get("spec").Raw
+	c.Create(taken, "spec: {image: one}")
+	c.Await(taken, readyCondition, `["False","NameTaken",1]`)
+	c.Delete(taken)
+	c.Delete(blog)
+	c.AwaitGone(blogDeployment)
+	c.AwaitGone(blogService)
+	c.Expect(own, "spec", before)
+}
+
+// expectNoMoreRequests needs a short HOOKSET_RESYNC.
+func expectNoMoreRequests(t *testing.T, c *testcluster.Cluster, op *operator.Operator, name string) {
+	t.Helper()
+	op.NextOperations(name) // lets a run on an earlier snapshot pass
+	requests := len(c.Requests())
+	expectEqual(t, op.NextOperations(name), "")
+	expectEqual(t, c.Requests()[requests:], "[]")
+}
+
+func TestTutorialAsWritten(t *testing.T) {
+	c := start(t)
+	p := newProject(t, c)
+	var printed string
+	for _, block := range regexp.MustCompile("(?ms)^```(sh|diff)\n(.*?)^```").FindAllStringSubmatch(programs.ReadFile(t, programs.Root("docs/tutorial.md")), -1) {
+		if block[1] == "diff" {
+			p.run(`git apply "$1"; test -z "$(gofmt -l hooks)"`, tempFile(t, block[2]))
+			continue
+		}
+		printed += p.run(block[2])
+		if strings.Contains(block[2], "helm install") {
+			c.StartControllers()
+			p.pod("website").Start()
+		}
+	}
+	expectAllIn(t, printed, "+++ Service default/blog", `+    status: "False"`, "+          value: hello", "website.example.com/blog condition met")
+	c.Expect(blogDeployment, containers+".0.[image,env.#.value]", `["nginx:1.29",["hello","kept"]]`)
+}

@@ -1,0 +1,64 @@
+// Command bundle is a user's own operator for the end-to-end tests. A Bundle owns the objects in its spec,
+// and a Secret if it has a password.
+package main
+
+import "github.com/hookset/hookset/lib/hook"
+
+type bundle struct {
+	Spec struct {
+		Children []any  `json:"children"`
+		Password string `json:"password"`
+		// Hold keeps the finalizer on a deleted Bundle.
+		Hold bool `json:"hold"`
+	} `json:"spec"`
+}
+
+var bundles = hook.Watch{
+	Name: "bundles", APIVersion: "example.com/v1", Kind: "Bundle",
+	Fields: hook.FieldsOf[bundle](), Sensitive: hook.Fields{hook.Field("spec", "password")},
+}.WithConditions().WithEvents().WithFinalizer("example.com/bundle").WithChildren(children()...)
+
+func children() (watches []hook.Watch) {
+	for _, kind := range [][2]string{
+		{"v1", "ConfigMap"}, {"v1", "PersistentVolumeClaim"}, {"v1", "Secret"}, {"v1", "Service"}, {"v1", "ServiceAccount"},
+		{"apps/v1", "DaemonSet"}, {"apps/v1", "Deployment"}, {"apps/v1", "StatefulSet"}, {"batch/v1", "CronJob"}, {"batch/v1", "Job"},
+		{"autoscaling/v2", "HorizontalPodAutoscaler"}, {"networking.k8s.io/v1", "Ingress"}, {"networking.k8s.io/v1", "NetworkPolicy"},
+		{"policy/v1", "PodDisruptionBudget"}, {"rbac.authorization.k8s.io/v1", "Role"}, {"rbac.authorization.k8s.io/v1", "RoleBinding"},
+	} {
+		watches = append(watches, hook.Watch{Name: kind[1], APIVersion: kind[0], Kind: kind[1]})
+	}
+	return watches
+}
+
+func main() {
+	hook.Main(hook.Hook{Name: "bundle", Setup: func(hook.Settings) (hook.Job, error) {
+		return hook.Job{Queue: "bundle", IsolateFailures: true, Watches: []hook.Watch{bundles}, Run: run}, nil
+	}})
+}
+
+func run(in *hook.Input, out *hook.Output) error {
+	for owner := range in.Snapshot(bundles) {
+		b, err := hook.Decode[bundle](owner)
+		switch {
+		case err != nil:
+			out.Event(owner, hook.Event{Warning: true, Reason: "Unreadable", Message: err.Error()})
+		case owner.Deleting() && !b.Spec.Hold:
+			out.RemoveFinalizer(owner)
+		case !owner.HasFinalizer():
+			out.AddFinalizer(owner)
+		default:
+			keep(out, owner, b)
+		}
+	}
+	return nil
+}
+
+func keep(out *hook.Output, owner hook.Object, b bundle) {
+	wanted := b.Spec.Children
+	if b.Spec.Password != "" {
+		wanted = append(wanted, map[string]any{"apiVersion": "v1", "kind": "Secret", "stringData": map[string]string{"password": b.Spec.Password}})
+	}
+	if ready := hook.Own(out, owner, wanted...); out.SetCondition(owner, ready) {
+		out.Event(owner, hook.Event{Reason: ready.Reason, Message: ready.Message})
+	}
+}
