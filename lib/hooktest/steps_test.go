@@ -61,7 +61,7 @@ func TestManyStepsOnOneObjectAreNoEndlessLoop(t *testing.T) {
 }
 
 func TestRunsOfAHookCountAsCoverage(t *testing.T) {
-	cmd := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-cover", "../../docs/example/label-nodes")
+	cmd := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-cover", "../internal/tools/scaffold/reconciler")
 	cmd.Stderr = os.Stderr
 	printed, err := cmd.Output()
 	if err != nil || !strings.Contains(string(printed), "coverage: 100.0% of statements") {

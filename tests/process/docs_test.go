@@ -61,18 +61,18 @@ func TestSettingsTables(t *testing.T) {
 	expectInManual(t, "docs/seed-sync.md", "seed-sync", own)
 }
 
-func TestExampleHookIsShownAsItIs(t *testing.T) {
-	for _, file := range []string{"main.go", "main_test.go", "steps_test.go"} {
-		expectInManual(t, "docs/writing-hooks.md", file, "```go\n"+programs.ReadFile(t, programs.Root("docs/example/label-nodes", file))+"```\n")
-	}
-}
-
 // The end-to-end tests run the tutorial's commands.
-func TestTutorialShowsTheTemplateAsItIs(t *testing.T) {
-	cmd := exec.Command(programs.Build(t, "cmd/hookctl"), "new", "website", "--template=operator")
-	cmd.Dir = t.TempDir()
-	programs.Finish(t, cmd).OK(t)
-	expectInManual(t, "docs/tutorial.md", "main.go", "```go\n"+programs.ReadFile(t, filepath.Join(cmd.Dir, "hooks/website/main.go"))+"```\n")
+func TestTemplatesAreShownAsTheyAre(t *testing.T) {
+	show := func(page, name, template string, files ...string) {
+		cmd := exec.Command(programs.Build(t, "cmd/hookctl"), "new", name, "--template="+template)
+		cmd.Dir = t.TempDir()
+		programs.Finish(t, cmd).OK(t)
+		for _, file := range files {
+			expectInManual(t, page, file, "```go\n"+programs.ReadFile(t, filepath.Join(cmd.Dir, "hooks", name, file))+"```\n")
+		}
+	}
+	show("docs/writing-hooks.md", "label-nodes", "reconciler", "main.go", "main_test.go", "steps_test.go")
+	show("docs/tutorial.md", "website", "operator", "main.go")
 }
 
 func TestDebuggingPageShowsRealOutput(t *testing.T) {
