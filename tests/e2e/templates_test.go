@@ -2,8 +2,11 @@ package e2e
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/tests/internal/operator"
@@ -69,6 +72,14 @@ func TestOperatorTemplateFromNewToACluster(t *testing.T) {
 	c.Await(blogService, "spec.ports.#.port", "[80]")
 
 	c.Patch(blog, "spec: {image: two}")
+	// While the ReplicaSets' counts lag, a rollout can look finished and then go on.
+	testcluster.Eventually(t, "the Deployment to rest", func() bool {
+		version := c.Get(blogDeployment).Get("metadata.resourceVersion").Str
+		op.NextOperations("website")
+		pods := c.List(inDefault("v1", "Pod", ""))
+		isOld := func(pod gjson.Result) bool { return pod.Get("spec.containers.1.image").Str != "two" }
+		return len(pods) == 2 && !slices.ContainsFunc(pods, isOld) && c.Get(blogDeployment).Get("metadata.resourceVersion").Str == version
+	})
 	c.Await(blog, readyCondition, `["True","Reconciled",2]`)
 	c.Expect(blogDeployment, "["+containers+".#.image,"+containers+".1.env.0.value,status.availableReplicas]", `[["proxy","two"],"kept",2]`)
 	expectNoMoreRequests(t, c, op, "website")
