@@ -28,20 +28,14 @@ func devCommand() *cobra.Command {
 	f.addStateFlag(cmd)
 	allowed := addAllowFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var sim simulate.Simulation
-		// The state needs the hooks' CRDs.
-		err := withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) (err error) {
-			sim, err = f.load(cmd.Context(), programs, nil)
-			return err
-		})
-		if err != nil {
-			return err
-		}
 		f.view.Quiet = true
 		build := func(ctx context.Context) ([]program.Program, func(), error) {
 			return buildHooks(ctx, program.Finder{}, args)
 		}
-		return realrun.Development{Simulation: sim, Allowed: *allowed, Build: build, Ready: printAccess, Show: f.view.ShowEvent}.Run(cmd.Context())
+		load := func(ctx context.Context, programs []program.Program) (simulate.Simulation, error) {
+			return f.load(ctx, programs, nil)
+		}
+		return realrun.Development{Load: load, Allowed: *allowed, Build: build, Ready: printAccess, Show: f.view.ShowEvent}.Run(cmd.Context())
 	}
 	return cmd
 }

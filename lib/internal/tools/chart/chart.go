@@ -4,14 +4,13 @@ package chart
 import (
 	"cmp"
 	"embed"
-	"encoding/json"
 	"fmt"
-	"io/fs"
 	"strings"
 
 	"sigs.k8s.io/yaml"
 
 	"github.com/hookset/hookset/lib/internal/tools/crd"
+	"github.com/hookset/hookset/lib/internal/tools/filetree"
 	"github.com/hookset/hookset/lib/internal/tools/install"
 )
 
@@ -34,7 +33,7 @@ func (c Chart) files() (map[string]string, error) {
 	if err := cmp.Or(install.CheckName("chart's name", c.Name), install.CheckImage(cmp.Or(in.Image, "none")), in.CheckSettings()); err != nil {
 		return nil, err
 	}
-	files, err := staticFiles()
+	files, err := filetree.Read(static, "static")
 	if err != nil {
 		return nil, err
 	}
@@ -65,18 +64,6 @@ func (c Chart) files() (map[string]string, error) {
 	return files, nil
 }
 
-func staticFiles() (map[string]string, error) {
-	files := map[string]string{}
-	return files, fs.WalkDir(static, "static", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		content, err := static.ReadFile(path)
-		files[strings.TrimPrefix(path, "static/")] = string(content)
-		return err
-	})
-}
-
 func (c Chart) metadata() (string, error) {
 	var names []string
 	for _, description := range c.hooks() {
@@ -86,9 +73,4 @@ func (c Chart) metadata() (string, error) {
 		"apiVersion": "v2", "name": c.Name, "version": "0.1.0", "description": "shell-operator with " + strings.Join(names, ", "),
 	})
 	return string(document), err
-}
-
-func indentedJSON(value any) (string, error) {
-	document, err := json.MarshalIndent(value, "", "  ")
-	return string(document) + "\n", err
 }

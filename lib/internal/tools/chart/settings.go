@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 
@@ -54,4 +55,7 @@ func (c Chart) settings() settings {
 	return s
 }
 
-func (s settings) json() (string, error) { return indentedJSON(s) }
+func (s settings) json() (string, error) {
+	document, err := json.MarshalIndent(s, "", "  ")
+	return string(document) + "\n", err
+}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	gotemplate "text/template"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 )
 
@@ -17,11 +16,7 @@ var valuesText string
 
 func (c Chart) values(s settings) (string, error) {
 	container := c.Installation.Deployment().Spec.Template.Spec.Containers[0]
-	resources, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&container.Resources)
-	if err != nil {
-		return "", err
-	}
-	resourcesText, err := yaml.Marshal(map[string]any{"resources": resources})
+	resources, err := yaml.Marshal(map[string]any{"resources": container.Resources})
 	if err != nil {
 		return "", err
 	}
@@ -30,7 +25,7 @@ func (c Chart) values(s settings) (string, error) {
 	// Go's quoted strings are also YAML's.
 	err = gotemplate.Must(gotemplate.New(valuesFile).Parse(valuesText)).Execute(&text, map[string]string{
 		"repository": strconv.Quote(repository), "tag": strconv.Quote(tag), "digest": strconv.Quote(digest),
-		"resources": string(resourcesText), "port": strconv.Itoa(int(container.Ports[0].ContainerPort)), "settings": s.valuesSection(),
+		"resources": string(resources), "port": strconv.Itoa(int(container.Ports[0].ContainerPort)), "settings": s.valuesSection(),
 	})
 	return text.String(), err
 }

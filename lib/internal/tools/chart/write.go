@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/hookset/hookset/lib/internal/tools/filetree"
 )
 
 const (
@@ -51,24 +53,18 @@ func (c Chart) Write(dir string) (kept []string, _ error) {
 		if stays {
 			checksums.WriteString(checksum(content) + "  " + name + "\n")
 		}
-		if err := replace(filepath.Join(dir, name), content, stays, slices.Contains(kept, name)); err != nil {
+		switch path := filepath.Join(dir, name); {
+		case slices.Contains(kept, name):
+		case stays:
+			err = filetree.WriteFile(path, []byte(content), 0o644)
+		default:
+			err = os.RemoveAll(path) // it is a file, or missing
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
 	return kept, os.WriteFile(filepath.Join(dir, checksumsFile), []byte(checksums.String()), 0o644)
-}
-
-func replace(path, content string, stays, isKept bool) error {
-	if isKept {
-		return nil
-	}
-	if !stays {
-		return os.RemoveAll(path) // it is a file, or missing
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(path, []byte(content), 0o644)
 }
 
 func readChecksums(dir string) (map[string]string, error) {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/filetree"
 	"github.com/hookset/hookset/lib/internal/tools/yamlguard"
 )
 
@@ -62,7 +63,7 @@ func (m Module) Write(dir string) (kept []string, err error) {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		existing, err := os.ReadFile(filepath.Join(dir, name))
 		if errors.Is(err, fs.ErrNotExist) {
-			err = writeFile(filepath.Join(dir, name), files[name], 0o644)
+			err = filetree.WriteFile(filepath.Join(dir, name), files[name], 0o644)
 		} else if !bytes.Equal(existing, files[name]) {
 			kept = append(kept, name)
 		}
@@ -85,7 +86,7 @@ func (m Module) Enable(modulesDir string) (bool, error) {
 	path := filepath.Join(modulesDir, "values.yaml")
 	existing, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return true, writeFile(path, []byte(m.Switch()+"\n"), 0o644)
+		return true, filetree.WriteFile(path, []byte(m.Switch()+"\n"), 0o644)
 	}
 	if err != nil {
 		return false, err
@@ -167,8 +168,8 @@ func (m Module) writeHooks(dir string) error {
 		}
 		launcher := fmt.Sprintf("#!/bin/sh\n%s\n%sexec \"${0%%/*}/lib/%s\" \"$@\"\n", generatedMark, exports, description.Name)
 		if err := errors.Join(
-			writeFile(filepath.Join(dir, "lib", description.Name), binary, 0o755),
-			writeFile(filepath.Join(dir, description.Name+".hook"), []byte(launcher), 0o755),
+			filetree.WriteFile(filepath.Join(dir, "lib", description.Name), binary, 0o755),
+			filetree.WriteFile(filepath.Join(dir, description.Name+".hook"), []byte(launcher), 0o755),
 		); err != nil {
 			return err
 		}
@@ -188,10 +189,3 @@ func (m Module) writeHooks(dir string) error {
 
 // ShellQuote makes any text one word for a POSIX shell.
 func ShellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-
-func writeFile(path string, content []byte, mode os.FileMode) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(path, content, mode)
-}

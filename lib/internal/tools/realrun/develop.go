@@ -17,8 +17,8 @@ import (
 
 // A Development keeps a cluster up, and the operator on the newest build of the hooks.
 type Development struct {
-	// Simulation has the state. Its Hooks come from Build.
-	simulate.Simulation
+	// Load gives the state for the first build, whose hooks may bring CRDs.
+	Load func(context.Context, []program.Program) (simulate.Simulation, error)
 	// Allowed is what scripts may do.
 	Allowed []hook.Permission
 	// Build finds or builds the hooks anew. remove is called when they are no longer in use.
@@ -39,17 +39,22 @@ type developer struct {
 }
 
 // Run returns only if the servers or the output fail. A hook's failure is shown, and can be mended.
-func (options Development) Run(ctx context.Context) (err error) {
-	d := &developer{options: options}
-	if options.Hooks, d.removeBuild, err = options.Build(ctx); err != nil {
+func (options Development) Run(ctx context.Context) error {
+	programs, removeBuild, err := options.Build(ctx)
+	if err != nil {
 		return err
 	}
+	d := &developer{options: options, removeBuild: removeBuild}
 	defer func() { d.removeBuild() }()
-	if d.sources, err = program.SourcesOf(ctx, options.Hooks); err != nil {
+	sim, err := options.Load(ctx, programs)
+	if err != nil {
+		return err
+	}
+	if d.sources, err = program.SourcesOf(ctx, programs); err != nil {
 		return err
 	}
 	d.built = d.sources.Fingerprint()
-	session := options.NewSession()
+	session := sim.NewSession()
 	defer session.Close()
 	d.engine = &engine{Session: session, allowed: options.Allowed, realTime: true}
 	defer d.Close()

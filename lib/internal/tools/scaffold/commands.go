@@ -1,60 +1,42 @@
 package scaffold
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
-// commands are what a user runs next, from the module's root.
+// commands are what a user runs next.
 type commands struct {
 	try, ship []string
-	// hasDockerfile is false in a module that was there before, whose image is its own affair.
-	hasDockerfile bool
-	image         string
+	shipTitle string
 }
 
-func (p Project) commands(root string) commands {
+// commands takes the root that moduleRoot gives. A module that was there before has an image of its own.
+func (p Project) commands(root string, l library) commands {
 	hook, image := "./hooks/"+p.Name, "example.com/"+p.Name+":1"
 	state := " --state hooks/" + p.Name + "/testdata/state.yaml"
-	c := commands{
-		hasDockerfile: root == "", image: image,
-		try: []string{"go mod tidy", "go test " + hook, "hookctl run " + hook + state, "hookctl run --real " + hook + state},
-		ship: []string{
-			"hookctl chart " + hook + " --image " + image + " --out charts/" + p.Name,
-			"helm install " + p.Name + " ./charts/" + p.Name + " --namespace " + p.Name + " --create-namespace",
-		},
-	}
+	c := commands{shipTitle: "To install it in a cluster, build an image with the hook in /hooks, and with that image's name:"}
 	if root != "" && root != "." {
-		c.try = slices.Insert(c.try, 0, "cd "+root)
+		c.try = append(c.try, "cd "+root)
 	}
+	c.try = append(c.try, "go mod tidy", "go test "+hook, "hookctl run "+hook+state, "hookctl run --real "+hook+state)
+	if l.folder != "" {
+		c.ship = append(c.ship, "go mod vendor") // the clone is outside Docker's build context
+	}
+	if root == "" {
+		c.shipTitle = "To install it in a cluster, with your own image name:"
+		c.ship = append(c.ship, "docker buildx build --push --tag "+image+" .")
+	}
+	c.ship = append(c.ship,
+		"hookctl chart "+hook+" --image "+image+" --out charts/"+p.Name,
+		"helm install "+p.Name+" ./charts/"+p.Name+" --namespace "+p.Name+" --create-namespace")
 	return c
 }
 
-func (c commands) shipping(l library) []string {
-	var build []string
-	if l.folder != "" {
-		build = append(build, "go mod vendor") // the clone is outside Docker's build context
-	}
-	if c.hasDockerfile {
-		build = append(build, "docker buildx build --push --tag "+c.image+" .")
-	}
-	return append(build, c.ship...)
-}
-
-func (c commands) shippingTitle() string {
-	if c.hasDockerfile {
-		return "To install it in a cluster, with your own image name:"
-	}
-	return "To install it in a cluster, build an image with the hook in /hooks, and with that image's name:"
-}
-
-func (c commands) text(l library) string {
+func (c commands) text() string {
 	const indent = "\n  "
-	return "Next:" + indent + strings.Join(c.try, indent) + "\n\n" + c.shippingTitle() + indent + strings.Join(c.shipping(l), indent) + "\n"
+	return "Next:" + indent + strings.Join(c.try, indent) + "\n\n" + c.shipTitle + indent + strings.Join(c.ship, indent) + "\n"
 }
 
-func (c commands) markdown(l library) string {
+func (c commands) markdown() string {
 	block := func(lines []string) string { return "\n\n```sh\n" + strings.Join(lines, "\n") + "\n```\n" }
 	return "To test the hook, and see what it does to the example state in memory and on a real API server:" + block(c.try) +
-		"\n" + c.shippingTitle() + block(c.shipping(l))
+		"\n" + c.shipTitle + block(c.ship)
 }

@@ -16,6 +16,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/hookset/hookset/lib/internal/tools/filetree"
 )
 
 // These are the templates.
@@ -58,37 +60,33 @@ func (p Project) Write() (summary string, _ error) {
 	if err != nil {
 		return "", err
 	}
-	commands := p.commands(root)
 	var library library
 	if root == "" {
 		library = findLibrary()
-		if err := p.addModule(files, library, commands); err != nil {
+		if err := p.addModule(files, library); err != nil {
 			return "", err
 		}
 	}
 	summary, err = writeMissing(files)
-	return summary + library.note() + "\n" + commands.text(library), err
+	return summary + library.note() + "\n" + p.commands(root, library).text(), err
 }
 
 // read returns a folder of templates by the paths that they get under dir.
 func (p Project) read(folder, dir string) (map[string]string, error) {
+	sources, err := filetree.Read(templates, folder)
 	files := map[string]string{}
-	return files, fs.WalkDir(templates, folder, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		content, err := templates.ReadFile(path)
-		files[filepath.Join(dir, strings.TrimPrefix(path, folder+"/"))] = strings.ReplaceAll(string(content), placeholder, p.Name)
-		return err
-	})
+	for path, content := range sources {
+		files[filepath.Join(dir, path)] = strings.ReplaceAll(content, placeholder, p.Name)
+	}
+	return files, err
 }
 
-func (p Project) addModule(files map[string]string, library library, commands commands) error {
+func (p Project) addModule(files map[string]string, library library) error {
 	more, err := p.read("module", "")
 	if err != nil {
 		return err
 	}
-	more["README.md"] += "\n" + commands.markdown(library)
+	more["README.md"] += "\n" + p.commands("", library).markdown()
 	more["go.mod"], err = library.goMod(cmp.Or(p.Module, "example.com/"+p.Name))
 	maps.Copy(files, more)
 	return err
