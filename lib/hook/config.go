@@ -1,6 +1,10 @@
 package hook
 
-import "github.com/hookset/hookset/lib/internal/core/protocol"
+import (
+	"encoding/json"
+
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+)
 
 // bindingConfig is what --config prints. The conformance tests hold it to the operators' validators.
 type bindingConfig struct {
@@ -12,6 +16,9 @@ type bindingConfig struct {
 	AfterDeleteHelm int                 `json:"afterDeleteHelm,omitempty"`
 	Schedule        []scheduleBinding   `json:"schedule,omitempty"`
 	Kubernetes      []kubernetesBinding `json:"kubernetes,omitempty"`
+	Validating      []json.RawMessage   `json:"kubernetesValidating,omitempty"`
+	Mutating        []json.RawMessage   `json:"kubernetesMutating,omitempty"`
+	Conversion      []json.RawMessage   `json:"kubernetesCustomResourceConversion,omitempty"`
 }
 
 type rateLimit struct {
@@ -38,10 +45,11 @@ type kubernetesBinding struct {
 	FieldSelector                expressionSet[FieldRule] `json:"fieldSelector,omitzero"`
 	JQFilter                     string                   `json:"jqFilter"`
 	KeepFullObjectsInMemory      bool                     `json:"keepFullObjectsInMemory"`
+	ExecuteHookOnEvent           []string                 `json:"executeHookOnEvent,omitzero"` // nil means all, and empty means none
 	ExecuteHookOnSynchronization bool                     `json:"executeHookOnSynchronization"`
 	WaitForSynchronization       bool                     `json:"waitForSynchronization"`
 	Queue                        string                   `json:"queue,omitempty"`
-	Group                        string                   `json:"group"`
+	Group                        string                   `json:"group,omitempty"`
 	AllowFailure                 bool                     `json:"allowFailure,omitempty"`
 }
 
@@ -64,10 +72,12 @@ func newBindingConfig(name string, job Job, settings Settings) bindingConfig {
 	resync := scheduleBinding{
 		Name: protocol.ResyncBinding, Crontab: settings.Get(resyncSetting), Queue: job.Queue, Group: name, AllowFailure: job.IsolateFailures,
 	}
-	config := bindingConfig{
-		ConfigVersion: "v1",
-		OnStartup:     job.OnStartup,
-		Schedule:      append([]scheduleBinding{resync}, isolationSchedules(name, job, settings)...),
+	config := bindingConfig{ConfigVersion: "v1", OnStartup: job.OnStartup}
+	if job.Run != nil {
+		config.Schedule = append([]scheduleBinding{resync}, isolationSchedules(name, job, settings)...)
+	}
+	for _, binding := range job.bindings {
+		binding.configure(&config)
 	}
 	if settings.addonOperator {
 		config.BeforeHelm = job.BeforeHelm
@@ -79,7 +89,7 @@ func newBindingConfig(name string, job Job, settings Settings) bindingConfig {
 		if watch.narrow != nil {
 			filter = watch.narrow(filter)
 		}
-		config.Kubernetes = append(config.Kubernetes, kubernetesBinding{
+		binding := kubernetesBinding{
 			Name:                         watch.Name,
 			APIVersion:                   watch.APIVersion,
 			Kind:                         watch.Kind,
@@ -93,7 +103,13 @@ func newBindingConfig(name string, job Job, settings Settings) bindingConfig {
 			Queue:                        job.Queue,
 			Group:                        name,
 			AllowFailure:                 job.IsolateFailures,
-		})
+		}
+		if watch.passive {
+			binding.ExecuteHookOnEvent = []string{}
+			binding.ExecuteHookOnSynchronization = false
+			binding.Group = ""
+		}
+		config.Kubernetes = append(config.Kubernetes, binding)
 	}
 	return config
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/hookset/hookset/lib/internal/core/jsonscan"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 // contextFile is a validated binding context file, reduced to the newest state of each watch.
@@ -16,6 +17,8 @@ type contextFile struct {
 	text      string
 	triggers  []string
 	snapshots []*snapshot
+	// isReview is set if a context is a webhook's.
+	isReview bool
 }
 
 func readContext(text string, watches []Watch) (*contextFile, error) {
@@ -79,6 +82,9 @@ func (f *contextFile) readOne(s *jsonscan.Scanner) {
 			s.Skip()
 		case "object", "filterResult":
 			h.hasObject = strings.HasPrefix(s.Skip(), "{") || h.hasObject
+		case "review":
+			f.isReview = true
+			s.Skip()
 		case "snapshots":
 			refreshed = f.readSnapshots(s)
 		default:
@@ -93,6 +99,7 @@ func (f *contextFile) readOne(s *jsonscan.Scanner) {
 		return
 	}
 	f.triggers = append(f.triggers, h.binding)
+	f.isReview = f.isReview || protocol.IsReview(h.contextType)
 	if own := f.snapshot(h.binding); own != nil && !slices.Contains(refreshed, own) {
 		if err := own.standIn(h); err != nil {
 			s.Fail(err)

@@ -31,7 +31,16 @@ type Description struct {
 	// PublicValues are the only values of the hook that are not credentials.
 	PublicValues [][]string `json:"publicValues,omitempty"`
 	// Tunable names the settings of [Hook.Tunable].
-	Tunable []string `json:"tunable,omitempty"`
+	Tunable  []string   `json:"tunable,omitempty"`
+	Webhooks []Reviewed `json:"webhooks,omitempty"`
+}
+
+// Reviewed describes one rule of an [Admission], or one version of a [Conversion].
+// Its Verbs are the rule's operations, and no permission.
+type Reviewed struct {
+	// Type is Validating, Mutating or Conversion.
+	Type string `json:"type"`
+	Watched
 }
 
 // Watched describes one binding and the permission that the operator needs for it.
@@ -55,14 +64,20 @@ func describe(h Hook, job Job) Description {
 		d.Tunable = append(d.Tunable, setting.Name)
 	}
 	for _, watch := range job.Watches {
-		policy := watch.policy()
-		d.Watches = append(d.Watches, Watched{
-			Binding: watch.Name, Permission: watch.Permit("list", "watch"), Fields: watch.Fields.keys(),
-			CRD: watch.CRD, CRDLabels: watch.CRDLabels,
-			Sensitive: append(policy.Encoded, policy.Sensitive...), Public: watch.Public.narrowedKeys(),
-		})
+		d.Watches = append(d.Watches, watch.describe("list", "watch"))
+	}
+	for _, binding := range job.bindings {
+		d.Webhooks = append(d.Webhooks, binding.describe()...)
 	}
 	return d
+}
+
+func (w Watch) describe(verbs ...string) Watched {
+	policy := w.policy()
+	return Watched{
+		Binding: w.Name, Permission: w.Permit(verbs...), Fields: w.Fields.keys(), CRD: w.CRD, CRDLabels: w.CRDLabels,
+		Sensitive: append(policy.Encoded, policy.Sensitive...), Public: w.Public.narrowedKeys(),
+	}
 }
 
 func usage(h Hook) string {

@@ -42,6 +42,12 @@
 // switched on by a method of the Watch, such as [Watch.WithChildren], which adds the fields and
 // permissions that it needs. A hook links only the ones that it uses.
 //
+// # Webhooks
+//
+// A job can also answer the API server while a client waits. An [Admission] denies, warns about or
+// changes a write before it is stored, and a [Conversion] translates a custom kind between its versions.
+// List them in [Job.Webhooks], with or without Watches and Run.
+//
 // # Credentials
 //
 // A Secret's data is known to hold credentials. List any other such field in [Watch.Sensitive], so that

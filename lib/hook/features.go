@@ -18,6 +18,9 @@ type features struct {
 	// narrow is set for a child's Watch, and owner is then a binding's name, or "" for the hook itself.
 	narrow func(filter string) string
 	owner  string
+
+	// passive is set for a Watch that only webhooks read, and inRequest for the objects of a request.
+	passive, inRequest bool
 }
 
 // An extension may change its Watch, and add to the job's Watches and Writes.
@@ -39,6 +42,12 @@ func ledgerOf[L ledger](out *Output, empty func() L) L {
 	added := empty()
 	out.ledgers = append(out.ledgers, added)
 	return added
+}
+
+func (out *Output) closeLedgers() {
+	for _, ledger := range out.ledgers {
+		ledger.close(out)
+	}
 }
 
 func deletionField() Path   { return Field("metadata", "deletionTimestamp") }

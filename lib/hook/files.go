@@ -42,8 +42,13 @@ func readText(path string) (string, error) {
 	return strings.TrimPrefix(unsafe.String(unsafe.SliceData(buffer.Bytes()), buffer.Len()), "\ufeff"), nil
 }
 
-// outputs are the contents of the three files that the operator reads after a run.
-type outputs struct{ operations, valuesPatch, metrics []byte }
+// outputs are the contents of the files that the operator reads after a run.
+type outputs struct {
+	operations, valuesPatch, metrics []byte
+
+	responseVariable string // empty unless it is a webhook run
+	response         []byte
+}
 
 // writeOutputs prints last, because what is printed cannot be taken back if a file fails.
 func (p process) writeOutputs(o outputs) error {
@@ -51,7 +56,10 @@ func (p process) writeOutputs(o outputs) error {
 	for _, output := range []struct {
 		variable string
 		content  []byte
-	}{{protocol.OperationsPath, o.operations}, {protocol.ValuesPatchPath, o.valuesPatch}, {protocol.MetricsPath, o.metrics}} {
+	}{{protocol.OperationsPath, o.operations}, {protocol.ValuesPatchPath, o.valuesPatch}, {protocol.MetricsPath, o.metrics}, {o.responseVariable, o.response}} {
+		if o.response != nil && len(output.content) == 0 {
+			continue // a client is waiting, and the operator's files are empty
+		}
 		if path := p.getenv(output.variable); path != "" {
 			if err := writeFile(path, output.content); err != nil {
 				return fmt.Errorf("%s: %w", output.variable, err)
@@ -85,7 +93,7 @@ func writeFile(path string, content []byte) error {
 }
 
 func (p process) clearOutputs() {
-	for _, variable := range []string{protocol.OperationsPath, protocol.ValuesPatchPath, protocol.MetricsPath} {
+	for _, variable := range []string{protocol.OperationsPath, protocol.ValuesPatchPath, protocol.MetricsPath, protocol.AdmissionPath, protocol.ConversionPath} {
 		if path := p.getenv(variable); path != "" {
 			_ = os.Truncate(path, 0) // best effort: the exit status already tells the operator to ignore it
 		}

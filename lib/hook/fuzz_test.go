@@ -136,3 +136,20 @@ func isKeyIn(value gjson.Result) (found bool) {
 	}
 	return found
 }
+
+func FuzzReview(f *testing.F) {
+	ad := mutating(func(m *Mutation) {
+		for _, part := range m.Elements(parts) {
+			part.Move(Field("name"), Field("id"))
+		}
+		m.Change(Set(color, "red"), Remove(size))
+	})
+	f.Add(asked(ad, `"operation":"UPDATE","object":{"spec":{"size":1,"parts":[{"name":"a\u00e9"}]}},"oldObject":{}`, "").context)
+	f.Add(converting(widgetVersions, "v1alpha1", "v1", `{"apiVersion":"example.com/v1alpha1","spec":{"size":[1]}}`).context)
+	f.Fuzz(func(t *testing.T, context string) {
+		got := trial{job: Job{Webhooks: []Webhook{ad, widgetVersions}}, context: context}.run(t)
+		if got.wholeOrNothing(t) {
+			equal(t, json.Valid([]byte(got.response)), true)
+		}
+	})
+}

@@ -38,6 +38,7 @@ type outcome struct {
 	exit                             int
 	stdout, stderr                   string
 	operations, valuesPatch, metrics string
+	response                         string
 }
 
 func widgetJob(run func(*Input, *Output)) Job {
@@ -59,7 +60,7 @@ func (tr trial) run(t tester) outcome {
 	dir, err := os.MkdirTemp("", "hook")
 	must(t, err)
 	defer func() { _ = os.RemoveAll(dir) }()
-	files := map[string]string{protocol.ContextPath: tr.context, protocol.OperationsPath: "", protocol.MetricsPath: ""}
+	files := map[string]string{protocol.ContextPath: tr.context, protocol.OperationsPath: "", protocol.MetricsPath: "", protocol.AdmissionPath: "", protocol.ConversionPath: ""}
 	if tr.values != "" {
 		files[protocol.ValuesPath] = tr.values
 		files[protocol.ValuesPatchPath] = ""
@@ -83,7 +84,10 @@ func (tr trial) run(t tester) outcome {
 	var stdout, stderr bytes.Buffer
 	h := Hook{Name: "sample", Summary: "Tends widgets.", Setup: func(Settings) (Job, error) { return tr.job, nil }}
 	exit := process{h, getenv, &stdout, &stderr}.main(tr.args)
-	return outcome{exit, stdout.String(), stderr.String(), read(protocol.OperationsPath), read(protocol.ValuesPatchPath), read(protocol.MetricsPath)}
+	return outcome{
+		exit, stdout.String(), stderr.String(), read(protocol.OperationsPath), read(protocol.ValuesPatchPath), read(protocol.MetricsPath),
+		read(protocol.AdmissionPath) + read(protocol.ConversionPath),
+	}
 }
 
 func (o outcome) ok(t tester) outcome {
@@ -100,7 +104,7 @@ func (o outcome) failedWith(t tester, cause string) {
 	if o.exit != 1 || strings.Count(o.stderr, "\n") != 1 || !strings.Contains(o.stderr, cause) {
 		t.Fatalf("want exit 1 and one line with %q, got exit %d and %q", cause, o.exit, o.stderr)
 	}
-	if left := o.operations + o.valuesPatch + o.metrics; left != "" {
+	if left := o.operations + o.valuesPatch + o.metrics + o.response; left != "" {
 		t.Fatalf("a failed run left output: %s", left)
 	}
 }

@@ -80,7 +80,14 @@ type Job struct {
 
 	// Run decides from the current state. It should ask for nothing when the state is already right.
 	// IsolateFailures says what follows an error.
+	// A job with Webhooks may do without it, and then has no Watches and no resync.
 	Run func(*Input, *Output) error
+
+	// Webhooks answer the API server's requests. They need shell-operator: under addon-operator, --config fails.
+	Webhooks []Webhook
+
+	bindings   []webhookBinding
+	needsStart bool
 }
 
 // A Permission is a set of API verbs on some objects. [Output.Update], JQPatch and CreateOrUpdate need
@@ -119,7 +126,8 @@ func (h Hook) validate() error {
 }
 
 func (j Job) validate() error {
-	if j.Run == nil {
+	isTriggered := j.OnStartup > 0 || slices.ContainsFunc(j.Watches, func(w Watch) bool { return !w.passive })
+	if j.Run == nil && (len(j.Webhooks) == 0 || isTriggered) {
 		return errors.New("the job has no Run")
 	}
 	if min(j.OnStartup, j.BeforeHelm, j.AfterHelm, j.AfterDeleteHelm) < 0 {
@@ -128,6 +136,9 @@ func (j Job) validate() error {
 	names := []string{protocol.ResyncBinding}
 	if j.IsolateFailures {
 		names = append(names, retryBinding, reportBinding, valuesBinding)
+	}
+	for _, binding := range j.bindings {
+		names = append(names, binding.bindingName())
 	}
 	for _, watch := range j.Watches {
 		if slices.Contains(names, watch.Name) {

@@ -20,9 +20,11 @@ type Input struct {
 	context *contextFile
 	values  *values
 	dryRun  bool
-	sandbox string
-	scratch string
-	now     time.Time
+	// starting is set in a webhook run whose snapshots may still be unfilled.
+	starting bool
+	sandbox  string
+	scratch  string
+	now      time.Time
 }
 
 // Snapshot returns the watched objects as they are now. If the context has no snapshot of the
@@ -31,6 +33,12 @@ func (in *Input) Snapshot(watch Watch) iter.Seq[Object] {
 	snapshot := in.context.snapshot(watch.Name)
 	if snapshot == nil {
 		abort("binding %q is read but not listed in Watches", watch.Name)
+	}
+	if !snapshot.present && in.context.isReview {
+		abort("binding %q is read but not listed in the webhook's Snapshots, or the binding context lacks it", watch.Name)
+	}
+	if in.starting {
+		check(errStarting)
 	}
 	if !snapshot.present {
 		abort("the binding context has no snapshot of binding %q", watch.Name)

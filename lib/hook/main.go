@@ -60,7 +60,11 @@ func (p process) setup() (Job, Settings, error) {
 	if err != nil {
 		return Job{}, settings, err
 	}
+	if err := job.bindWebhooks(settings); err != nil {
+		return Job{}, settings, err
+	}
 	job.extend()
+	job.watchStart()
 	return job, settings, job.validate()
 }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// An Object is one item of a snapshot. Reading a field that its Watch does not list fails the run.
+// An Object is one item of a snapshot, or an object of a [Request]. Reading a field that its Watch does not list fails the run.
 type Object struct {
 	snapshot *snapshot
 	row      row
@@ -23,7 +23,7 @@ func (r Ref) String() string {
 	return r.Kind + " " + r.Namespace + "/" + r.Name
 }
 
-// Name returns metadata.name, which is never empty.
+// Name returns metadata.name, which is never empty in a snapshot.
 func (o Object) Name() string { return gjson.Parse(o.raw(nameSlot)).Str }
 
 // UID returns metadata.uid. A hand-written context may have none.

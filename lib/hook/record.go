@@ -45,10 +45,16 @@ func (r *recorder) recording(name string, failure error) recording.Recording {
 	// Every credential is learnt before any is replaced, since one can recur in an ordinary field.
 	values := r.in.values.used()
 	if r.in.context != nil {
-		r.learnContext()
+		for _, snapshot := range r.in.context.snapshots {
+			snapshot.teach(&r.redactor)
+		}
+	}
+	if r.review != nil {
+		r.review.learn(r)
 	}
 	r.redactor.Learn(values, r.valuesPolicy())
-	if r.in.context != nil {
+	// A request that could not be read cannot be redacted either.
+	if r.in.context != nil && r.in.context.isReview == (r.review != nil) {
 		saved.Context = r.context()
 	}
 	if r.in.values.writable || r.in.values.initial != "" {
@@ -59,7 +65,7 @@ func (r *recorder) recording(name string, failure error) recording.Recording {
 		saved.Outputs.Error = r.redactor.Sweep(oneLine(failure.Error()))
 		return saved
 	}
-	for line := range strings.Lines(string(encodeGauges(name, r.out.gauges))) {
+	for line := range strings.Lines(string(r.metrics())) {
 		line, _ = r.redactor.Apply(line, gaugePolicy)
 		saved.Outputs.Metrics = append(saved.Outputs.Metrics, json.RawMessage(line))
 	}
@@ -72,6 +78,10 @@ func (r *recorder) recording(name string, failure error) recording.Recording {
 	}
 	for _, step := range r.in.values.steps {
 		asked.ValuesPatch = append(asked.ValuesPatch, r.valueStep(step))
+	}
+	if r.review != nil {
+		saved.Outputs.Response = r.review.recordedResponse(r)
+		asked.Patch = r.review.recordedPatch(r)
 	}
 	saved.Outputs.Writes, saved.Outputs.Withheld = r.withhold(asked)
 	return saved
@@ -103,15 +113,14 @@ func (o Object) watched(slot int) string {
 	return string(o.appendWatched(nil, slot))
 }
 
-func (r *recorder) learnContext() {
-	for _, snapshot := range r.in.context.snapshots {
-		policy := snapshot.watch.policy()
-		for _, row := range snapshot.rows {
-			object := Object{snapshot, row}
-			r.redactor.Exempt(object.Name(), object.Ref().Namespace, snapshot.watch.Kind, snapshot.watch.APIVersion)
-			for slot, field := range snapshot.fields {
-				r.redactor.Learn(object.watched(slot), policy, field.keys...)
-			}
+// teach gives a Redactor the snapshot's credentials.
+func (n *snapshot) teach(redactor *redact.Redactor) {
+	policy := n.watch.policy()
+	for _, row := range n.rows {
+		object := Object{n, row}
+		redactor.Exempt(object.Name(), object.Ref().Namespace, n.watch.Kind, n.watch.APIVersion)
+		for slot, field := range n.fields {
+			redactor.Learn(object.watched(slot), policy, field.keys...)
 		}
 	}
 }
@@ -123,7 +132,11 @@ func (r *recorder) context() json.RawMessage {
 		dst = append(appendComma(dst), `{"binding":`...)
 		dst = append(gjson.AppendJSONString(dst, trigger), '}')
 	}
-	dst = append(dst[:len(dst)-1], `,"snapshots":{`...)
+	dst = dst[:len(dst)-1]
+	if r.review != nil {
+		dst = append(dst, r.review.recordedRequest(r)...)
+	}
+	dst = append(dst, `,"snapshots":{`...)
 	for _, snapshot := range r.in.context.snapshots {
 		if !snapshot.present {
 			continue

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,7 +35,9 @@ var secretContext = `[{"binding":"g","snapshots":{"unwatched":[{"object":"` + pa
 func (tr trial) record(t *testing.T) (outcome, gjson.Result) {
 	t.Helper()
 	dir := t.TempDir()
-	tr.env = map[string]string{"HOOKSET_RECORD_DIR": dir}
+	env := map[string]string{"HOOKSET_RECORD_DIR": dir}
+	maps.Copy(env, tr.env)
+	tr.env = env
 	got := tr.run(t)
 	files, err := filepath.Glob(filepath.Join(dir, "sample", "*"))
 	must(t, err)

@@ -16,6 +16,10 @@ type attempt struct {
 	settings Settings
 	in       *Input
 	out      *Output
+
+	// review is set in a webhook run, and unsent may then be a reason to drop its operations.
+	review review
+	unsent string
 }
 
 func (p process) run() error {
@@ -40,15 +44,19 @@ func (p process) decideAndWrite(a *attempt) (err error) {
 	if err := p.readInput(a); err != nil {
 		return err
 	}
+	if a.in.context.isReview {
+		return p.answer(a)
+	}
+	if a.job.Run == nil {
+		return errors.New(`the hook has only webhooks, but the binding context has no "review"`)
+	}
 	if a.isReport() {
 		return p.reportKeptGauges()
 	}
 	if err := a.job.Run(a.in, a.out); err != nil {
 		return err
 	}
-	for _, ledger := range a.out.ledgers {
-		ledger.close(a.out)
-	}
+	a.out.closeLedgers()
 	if a.job.IsolateFailures {
 		a.out.gauges = append(a.out.gauges, gauge{name: pendingGauge, value: float64(len(a.out.operations))})
 	}
@@ -56,7 +64,10 @@ func (p process) decideAndWrite(a *attempt) (err error) {
 }
 
 func (p process) write(a *attempt) error {
-	result := outputs{metrics: encodeGauges(p.hook.Name, a.out.gauges)}
+	result := outputs{metrics: a.metrics()}
+	if a.review != nil {
+		result.responseVariable, result.response = a.review.response()
+	}
 	reason := a.reasonToWithhold()
 	if reason != recording.DryRun {
 		result.valuesPatch = encodeValueSteps(a.out.values.steps)
@@ -70,16 +81,26 @@ func (p process) write(a *attempt) error {
 	if err := p.writeOutputs(result); err != nil {
 		return err
 	}
-	p.keepGauges(a, result.metrics)
+	if a.review == nil {
+		p.keepGauges(a, result.metrics)
+	}
 	switch reason {
 	case recording.DryRun:
 		logDryRun(a.in.Log, a.out)
 	case recording.Deferred:
 		logSummary(a.in.Log, "left operations to the next run", a.out)
-	default:
+	case "":
 		logSummary(a.in.Log, "requested operations", a.out)
 	}
 	return nil
+}
+
+// metrics are none in a webhook run, which leaves the gauges to Run.
+func (a *attempt) metrics() []byte {
+	if a.review != nil {
+		return nil
+	}
+	return encodeGauges(a.out.hook, a.out.gauges)
 }
 
 // logger keeps stdout for the operations when they have no file.

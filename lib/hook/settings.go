@@ -25,6 +25,7 @@ type Settings struct {
 	values map[string]string
 
 	addonOperator, disabled, dryRun bool
+	namespace                       string // the operator's own
 }
 
 var (
@@ -59,7 +60,7 @@ func Parse[T any](s Settings, setting Setting, parse func(string) (T, error)) (T
 }
 
 func readSettings(h Hook, getenv func(string) string) (Settings, error) {
-	s := Settings{values: map[string]string{}}
+	s := Settings{values: map[string]string{}, namespace: strings.TrimSpace(getenv(protocol.Namespace))}
 	for _, setting := range h.settings() {
 		s.values[setting.Name] = cmp.Or(strings.TrimSpace(getenv(setting.Name)), setting.Default)
 	}

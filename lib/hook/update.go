@@ -73,6 +73,9 @@ func (out *Output) update(object Object, subresource string, changes []Change) {
 	if len(changes) == 0 {
 		return
 	}
+	if object.snapshot.watch.inRequest {
+		abort("the object of a request cannot be updated; change it in the webhook's Mutate")
+	}
 	object.needUID()
 	for _, change := range changes {
 		check(change.field.validate())

@@ -15,6 +15,8 @@ func (a *attempt) reasonToWithhold() string {
 		return recording.DryRun
 	case a.defersOperations() && len(a.out.operations) > 0:
 		return recording.Deferred
+	case len(a.out.operations) > 0:
+		return a.unsent
 	}
 	return ""
 }
@@ -22,14 +24,15 @@ func (a *attempt) reasonToWithhold() string {
 // withhold splits what a run asked for into what the operator gets and what it does not.
 // Without a reason to withhold anything, the second result is nil.
 func (a *attempt) withhold(asked recording.Writes) (recording.Writes, *recording.Withheld) {
-	switch a.reasonToWithhold() {
-	case recording.DryRun:
-		return recording.Writes{}, &recording.Withheld{Reason: recording.DryRun, Writes: asked}
+	switch reason := a.reasonToWithhold(); reason {
+	case "":
+		return asked, nil
 	case recording.Deferred:
 		deferred := recording.Writes{Operations: asked.Operations}
-		return recording.Writes{ValuesPatch: asked.ValuesPatch}, &recording.Withheld{Reason: recording.Deferred, Writes: deferred}
+		return recording.Writes{ValuesPatch: asked.ValuesPatch}, &recording.Withheld{Reason: reason, Writes: deferred}
+	default:
+		return recording.Writes{}, &recording.Withheld{Reason: reason, Writes: asked}
 	}
-	return asked, nil
 }
 
 // showWithheld tells a replay what the operator's files do not.
@@ -44,6 +47,9 @@ func (p process) showWithheld(a *attempt) error {
 	}
 	for _, step := range a.out.values.steps {
 		asked.ValuesPatch = append(asked.ValuesPatch, step.appendJSON(nil))
+	}
+	if a.review != nil {
+		asked.Patch = a.review.recordedPatch(&recorder{}) // which has learnt nothing to replace
 	}
 	_, withheld := a.withhold(asked)
 	content, err := json.Marshal(withheld)

@@ -12,6 +12,28 @@ const (
 	ConfigValuesPatchPath = "CONFIG_VALUES_JSON_PATCH_PATH"
 )
 
+// A webhook run answers in the file that one of these variables names. ValidatingPath is an older name for AdmissionPath.
+const (
+	AdmissionPath  = "ADMISSION_RESPONSE_PATH"
+	ValidatingPath = "VALIDATING_RESPONSE_PATH"
+	ConversionPath = "CONVERSION_RESPONSE_PATH"
+)
+
+// These are the types of a webhook's context.
+const (
+	Validating = "Validating"
+	Mutating   = "Mutating"
+	Conversion = "Conversion"
+)
+
+// IsReview reports whether a context of this type is a webhook's.
+func IsReview(contextType string) bool {
+	return contextType == Validating || contextType == Mutating || contextType == Conversion
+}
+
+// Namespace is the variable with the operator's own namespace.
+const Namespace = "SHELL_OPERATOR_NAMESPACE"
+
 // Prefix starts every variable of Hookset's own.
 const Prefix = "HOOKSET_"
 
@@ -57,3 +79,6 @@ const ResyncBinding = "resync"
 
 // ReportBinding is the schedule on which a hook with Job.IsolateFailures only publishes its gauges.
 const ReportBinding = "report"
+
+// StartedBinding has an empty snapshot until the operator has listed all other bindings of its hook.
+const StartedBinding = "operator-started"

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,10 +15,12 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/hookset/hookset/lib/internal/core/jsonscan"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 // FormatVersion rises with any change that an older reader would misread. Every version must stay readable.
-const FormatVersion = 1
+// Version 2 adds webhook runs. Any other run is still written as version 1, for older readers.
+const FormatVersion = 2
 
 // kept is how many recordings of each outcome a hook's folder holds, so that idle runs cannot
 // push out the one that changed something.
@@ -41,9 +44,20 @@ type Recording struct {
 type Outputs struct {
 	Writes
 	Metrics []json.RawMessage `json:"metrics,omitempty"`
+	// Response is that of a webhook run.
+	Response *Response `json:"response,omitempty"`
 	// Withheld is absent from the dry runs of the first release, and from runs that held nothing back.
 	Withheld *Withheld `json:"withheld,omitempty"`
 	Error    string    `json:"error,omitempty"`
+}
+
+// A Response is a webhook's answer, without the patch. Only one to an admission request has Allowed.
+type Response struct {
+	Allowed  *bool    `json:"allowed,omitempty"`
+	Message  string   `json:"message,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	// ConvertedObjects has {"redacted": true} for an object with a credential that its input did not hold.
+	ConvertedObjects []json.RawMessage `json:"convertedObjects,omitempty"`
 }
 
 // Writes are the changes that a run asks for. An entry with "redacted": true has lost its content,
@@ -51,9 +65,11 @@ type Outputs struct {
 type Writes struct {
 	Operations  []json.RawMessage `json:"operations,omitempty"`
 	ValuesPatch []json.RawMessage `json:"valuesPatch,omitempty"`
+	// Patch has the steps of a mutating webhook.
+	Patch []json.RawMessage `json:"patch,omitempty"`
 }
 
-func (w Writes) isEmpty() bool { return len(w.Operations)+len(w.ValuesPatch) == 0 }
+func (w Writes) isEmpty() bool { return len(w.Operations)+len(w.ValuesPatch)+len(w.Patch) == 0 }
 
 // Withheld is what a run asked for and the library did not pass on to the operator.
 type Withheld struct {
@@ -63,8 +79,10 @@ type Withheld struct {
 
 // These are the reasons for withholding.
 const (
-	DryRun   = "dry run"
-	Deferred = "left to the next run"
+	DryRun    = "dry run"
+	Deferred  = "left to the next run"
+	Denied    = "the request is denied"
+	Rehearsed = "the request is a dry run"
 )
 
 // Parse reads a recording. A bare binding context gives one with no FormatVersion and no outputs.
@@ -95,7 +113,10 @@ func (r Recording) WriteFile(path string) error {
 		return err
 	}
 	defer func() { _ = os.Remove(file.Name()) }()
-	r.FormatVersion = FormatVersion
+	r.FormatVersion = 1
+	if protocol.IsReview(gjson.GetBytes(r.Context, "0.type").Str) {
+		r.FormatVersion = FormatVersion
+	}
 	encoder := json.NewEncoder(file)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
@@ -105,14 +126,31 @@ func (r Recording) WriteFile(path string) error {
 	return os.Rename(file.Name(), path)
 }
 
+// outcome keeps a stream of requests from pushing out a hook's other runs, and the denials.
+func (o Outputs) outcome() string {
+	hasWrites := !o.isEmpty() || (o.Withheld != nil && !o.Withheld.isEmpty())
+	switch {
+	case o.Error != "":
+		return "failed"
+	case o.Response == nil && hasWrites:
+		return "changed"
+	case o.Response == nil:
+		return "idle"
+	case o.Response.Allowed == nil:
+		return "converted"
+	case !*o.Response.Allowed:
+		return "denied"
+	case len(o.Response.Warnings) > 0:
+		return "warned"
+	case hasWrites:
+		return "mutated"
+	}
+	return "allowed"
+}
+
 // Save adds the recording to its hook's folder under dir, and removes the oldest of its outcome.
 func (r Recording) Save(dir string) error {
-	suffix := "-idle.json"
-	if r.Outputs.Error != "" {
-		suffix = "-failed.json"
-	} else if !r.Outputs.isEmpty() || (r.Outputs.Withheld != nil && !r.Outputs.Withheld.isEmpty()) {
-		suffix = "-changed.json"
-	}
+	suffix := "-" + r.Outputs.outcome() + ".json"
 	const timeLayout = "20060102T150405.000000000Z"
 	dir = filepath.Join(dir, r.Hook)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -129,7 +167,10 @@ func (r Recording) Save(dir string) error {
 		return !found || err != nil
 	})
 	for _, entry := range entries[:max(0, len(entries)-kept+1)] {
-		err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
+		// Requests run at the same time, so another one may have been faster.
+		if failure := os.Remove(filepath.Join(dir, entry.Name())); !errors.Is(failure, fs.ErrNotExist) {
+			err = errors.Join(err, failure)
+		}
 	}
 	return errors.Join(err, r.WriteFile(filepath.Join(dir, time.Now().UTC().Format(timeLayout)+suffix)))
 }

@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/hookset/hookset/lib/internal/core/plural"
 )
 
 const newestMinor = 32
@@ -105,7 +107,7 @@ func CheckNotRemoved(apiVersion, name string) error {
 func Guess(apiVersion, name string) Kind {
 	version := schema.FromAPIVersionAndKind(apiVersion, name)
 	return Kind{guessed: true, APIResource: metav1.APIResource{
-		Group: version.Group, Version: version.Version, Name: plural(name), Kind: name, Namespaced: true,
+		Group: version.Group, Version: version.Version, Name: plural.Of(name), Kind: name, Namespaced: true,
 	}}
 }
 

@@ -13,7 +13,7 @@ func TestPlural(t *testing.T) {
 		}
 	}
 	for _, kind := range builtInKinds(newestMinor) {
-		if got := plural(kind.Kind); got != kind.Name {
+		if got := Guess("example.com/v1", kind.Kind).Name; got != kind.Name {
 			t.Errorf("%s: got %s, want %s", kind.Kind, got, kind.Name)
 		}
 	}

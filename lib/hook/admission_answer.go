@@ -1,0 +1,203 @@
+package hook
+
+import (
+	"encoding/base64"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/hookset/hookset/lib/internal/core/jsontree"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/core/recording"
+	"github.com/hookset/hookset/lib/internal/core/redact"
+)
+
+// An admissionReview is one request with its answer.
+type admissionReview struct {
+	Request
+	binding admissionBinding
+	// watch has the request's own kind.
+	watch Watch
+	// object and oldObject are JSON, or empty.
+	object, oldObject string
+	// tree is the object as Mutate has left it.
+	tree *jsontree.Node
+
+	denial   string
+	warnings []string
+	patch    []jsontree.Step
+}
+
+func (b admissionBinding) answer(a *attempt) error {
+	r, err := b.readRequest(a.in.context)
+	if err != nil {
+		return err
+	}
+	a.review = r
+	// A hand-written context need not have this snapshot.
+	if started := a.in.context.snapshot(protocol.StartedBinding); started != nil {
+		a.in.starting = started.present && len(started.rows) == 0
+	}
+	if err := protect(func() error { return r.decide(a) }); err != nil {
+		a.out.operations = nil
+		if err := r.absorb(a, err); err != nil {
+			return err
+		}
+	}
+	r.hideCredentials(a.in.context)
+	switch {
+	case r.denial != "":
+		a.unsent = recording.Denied
+	case r.DryRun:
+		a.unsent = recording.Rehearsed
+	}
+	if b.settings.dryRun {
+		r.soften(a)
+	}
+	return nil
+}
+
+func (r *admissionReview) decide(a *attempt) error {
+	if r.binding.mutates {
+		return r.mutate(a.in)
+	}
+	verdict := &Verdict{Output: a.out}
+	if err := r.binding.Validate(a.in, r.Request, verdict); err != nil {
+		return err
+	}
+	a.out.closeLedgers()
+	if len(a.out.gauges) > 0 {
+		return errors.New("a webhook cannot report a gauge, since the operator would drop the hook's other gauges")
+	}
+	r.denial = strings.Join(verdict.denials, "; ")
+	r.warnings = verdict.warnings
+	return nil
+}
+
+func (r *admissionReview) mutate(in *Input) error {
+	if r.Operation != OpCreate && r.Operation != OpUpdate {
+		return nil
+	}
+	r.tree = jsontree.Parse(r.object)
+	mutation := &Mutation{Draft: Draft{r.tree, r.Object.snapshot}}
+	if err := r.binding.Mutate(in, r.Request, mutation); err != nil {
+		return err
+	}
+	patch, policy := r.tree.Patch(), r.patchPolicy()
+	for _, step := range patch {
+		if step.Value == "" || !policy.Guards() {
+			continue
+		}
+		// A Redactor that has learnt nothing is exact only for a value without credentials.
+		if _, exact := new(redact.Redactor).Apply(step.Value, policy, step.Keys...); !exact {
+			return errors.New("the operator would log the credential that is set at " + step.Pointer + "; if it is none, list the field in Public")
+		}
+	}
+	r.patch = patch
+	r.warnings = mutation.warnings
+	return nil
+}
+
+// patchPolicy lets an annotation be set. Annotations count as credentials only for what others put there.
+func (r *admissionReview) patchPolicy() redact.Policy {
+	policy := r.watch.policy()
+	annotations := Field("metadata", "annotations")
+	policy.Sensitive = slices.DeleteFunc(policy.Sensitive, func(keys []string) bool { return slices.Equal(keys, annotations.keys) })
+	policy.Sensitive = append(policy.Sensitive, r.watch.Sensitive.keys()...)
+	return policy
+}
+
+// absorb answers in place of a function that has failed, or returns the failure. The operator would
+// turn a failure into a denial even where the API server is told to ignore it.
+func (r *admissionReview) absorb(a *attempt, failure error) error {
+	isStarting := errors.Is(failure, errStarting)
+	cause := r.masker(a.in.context).Sweep(failure.Error())
+	switch {
+	case isStarting && r.binding.failsOpen():
+		r.warnings = []string{r.binding.bindingName() + " was skipped: " + cause}
+	case isStarting:
+		r.denial = cause + "; try again"
+	case r.binding.failsOpen():
+		a.in.Log.Error("the webhook has failed, and lets the request pass", "object", r.target().String(), "error", oneLine(cause))
+		r.warnings = []string{r.binding.bindingName() + " was skipped: it has failed, and the operator's log has the cause"}
+	default:
+		return errors.New(r.target().String() + ": " + cause)
+	}
+	return nil
+}
+
+// masker knows the credentials of the request and of the snapshots.
+func (r *admissionReview) masker(context *contextFile) *redact.Redactor {
+	masker := &redact.Redactor{Mask: "***"}
+	masker.Exempt(r.Name, r.Namespace, r.User.Name)
+	if policy := r.patchPolicy(); policy.Guards() {
+		for _, object := range []string{r.object, r.oldObject} {
+			if object != "" {
+				masker.Learn(object, policy)
+			}
+		}
+	}
+	for _, snapshot := range context.snapshots {
+		if snapshot.watch.policy().Guards() {
+			snapshot.teach(masker)
+		}
+	}
+	return masker
+}
+
+func (r *admissionReview) hideCredentials(context *contextFile) {
+	if r.denial == "" && len(r.warnings) == 0 {
+		return
+	}
+	masker := r.masker(context)
+	r.denial = masker.Sweep(r.denial)
+	for i, warning := range r.warnings {
+		r.warnings[i] = masker.Sweep(warning)
+	}
+}
+
+// soften is HOOKSET_DRY_RUN: the request passes as it is.
+func (r *admissionReview) soften(a *attempt) {
+	if r.denial != "" {
+		r.warnings = append(r.warnings, "dry run: "+r.binding.bindingName()+" would deny this request: "+r.denial)
+		r.denial = ""
+	}
+	if len(r.patch) == 0 {
+		return
+	}
+	var pointers []string
+	for _, step := range r.patch {
+		pointers = append(pointers, step.Pointer)
+	}
+	a.in.Log.Info("dry run: would mutate an object", "object", r.target().String(), "fields", pointers)
+}
+
+func (r *admissionReview) response() (variable string, content []byte) {
+	content = strconv.AppendBool([]byte(`{"allowed":`), r.denial == "")
+	if r.denial != "" {
+		content = gjson.AppendJSONString(appendKey(content, "message"), r.denial)
+	}
+	if len(r.warnings) > 0 {
+		content = appendTexts(appendKey(content, "warnings"), r.warnings)
+	}
+	if len(r.patch) > 0 && !r.binding.settings.dryRun {
+		patch := []byte{'['}
+		for _, step := range r.patch {
+			patch = append(appendComma(patch), step.JSON()...)
+		}
+		content = append(appendKey(content, "patch"), '"')
+		content = append(base64.StdEncoding.AppendEncode(content, append(patch, ']')), '"')
+	}
+	return protocol.AdmissionPath, append(content, "}\n"...)
+}
+
+func appendTexts(dst []byte, texts []string) []byte {
+	dst = append(dst, '[')
+	for _, text := range texts {
+		dst = gjson.AppendJSONString(appendComma(dst), text)
+	}
+	return append(dst, ']')
+}
