@@ -14,7 +14,7 @@ import (
 // TestScripts runs each file in testdata/script against hookctl as go install leaves it: beside the hooks.
 func TestScripts(t *testing.T) {
 	bin := t.TempDir()
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", bin, ".", "../../hooks/...", "../../tests/internal/careless")
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", bin, ".", "../../hooks/...", "../../tests/internal/careless", "../../tests/internal/gate")
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}

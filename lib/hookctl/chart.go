@@ -34,6 +34,7 @@ func chartCommand(catalog Catalog) *cobra.Command {
 	cmd.Flags().StringVar(&c.Name, "name", "", "the chart's name (default: that of the only hook, or of DIR)")
 	cmd.Flags().StringVar(&c.Installation.Image, "image", "", "the default of the value image; without it, that value is required")
 	cmd.Flags().BoolVar(&withCRDs, "crds", false, "also add the stand-ins for other projects' CRDs that shipped hooks watch")
+	cmd.Flags().BoolVar(&c.Installation.CertManager, "cert-manager", false, "the default of the value certManager, for hooks with webhooks")
 	_ = cmd.MarkFlagRequired("out") // the flag exists
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if out == "" {

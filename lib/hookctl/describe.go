@@ -1,9 +1,12 @@
 package hookctl
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/hookset/hookset/lib/hook"
@@ -12,6 +15,7 @@ import (
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/report"
 	"github.com/hookset/hookset/lib/internal/tools/rights"
+	"github.com/hookset/hookset/lib/internal/tools/webhook"
 )
 
 // describeAny fills in the hooks and settings of an Installation, from programs in any language.
@@ -21,7 +25,31 @@ func describeAny(ctx context.Context, in *install.Installation, launch program.L
 		return err
 	}
 	in.Hooks, in.Settings, err = describe(ctx, launch, onLibrary, len(scripts) == 0)
-	return err
+	if err != nil || !in.HasWebhooks() {
+		return err
+	}
+	return checkWebhooks(ctx, launch, programs, in.Namespace)
+}
+
+// checkWebhooks refuses those that could not work together, and warns of any that can lock the cluster.
+func checkWebhooks(ctx context.Context, launch program.Launch, programs []program.Program, namespace string) error {
+	launch.Settings = append(slices.Clip(launch.Settings), protocol.Namespace+"="+namespace)
+	var registry webhook.Registry
+	for _, p := range programs {
+		config, err := launch.Config(ctx, p)
+		if err == nil && launch.Addon && config.HasWebhooks() {
+			err = errors.New("addon-operator never calls its webhook bindings")
+		}
+		if err := cmp.Or(err, registry.Add(p.Name, config)); err != nil {
+			return fmt.Errorf("%s: %w", p.Name, err)
+		}
+		for _, a := range webhook.Admissions(config) {
+			if lock := a.Lock(namespace); lock != "" {
+				report.Note(p.Name + ": warning: " + lock + "; " + webhook.LockRemedy)
+			}
+		}
+	}
+	return nil
 }
 
 // describe also returns the settings to install. They include those in the environment, which
@@ -60,9 +88,6 @@ func describeScripts(ctx context.Context, launch program.Launch, scripts []progr
 		config, err := launch.Config(ctx, p)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", p.Name, err)
-		}
-		if config.HasWebhooks() {
-			return nil, fmt.Errorf("%s has webhook bindings, whose Service, certificates and permissions hookctl does not know", p.Name)
 		}
 		description, err := rights.DescribeScript(p.Name, config, allowed)
 		if err != nil {

@@ -2,6 +2,7 @@ package hookctl
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,7 +19,7 @@ func doctorCommand(catalog Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor HOOK...",
 		Short: "Check that a cluster serves what hooks watch, and allows what they do",
-		Long:  "Check a live cluster's kinds and permissions, without writing to it. The exit status is 1 if any is missing.\n\n" + hookHelp,
+		Long:  "Check a live cluster's kinds, permissions and webhooks, without writing to it. The exit status is 1 if any is missing.\n\n" + hookHelp,
 		Example: `  hookctl doctor set-provider-id remove-csi-taints --as hookset/hookset
   hookctl doctor ./hooks --allow get,create,delete:secrets --as copier/hookset
   hookctl doctor discover-cloud-provider --operator addon-operator --as system:serviceaccount:addons:addon-operator`,
@@ -41,9 +42,16 @@ func doctorCommand(catalog Catalog) *cobra.Command {
 		}
 		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) error {
 			var in install.Installation
+			if account, isAccount := strings.CutPrefix(options.As, "system:serviceaccount:"); isAccount {
+				in.Namespace, in.Name, _ = strings.Cut(account, ":")
+			}
 			if err := describeAny(cmd.Context(), &in, launch, programs, *allowed); err != nil {
 				return err
 			}
+			if in.HasWebhooks() && in.Name == "" {
+				return errors.New("the objects of webhooks are named after the operator's ServiceAccount; give it with --as NAMESPACE/NAME")
+			}
+			doctor.Installation = in
 			if doctor.CRDs, err = in.CRDs(catalog.CRDs); err != nil {
 				return err
 			}

@@ -19,7 +19,7 @@ func manifestsCommand(catalog Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "manifests HOOK... --image IMAGE --namespace NS",
 		Short: "Print a Deployment and least-privilege RBAC for exactly these hooks",
-		Long: "Print a Namespace, ServiceAccount, RBAC and Deployment for exactly these hooks.\n" +
+		Long: "Print a Namespace, ServiceAccount, RBAC and Deployment for exactly these hooks, and what their webhooks need.\n" +
 			"The image's other hooks are disabled if they are built on lib/hook. Name every script that the image has.\n\n" + hookHelp,
 		Example: `  hookctl manifests set-provider-id remove-csi-taints --image example.com/hookset:1 --namespace hookset | kubectl apply -f -
   hookctl manifests cluster-api-control-plane --crds --image example.com/hookset:1 -n hookset --set HOOKSET_DRY_RUN=true
@@ -32,6 +32,7 @@ func manifestsCommand(catalog Catalog) *cobra.Command {
 	cmd.Flags().StringVarP(&in.Namespace, "namespace", "n", "", "the operator's namespace")
 	cmd.Flags().StringVar(&in.Name, "name", "hookset", "the name of the Deployment and its ServiceAccount")
 	cmd.Flags().BoolVar(&withCRDs, "crds", false, "add the CRDs that these hooks bring, for a cluster that lacks them")
+	cmd.Flags().BoolVar(&in.CertManager, "cert-manager", false, "have cert-manager make the webhooks' certificate, in place of a generated Secret")
 	_ = cmd.MarkFlagRequired("image") // the flags exist
 	_ = cmd.MarkFlagRequired("namespace")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -49,6 +50,9 @@ func manifestsCommand(catalog Catalog) *cobra.Command {
 				return err
 			}
 			noteRequired(required)
+			if in.HasWebhooks() && !in.CertManager {
+				report.Note("The Secret " + in.SecretName() + " holds a new private key, so do not commit this output; --cert-manager prints none.")
+			}
 			return report.Print(manifests)
 		})
 	}

@@ -19,13 +19,15 @@ func newCommand(catalog Catalog) *cobra.Command {
 		Long: "Write a hook into hooks/NAME of the current Go module. Outside a module, or in an empty folder, also\n" +
 			"write go.mod, a Dockerfile and a README. No file is overwritten, and the network is not used.\n\n" +
 			"The template reconciler keeps a label on Nodes. The template operator has a CRD, and keeps a\n" +
-			"Deployment and a Service for each object of that kind.",
+			"Deployment and a Service for each object of that kind. The template webhook checks and changes\n" +
+			"Pods before they are stored.",
 		Example: `  hookctl new label-nodes
-  hookctl new website --template operator --module example.com/you/website`,
+  hookctl new website --template operator --module example.com/you/website
+  hookctl new images --template webhook`,
 		Args: cobra.ExactArgs(1),
 	}
 	cmd.Flags().StringVar(&project.Module, "module", "", "the `PATH` of a new Go module (default: example.com/NAME)")
-	template := addChoice(cmd, "template", "", "what the hook does at first", scaffold.Reconciler, scaffold.Operator)
+	template := addChoice(cmd, "template", "", "what the hook does at first", scaffold.Reconciler, scaffold.Operator, scaffold.Webhook)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		project.Name = args[0]
 		project.Template = template.value

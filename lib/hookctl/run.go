@@ -25,6 +25,7 @@ type simulateFlags struct {
 	format  *choice
 	view    report.View
 	steps   stepFlags
+	user    simulate.User
 	// engine is nil for the cluster in memory.
 	engine func(*simulate.Session) simulate.Engine
 }
@@ -45,6 +46,8 @@ func addSimulateFlags(cmd *cobra.Command) *simulateFlags {
 	f.format = addChoice(cmd, "output", "o", "a diff, or the final objects as a v1 List", report.AsDiff, report.AsJSON, report.AsYAML)
 	flags := cmd.Flags()
 	flags.Var(&f.steps, "then", "once the hooks have settled, apply or delete the objects in FILE (repeatable, in order)")
+	flags.StringVar(&f.user.Name, "then-as", "", "the `USER` that webhooks see behind the changes of --then (default: admin)")
+	flags.StringArrayVar(&f.user.Groups, "then-as-group", nil, "a `GROUP` of that user (repeatable)")
 	flags.StringVar(&f.files.Values, "values", "", "a module's values `FILE`; means addon-operator's rules and Helm bindings")
 	flags.StringVar(&f.view.Remote, "print-remote", "", "with -o json or yaml, print the objects of the cluster `NAME` instead (also --print-seed)")
 	flags.BoolVarP(&f.view.Verbose, "verbose", "v", false, "print all of the hooks' logs, not only warnings")
@@ -161,6 +164,6 @@ func (f *simulateFlags) load(ctx context.Context, hooks []program.Program, origi
 	if len(f.files.State) > 0 && !hasObjects {
 		report.Note("hookctl: warning: the state holds no objects; did the export fail?")
 	}
-	err = f.steps.addTo(&sim)
+	err = f.steps.addTo(&sim, f.user)
 	return sim, err
 }

@@ -30,9 +30,9 @@ func (s *stepFlags) Set(text string) error {
 }
 
 // addTo reads every file before anything runs, so that a mistake in the last one costs no wait.
-func (s stepFlags) addTo(sim *simulate.Simulation) error {
+func (s stepFlags) addTo(sim *simulate.Simulation, user simulate.User) error {
 	for _, flag := range s {
-		step := simulate.Step{Title: "then " + flag.action + "=" + flag.path}
+		step := simulate.Step{Title: "then " + flag.action + "=" + flag.path, User: user}
 		objects, err := sim.ReadStep(os.Stdin, flag.path)
 		if err != nil {
 			return fmt.Errorf("%s: %w", step.Title, err)

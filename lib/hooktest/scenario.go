@@ -59,6 +59,10 @@ type Step struct {
 	// Advance moves the clock forward, and fires each schedule that has become due once.
 	// Crontabs are read in UTC.
 	Advance time.Duration
+	// User and Groups are who admission webhooks see behind Apply and Delete. No User means "admin" in
+	// system:masters. A change that a webhook denies is left out, and the scenario goes on; see [Result.Denials].
+	User   string
+	Groups []string
 }
 
 // Build builds a Go package, so that several scenarios can share the executable.
@@ -109,6 +113,11 @@ func (s Scenario) Try(t testing.TB) (Result, error) {
 	result, err := sim.Run(t.Context())
 	masker := sync.OnceValue(result.Masker)
 	logWarnings(t, result.Log, func(text string) string { return masker().Text(text) })
+	for _, review := range result.Reviews {
+		if denial := review.Err(); denial != nil {
+			t.Logf("%s %s: %s", review.Operation, review.Target, masker().Text(denial.Error()))
+		}
+	}
 	return Result{Cluster: Cluster{result.Cluster}, outcome: &result.Outcome, result: result}, err
 }
 
@@ -131,6 +140,7 @@ func (s Scenario) load(ctx context.Context, hooks []program.Program) (simulate.S
 	}
 	for i, step := range s.Then {
 		next := simulate.Step{Title: fmt.Sprintf("step %d", i+1), DeleteNamed: step.Delete, Advance: step.Advance}
+		next.User = simulate.User{Name: step.User, Groups: step.Groups}
 		if step.Advance < 0 {
 			return sim, fmt.Errorf("%s: the clock cannot go back", next.Title)
 		}

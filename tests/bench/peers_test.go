@@ -72,12 +72,14 @@ type contender struct {
 	command       []string
 
 	milliseconds, megabytes []float64
+	// response is that of the last round.
+	response string
 }
 
 // run gives the process fresh, empty output files, as the operator does, and returns the Nodes that it picked.
 func (c *contender) run(b *testing.B, dir string) (picked string) {
 	env := []string{"BINDING_CONTEXT_PATH=" + c.context}
-	for _, name := range []string{"KUBERNETES_PATCH", "METRICS", "VALUES_JSON_PATCH", "CONFIG_VALUES_JSON_PATCH", "VALUES", "CONFIG_VALUES"} {
+	for _, name := range []string{"KUBERNETES_PATCH", "METRICS", "ADMISSION_RESPONSE", "VALUES_JSON_PATCH", "CONFIG_VALUES_JSON_PATCH", "VALUES", "CONFIG_VALUES"} {
 		if c.name != "module-sdk" && strings.Contains(name, "VALUES") {
 			continue
 		}
@@ -91,6 +93,7 @@ func (c *contender) run(b *testing.B, dir string) (picked string) {
 	took := measure(b, env, c.command...)
 	c.milliseconds = append(c.milliseconds, took.time.Seconds()*1000)
 	c.megabytes = append(c.megabytes, took.megabytes)
+	c.response = programs.ReadFile(b, filepath.Join(dir, "ADMISSION_RESPONSE"))
 	return gjson.Get(programs.ReadFile(b, filepath.Join(dir, "KUBERNETES_PATCH")), "..#.name").Raw
 }
 

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,9 +13,7 @@ import (
 
 // upstreamExample returns a path under shell-operator's examples, in the module cache.
 func upstreamExample(t *testing.T, path string) string {
-	list := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/flant/shell-operator")
-	list.Dir = programs.Root()
-	return filepath.Join(strings.TrimSpace(programs.Finish(t, list).OK(t)), "examples", path)
+	return filepath.Join(programs.OperatorSource(t), "examples", path)
 }
 
 func TestUpstreamExamplesLint(t *testing.T) {
@@ -34,6 +31,8 @@ func TestUpstreamExamplesLint(t *testing.T) {
 		if reason, isBroken := broken[name]; isBroken {
 			expectEqual(t, got.Exit, "1")
 			expectAllIn(t, got.Stdout, reason)
+		} else if name == "210-conversion-webhook" {
+			expectAllIn(t, got.OK(t), "warning: no rule converts crontabs.stable.example.com from v1alpha2 to v1alpha1")
 		} else if got.Exit != 0 || !strings.HasSuffix(got.Stdout, ": ok\n") {
 			t.Errorf("%s: %+v", name, got)
 		}

@@ -11,12 +11,14 @@ import (
 	"github.com/hookset/hookset/tests/internal/programs"
 )
 
+const maxHookSize = 3_500_000
+
 func TestNodeManagerHooksAreSmallAndStatic(t *testing.T) {
 	for _, hook := range programs.NodeManagerHooks {
 		binary := programs.Hook(t, hook)
 		info, err := os.Stat(binary)
 		must(t, err)
-		if info.Size() > 3_500_000 {
+		if info.Size() > maxHookSize {
 			t.Errorf("%s has %d bytes", hook, info.Size())
 		}
 		build, err := buildinfo.ReadFile(binary)
@@ -33,6 +35,19 @@ func TestNodeManagerHooksAreSmallAndStatic(t *testing.T) {
 				t.Errorf("%s needs a dynamic loader", hook)
 			}
 			must(t, file.Close())
+		}
+	}
+}
+
+func TestWebhooksAreSmallAndCostOtherHooksNothing(t *testing.T) {
+	gate := programs.ReadFile(t, programs.Hook(t, programs.Gate))
+	if len(gate) > maxHookSize {
+		t.Errorf("a hook with every kind of webhook has %d bytes", len(gate))
+	}
+	other := programs.ReadFile(t, programs.Hook(t, "set-provider-id"))
+	for _, function := range []string{"core/jsontree.", "hook.admissionBinding.", "hook.(*admissionReview).", "hook.(*conversionReview)."} {
+		if !strings.Contains(gate, function) || strings.Contains(other, function) {
+			t.Errorf("%s must be in a hook with webhooks, and in no other", function)
 		}
 	}
 }

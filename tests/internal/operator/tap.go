@@ -12,12 +12,13 @@ import (
 
 // tapScript stands between the operator and a real hook. It keeps each run's files, and can hold a
 // run after the hook has decided and before the operator writes. A report decides nothing, and is no run.
+// Nor is a webhook's, of which many come at once.
 const tapScript = `#!/bin/sh
 hook=%q tap=%q
 if [ "$1" = --config ] && [ -e "$tap/config" ]; then exec cat "$tap/config"; fi
 if [ $# -gt 0 ]; then exec "$hook" "$@"; fi
 { read -r _; read -r _; read -r first; } <"$BINDING_CONTEXT_PATH"
-if [ "$first" = '"binding": "report",' ]; then exec "$hook"; fi
+case $first in '"binding": "report",' | '"binding": "'*.*.*) exec "$hook" ;; esac
 "$hook" || exit
 run="$tap/runs/$(ls "$tap/runs" | wc -l | tr -d ' ')"
 mkdir -p "$tap/next"
@@ -39,6 +40,13 @@ func (o *Operator) tap(name, binary, installAt string) {
 // AddUnnamedHook puts a hook into the image that the manifests do not name. Call it before Start.
 func (o *Operator) AddUnnamedHook(name string) {
 	o.tap(name, programs.Hook(o.t, name), o.path("hooks", name))
+}
+
+// AddUntapped puts hooks into the image as they are, for a benchmark. Call it before Start.
+func (o *Operator) AddUntapped(hooks ...string) {
+	for _, path := range hooks {
+		programs.WriteFile(o.t, o.path("hooks", filepath.Base(path)), programs.ReadFile(o.t, path))
+	}
 }
 
 // OverrideConfig gives the operator other bindings for a hook. Call it before Start.

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -42,6 +43,13 @@ func Root(elements ...string) string {
 	return filepath.Join(append([]string{filepath.Dir(file), "..", "..", ".."}, elements...)...)
 }
 
+// OperatorSource returns the folder of shell-operator's Go module.
+func OperatorSource(t testing.TB) string {
+	list := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/flant/shell-operator")
+	list.Dir = Root()
+	return strings.TrimSpace(Finish(t, list).OK(t))
+}
+
 // Build builds a main package once, static and stripped. Its path is relative to the module's root.
 func Build(t testing.TB, pkg string) string {
 	t.Helper()
@@ -69,12 +77,13 @@ const (
 	Sample   = "sample"
 	Careless = "careless"
 	Bundle   = "bundle"
+	Gate     = "gate"
 )
 
 // Hook builds one of the shipped hooks, or one that stands for a user's own.
 func Hook(t testing.TB, name string) string {
 	t.Helper()
-	if name == Sample || name == Careless || name == Bundle {
+	if name == Sample || name == Careless || name == Bundle || name == Gate {
 		return Build(t, "tests/internal/"+name)
 	}
 	return Build(t, "hooks/"+name)

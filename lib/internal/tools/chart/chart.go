@@ -38,7 +38,7 @@ func (c Chart) files() (map[string]string, error) {
 		return nil, err
 	}
 	settings := c.settings()
-	for name, write := range map[string]func() (string, error){
+	writers := map[string]func() (string, error){
 		chartFile:                       c.metadata,
 		valuesFile:                      func() (string, error) { return c.values(settings) },
 		"settings.json":                 settings.json,
@@ -47,7 +47,12 @@ func (c Chart) files() (map[string]string, error) {
 		"templates/deployment.yaml":     c.deploymentTemplate,
 		"templates/podmonitor.yaml":     c.podMonitorTemplate,
 		"templates/prometheusrule.yaml": c.ruleTemplate,
-	} {
+	}
+	if in.HasWebhooks() {
+		writers["templates/webhooks.yaml"] = c.webhooksTemplate
+		writers["templates/certificate.yaml"] = c.certificateTemplate
+	}
+	for name, write := range writers {
 		if files[name], err = write(); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}

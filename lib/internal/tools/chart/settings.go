@@ -14,6 +14,8 @@ import (
 type settings struct {
 	// Variables are what the operator gets unless the values say otherwise.
 	Variables map[string]string `json:"variables"`
+	// Named are variables with the release's {name} and {namespace} in them.
+	Named map[string]string `json:"named"`
 	// Fixed are the names that the values must not have, since the RBAC may depend on them.
 	Fixed []string `json:"fixed"`
 	// Tunable are the declared settings that the values may have.
@@ -32,6 +34,13 @@ func (c Chart) settings() settings {
 	in := c.Installation
 	s := settings{Variables: in.Variables(), HasScripts: len(in.Scripts) > 0, declared: map[string]hook.Setting{}, given: map[string]string{}}
 	fixed := map[string]bool{protocol.Only: true, protocol.Disable: true, protocol.Operator: true}
+	in.Name = "{name}"
+	in.Namespace = "{namespace}"
+	s.Named = in.WebhookVariables()
+	for name := range s.Named {
+		fixed[name] = true
+		delete(s.Variables, name)
+	}
 	for _, description := range in.Hooks {
 		for _, setting := range description.Settings {
 			s.declared[setting.Name] = setting

@@ -17,17 +17,15 @@ import (
 // a random token, which no text of a user's can equal.
 type template struct {
 	// in has tokens for its name and namespace.
-	in      install.Installation
-	actions map[string]string
-	blocks  map[string]bool
+	in          install.Installation
+	expressions map[string]string
+	blocks      map[string]bool
 }
 
 func (c Chart) newTemplate() *template {
-	t := &template{in: c.Installation, actions: map[string]string{}, blocks: map[string]bool{}}
+	t := &template{in: c.Installation, expressions: map[string]string{}, blocks: map[string]bool{}}
 	t.in.Name = t.value(nameExpression)
 	t.in.Namespace = t.value(".Release.Namespace")
-	// RBAC joins the two for the names of its roles.
-	t.actions[t.in.Namespace+":"+t.in.Name] = `{{ printf "%s:%s" .Release.Namespace (` + nameExpression + `) | toJson }}`
 	return t
 }
 
@@ -36,16 +34,28 @@ const nameExpression = `include "hookset.name" .`
 // value stands for an expression. Its result is written as JSON, which is YAML that keeps every text a text.
 func (t *template) value(expression string) string {
 	token := "x" + rand.Text()
-	t.actions[token] = "{{ " + expression + " | toJson }}"
+	t.expressions[token] = expression
 	return token
 }
 
 // block stands for the lines of YAML that a named template gives.
 func (t *template) block(name string) string {
-	token := "x" + rand.Text()
-	t.actions[token] = `include "hookset.` + name + `" .`
+	token := t.value(`include "hookset.` + name + `" .`)
 	t.blocks[token] = true
 	return token
+}
+
+// expression gives a plain text with tokens in it, such as a name that is made from the release's.
+func (t *template) expression(text string) string {
+	var arguments []string
+	format := token.ReplaceAllStringFunc(text, func(found string) string {
+		if t.expressions[found] == "" {
+			return found
+		}
+		arguments = append(arguments, "("+t.expressions[found]+")")
+		return "%s"
+	})
+	return "(printf " + strconv.Quote(format) + " " + strings.Join(arguments, " ") + ")"
 }
 
 func (t *template) objects(objects ...runtime.Object) (string, error) {
@@ -66,23 +76,23 @@ func (t *template) objects(objects ...runtime.Object) (string, error) {
 
 var (
 	plainText = regexp.MustCompile(`^[\w./:*-]*$`)
-	// A token is the last word of its line, after an indentation, list marks and a key.
-	tokenLine = regexp.MustCompile(`(?m)^([ -]*)(\S+: )?(x[A-Z2-7]{26}(?::x[A-Z2-7]{26})?)$`)
+	token     = regexp.MustCompile(`x[A-Z2-7]{26}`)
+	// Tokens are in the last word of their line, after an indentation, list marks and a key.
+	tokenLine = regexp.MustCompile(`(?m)^([ -]*)(\S+: )?([\w./:-]*` + token.String() + `[\w./:-]*)$`)
 )
 
 func (t *template) document(fields map[string]any) (string, error) {
 	document, err := yaml.Marshal(t.protect(fields))
 	return tokenLine.ReplaceAllStringFunc(string(document), func(line string) string {
 		parts := tokenLine.FindStringSubmatch(line)
-		indentation, key, token := parts[1], parts[2], parts[3]
-		switch action, isToken := t.actions[token]; {
-		case !isToken:
-			return line
-		case t.blocks[token]:
-			return fmt.Sprintf("%s%s{{- %s | trim | nindent %d }}", indentation, key, action, len(indentation)+2)
-		default:
-			return indentation + key + action
+		indentation, key, word := parts[1], parts[2], parts[3]
+		switch expression, isToken := t.expressions[word]; {
+		case t.blocks[word]:
+			return fmt.Sprintf("%s%s{{- %s | trim | nindent %d }}", indentation, key, expression, len(indentation)+2)
+		case isToken:
+			return indentation + key + "{{ " + expression + " | toJson }}"
 		}
+		return indentation + key + "{{ " + t.expression(word) + " | toJson }}"
 	}), err
 }
 

@@ -21,11 +21,16 @@ func (c Chart) values(s settings) (string, error) {
 		return "", err
 	}
 	repository, tag, digest := splitImage(c.Installation.Image)
+	certManager := ""
+	if c.Installation.HasWebhooks() {
+		certManager = strconv.FormatBool(c.Installation.CertManager)
+	}
 	var text strings.Builder
 	// Go's quoted strings are also YAML's.
 	err = gotemplate.Must(gotemplate.New(valuesFile).Parse(valuesText)).Execute(&text, map[string]string{
 		"repository": strconv.Quote(repository), "tag": strconv.Quote(tag), "digest": strconv.Quote(digest),
 		"resources": string(resources), "port": strconv.Itoa(int(container.Ports[0].ContainerPort)), "settings": s.valuesSection(),
+		"certManager": certManager,
 	})
 	return text.String(), err
 }

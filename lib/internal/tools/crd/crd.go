@@ -11,6 +11,7 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/rights"
 	"github.com/hookset/hookset/lib/internal/tools/statefile"
 )
@@ -36,10 +37,10 @@ func Parse(text string) (set Set, _ error) {
 	return set, nil
 }
 
-// Declared returns the CRDs in the hooks' watches. A file with several gives only the watched kinds.
+// Declared returns the CRDs in the hooks' watches and conversions. A file with several gives only the watched kinds.
 func Declared(descriptions []hook.Description) (set Set, _ error) {
 	for _, description := range descriptions {
-		for _, watch := range description.Watches {
+		for _, watch := range program.Seen(description) {
 			if watch.CRD == "" {
 				continue
 			}
@@ -70,6 +71,9 @@ func ofWatch(watch hook.Watched, description hook.Description) (memcluster.Objec
 	at := slices.IndexFunc(versions, func(kind memcluster.Kind) bool { return kind.APIVersion() == watch.APIVersion })
 	if at < 0 {
 		return nil, fmt.Errorf("it does not serve %s", watch.APIVersion)
+	}
+	if watch.Resource != "" && watch.Resource != versions[at].Name {
+		return nil, fmt.Errorf("its plural is not %s; give the hook the Resource %q", watch.Resource, versions[at].Name)
 	}
 	for _, need := range rights.Needs([]hook.Description{description}) {
 		if need.APIVersion != watch.APIVersion || need.Kind != watch.Kind {

@@ -40,7 +40,7 @@ func (in Installation) Deployment() *appsv1.Deployment {
 		},
 		VolumeMounts: []corev1.VolumeMount{{Name: "tmp", MountPath: "/tmp"}},
 	}
-	return &appsv1.Deployment{
+	deployment := &appsv1.Deployment{
 		TypeMeta: typeMeta("apps/v1", "Deployment"), ObjectMeta: in.meta(in.Namespace, in.Name),
 		Spec: appsv1.DeploymentSpec{
 			Replicas: new(int32(1)),
@@ -63,6 +63,8 @@ func (in Installation) Deployment() *appsv1.Deployment {
 			},
 		},
 	}
+	in.serveWebhooks(&deployment.Spec.Template.Spec)
+	return deployment
 }
 
 // Variables are the operator's environment.
@@ -80,6 +82,7 @@ func (in Installation) Variables() map[string]string {
 		values["HOME"] = "/tmp" // kubectl and most interpreters keep a cache there, and the root is read-only
 	}
 	maps.Copy(values, in.Settings)
+	maps.Copy(values, in.WebhookVariables())
 	var names []string
 	for _, description := range in.Hooks {
 		names = append(names, description.Name)

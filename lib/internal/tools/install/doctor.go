@@ -37,18 +37,16 @@ type Doctor struct {
 	CRDs crd.Set
 	// Scripts names the hooks that are not built on lib/hook, for which some remedies differ.
 	Scripts []string
+	// Installation gives the names of the webhooks' objects.
+	Installation Installation
 }
 
 // Report examines each hook. An error means that the cluster could not be asked.
 func (d Doctor) Report(ctx context.Context, descriptions []hook.Description) (report string, problems int, _ error) {
 	var text strings.Builder
-	for _, description := range descriptions {
-		checks, err := d.examine(ctx, description)
-		if err != nil {
-			return "", 0, err
-		}
-		text.WriteString("\n" + description.Name + "\n")
-		for _, c := range checks {
+	section := func(title string, all checks) {
+		text.WriteString("\n" + title + "\n")
+		for _, c := range all {
 			if c.remedy == "" {
 				text.WriteString("  ok    " + c.text + "\n")
 				continue
@@ -57,11 +55,22 @@ func (d Doctor) Report(ctx context.Context, descriptions []hook.Description) (re
 			problems++
 		}
 	}
-	return text.String(), problems, nil
+	for _, description := range descriptions {
+		all, err := d.examine(ctx, description)
+		if err != nil {
+			return "", 0, err
+		}
+		section(description.Name, all)
+	}
+	leftovers, err := d.examineLeftovers(ctx)
+	if len(leftovers) > 0 {
+		section("webhook configurations", leftovers)
+	}
+	return text.String(), problems, err
 }
 
 func (d Doctor) examine(ctx context.Context, description hook.Description) (all checks, _ error) {
-	for _, need := range rights.Needs([]hook.Description{description}) {
+	for _, need := range rights.Needs([]hook.Description{d.Installation.withRegistration(description)}) {
 		kind, err := d.examineKind(&all, need, description.Name)
 		if err != nil {
 			return nil, err
@@ -78,7 +87,8 @@ func (d Doctor) examine(ctx context.Context, description hook.Description) (all 
 			return nil, err
 		}
 	}
-	return all, nil
+	err := d.examineWebhooks(ctx, &all, description)
+	return all, err
 }
 
 func (d Doctor) examineKind(all *checks, need rights.Need, hookName string) (memcluster.Kind, error) {
@@ -178,7 +188,8 @@ func (d Doctor) examineCRDLabels(ctx context.Context, all *checks, watch hook.Wa
 
 func (d Doctor) grantRemedy(n rights.Need, served memcluster.Kind, hookName string) string {
 	remedy := "apply hookctl manifests with this hook and the same settings, or grant this in a " + roleKind(n.Namespace)
-	if slices.Contains(d.Scripts, hookName) {
+	isRegistration := strings.HasSuffix(n.Kind, "WebhookConfiguration") && d.Installation.HasWebhooks()
+	if slices.Contains(d.Scripts, hookName) && !isRegistration {
 		allow := strings.Join(n.Verbs, ",") + ":" + path.Join(served.Resource().GroupResource().String(), n.Subresource)
 		if n.Namespace != "" {
 			allow += ":" + n.Namespace

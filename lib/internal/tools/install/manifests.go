@@ -3,6 +3,7 @@ package install
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,6 +29,8 @@ type Installation struct {
 	// Others are the catalog's hooks that stay disabled, also in an image too old for HOOKSET_ONLY.
 	Others   []string
 	Settings map[string]string
+	// CertManager has cert-manager make the webhooks' certificate.
+	CertManager bool
 }
 
 // Manifests returns YAML in the order in which to apply it, and the namespaces that must exist already.
@@ -35,7 +38,7 @@ type Installation struct {
 // It holds no Namespace that belongs to someone else: applying one could strip its labels, and
 // deleting the manifests would delete it.
 func (in Installation) Manifests(crds crd.Set) (manifests string, required []string, err error) {
-	if err := cmp.Or(CheckName("name", in.Name), CheckName("namespace", in.Namespace), CheckImage(in.Image), in.CheckSettings()); err != nil {
+	if err := cmp.Or(CheckName("name", in.Name), CheckName("namespace", in.Namespace), CheckImage(in.Image), in.CheckSettings(), in.checkServiceNames()); err != nil {
 		return "", nil, err
 	}
 	created := []string{in.Namespace}
@@ -49,14 +52,18 @@ func (in Installation) Manifests(crds crd.Set) (manifests string, required []str
 	required = in.NamespacesBesides(created...)
 	var objects []runtime.Object
 	for _, definition := range crds {
-		objects = append(objects, definition)
+		objects = append(objects, in.withConversion(definition))
 	}
 	for _, namespace := range slices.DeleteFunc(created, isSystem) {
 		objects = append(objects, &corev1.Namespace{TypeMeta: typeMeta("v1", "Namespace"), ObjectMeta: metav1.ObjectMeta{Name: namespace}})
 	}
 	objects = append(objects, in.ServiceAccount())
 	objects = append(objects, in.RBAC()...)
-	objects = append(objects, in.Deployment())
+	certificates, err := in.certificateObjects()
+	if err != nil {
+		return "", nil, err
+	}
+	objects = slices.Concat(objects, in.WebhookObjects(), certificates, []runtime.Object{in.Deployment()})
 	var documents []string
 	for _, object := range objects {
 		document, err := Marshal(object)
@@ -84,10 +91,18 @@ func CheckImage(image string) error {
 	return nil
 }
 
-// CheckSettings refuses the one setting that an Installation makes itself.
+// CheckSettings refuses the settings that an Installation makes itself, and an option without effect.
 func (in Installation) CheckSettings() error {
 	if _, given := in.Settings[protocol.Only]; given {
 		return fmt.Errorf("%s cannot be set, since it follows from the hooks that you name", protocol.Only)
+	}
+	for name := range in.WebhookVariables() {
+		if _, given := in.Settings[name]; given {
+			return fmt.Errorf("%s cannot be set, since it follows from the operator's name and namespace", name)
+		}
+	}
+	if in.CertManager && !in.HasWebhooks() {
+		return errors.New("--cert-manager is for webhooks, and none of these hooks has one")
 	}
 	return nil
 }

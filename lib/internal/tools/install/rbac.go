@@ -12,7 +12,11 @@ import (
 
 // Needs are what the operator must be allowed for all of its hooks.
 func (in Installation) Needs() []rights.Need {
-	return rights.Needs(slices.Concat(in.Hooks, in.Scripts))
+	descriptions := slices.Concat(in.Hooks, in.Scripts)
+	for i, description := range descriptions {
+		descriptions[i] = in.withRegistration(description)
+	}
+	return rights.Needs(descriptions)
 }
 
 // RBAC gives a ClusterRole for what has no namespace, and a Role in each namespace, with their bindings.

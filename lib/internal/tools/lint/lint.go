@@ -8,6 +8,7 @@ import (
 
 	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
 	eventtypes "github.com/flant/shell-operator/pkg/kube_events_manager/types"
+	"github.com/flant/shell-operator/pkg/webhook/conversion"
 
 	"github.com/hookset/hookset/lib/internal/tools/jq"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
@@ -29,9 +30,15 @@ func (f finding) String() string {
 
 // Report lints each hook, and says whether any has an error or, if strict, a warning.
 func Report(ctx context.Context, l program.Launch, programs []program.Program, strict bool) (report string, failed bool) {
+	shared := &webhooks{conversions: map[string][]conversion.Rule{}}
+	configs, byHook := make([]program.Config, len(programs)), make([][]finding, len(programs))
+	for i, p := range programs {
+		configs[i], byHook[i] = lint(ctx, l, p)
+		byHook[i] = append(byHook[i], shared.lint(p.Name, configs[i], l.Addon)...)
+	}
 	var text strings.Builder
-	for _, p := range programs {
-		findings := lint(ctx, l, p)
+	for i, p := range programs {
+		findings := append(byHook[i], shared.lintChains(configs[i])...)
 		if len(findings) == 0 {
 			text.WriteString(p.Name + ": ok\n")
 		}
@@ -43,14 +50,14 @@ func Report(ctx context.Context, l program.Launch, programs []program.Program, s
 	return text.String(), failed
 }
 
-func lint(ctx context.Context, l program.Launch, p program.Program) (findings []finding) {
+func lint(ctx context.Context, l program.Launch, p program.Program) (_ program.Config, findings []finding) {
 	config, err := l.Config(ctx, p)
 	if err != nil {
 		findings = append(findings, finding{true, err.Error()})
 		// Look past Helm bindings, so that one pass shows everything.
 		l.Addon = true
 		if config, err = l.Config(ctx, p); err != nil {
-			return findings
+			return config, findings
 		}
 	}
 	for _, b := range config.OnKubernetesEvents {
@@ -63,7 +70,7 @@ func lint(ctx context.Context, l program.Launch, p program.Program) (findings []
 			}
 		}
 	}
-	return findings
+	return config, findings
 }
 
 func lintBinding(b hooktypes.OnKubernetesEventConfig) (findings []finding) {

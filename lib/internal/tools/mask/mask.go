@@ -9,6 +9,7 @@ import (
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/redact"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 // Stars stand for a credential.
@@ -17,9 +18,9 @@ const Stars = "***"
 // A Masker knows where credentials sit, and learns their texts to find them elsewhere.
 // A nil Masker shows everything.
 type Masker struct {
-	redactor redact.Redactor
-	watches  []watch
-	values   Policies
+	redactor      redact.Redactor
+	watches       []watch
+	values, patch Policies
 }
 
 type watch struct {
@@ -31,7 +32,7 @@ type watch struct {
 func New(descriptions ...hook.Description) *Masker {
 	m := &Masker{redactor: redact.Redactor{Mask: Stars}}
 	for _, description := range descriptions {
-		for _, watched := range description.Watches {
+		for _, watched := range program.Seen(description) {
 			m.watches = append(m.watches, watch{watched, memcluster.Assume(watched.APIVersion, watched.Kind)})
 		}
 		m.GuardValues(description.Values, description.PublicValues)
@@ -81,6 +82,9 @@ func (m *Masker) GuardValues(used, public [][]string) {
 		m.values = append(m.values, redact.ForValues(used, public))
 	}
 }
+
+// GuardPatch gives the policies of the object that a webhook's patch applies to.
+func (m *Masker) GuardPatch(policies Policies) { m.patch = policies }
 
 // ForValues returns the policies that GuardValues has added.
 func (m *Masker) ForValues() Policies {

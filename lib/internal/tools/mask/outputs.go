@@ -2,6 +2,10 @@ package mask
 
 import (
 	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hookset/hookset/lib/internal/tools/operation"
 )
@@ -34,6 +38,23 @@ func (m *Masker) Operation(entry operation.Entry) operation.Entry {
 func (m *Masker) ValuesStep(entry operation.Entry) operation.Entry {
 	pointer, _ := entry["path"].(string)
 	return m.hideMember(entry, "value", View{At: operation.PointerKeys(pointer), Policies: m.ForValues()})
+}
+
+// PatchStep returns a step of a mutating webhook's patch that is fit to print.
+func (m *Masker) PatchStep(entry operation.Entry) operation.Entry {
+	if m == nil {
+		return entry
+	}
+	pointer, _ := entry["path"].(string)
+	isIndex := func(key string) bool { return key == "-" || strings.Trim(key, "0123456789") == "" }
+	return m.hideMember(entry, "value", View{At: slices.DeleteFunc(operation.PointerKeys(pointer), isIndex), Policies: m.patch})
+}
+
+// Object returns a whole object that is fit to print.
+func (m *Masker) Object(object operation.Entry) operation.Entry {
+	fields := map[string]any(object)
+	hidden, _ := m.Hide(View{Value: fields, Policies: m.ForObject(&unstructured.Unstructured{Object: fields})}).(map[string]any)
+	return hidden
 }
 
 // Metric returns a metric that is fit to print.

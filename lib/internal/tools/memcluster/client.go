@@ -64,6 +64,9 @@ func (r resource) existing(ctx context.Context, name string) (Object, error) {
 
 func (r resource) Get(ctx context.Context, name string, _ metav1.GetOptions, _ ...string) (Object, error) {
 	o, err := r.existing(ctx, name)
+	if err == nil {
+		o, err = r.cluster.InVersion(o, r.kind, r.kind.Version)
+	}
 	return o.DeepCopy(), err
 }
 
@@ -75,14 +78,11 @@ func (r resource) Create(ctx context.Context, o Object, _ metav1.CreateOptions, 
 	if err != nil {
 		return nil, err
 	}
-	if next.GetName() == "" && next.GetGenerateName() != "" {
-		r.cluster.generatedNames++
-		next.SetName(fmt.Sprintf("%s%05d", next.GetGenerateName(), r.cluster.generatedNames))
-	}
-	if next.GetName() == "" {
-		return nil, errors.New("metadata.name is missing")
-	}
 	if err := admit(r.kind, next); err != nil {
+		return nil, err
+	}
+	// As on an API server, webhooks hear of a name that is taken too.
+	if next, err = r.cluster.review(r.request("CREATE", next, nil), r.kind.Version, r.cluster.name); err != nil {
 		return nil, err
 	}
 	taken, err := r.cluster.lookup(ctx, r.kind, r.key(next.GetName()))
@@ -107,6 +107,21 @@ func (r resource) Create(ctx context.Context, o Object, _ metav1.CreateOptions, 
 	return next.DeepCopy(), nil
 }
 
+func (c *Cluster) name(o Object) error {
+	if o.GetName() == "" && o.GetGenerateName() != "" {
+		c.generatedNames++
+		o.SetName(fmt.Sprintf("%s%05d", o.GetGenerateName(), c.generatedNames))
+	}
+	if o.GetName() == "" {
+		return errors.New("metadata.name is missing")
+	}
+	return nil
+}
+
+func (r resource) request(operation string, o, old Object) Request {
+	return Request{Operation: operation, Kind: r.kind, Object: o, Old: old, FromOperator: true}
+}
+
 func (r resource) Update(ctx context.Context, o Object, _ metav1.UpdateOptions, subresources ...string) (Object, error) {
 	return r.write(ctx, o.GetName(), subresources, func(Object) ([]byte, error) { return o.MarshalJSON() })
 }
@@ -129,7 +144,11 @@ func (r resource) Patch(ctx context.Context, name string, patchType types.PatchT
 }
 
 func (r resource) write(ctx context.Context, name string, subresources []string, edit func(current Object) ([]byte, error)) (Object, error) {
-	current, err := r.existing(ctx, name)
+	stored, err := r.existing(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	current, err := r.cluster.InVersion(stored, r.kind, r.kind.Version)
 	if err != nil {
 		return nil, err
 	}
@@ -156,11 +175,16 @@ func (r resource) write(ctx context.Context, name string, subresources []string,
 	if status, has := current.Object["status"]; has && keepsStatus {
 		next.Object["status"] = status
 	}
-	countGeneration(r.kind, next, current)
 	if drop != nil {
 		drop.Whole = !drop.Uncertain && sameJSON(current.Object, next.Object)
 		r.cluster.drops = append(r.cluster.drops, *drop)
 	}
+	request := r.request("UPDATE", next, current)
+	request.Subresource = subresource
+	if next, err = r.cluster.review(request, stored.GroupVersionKind().Version, asItIs); err != nil {
+		return nil, err
+	}
+	countGeneration(r.kind, next, stored)
 	r.cluster.storeUnlessFinalized(next)
 	return next.DeepCopy(), nil
 }
@@ -168,6 +192,9 @@ func (r resource) write(ctx context.Context, name string, subresources []string,
 func (r resource) Delete(ctx context.Context, name string, options metav1.DeleteOptions, _ ...string) error {
 	current, err := r.existing(ctx, name)
 	if err != nil {
+		return err
+	}
+	if _, err := r.cluster.review(r.request("DELETE", nil, current), "", asItIs); err != nil {
 		return err
 	}
 	if policy := options.PropagationPolicy; policy != nil && *policy == metav1.DeletePropagationOrphan {

@@ -67,6 +67,7 @@ type Cluster struct {
 	drops            []Drop
 	generatedNames   int
 	ids              *identities
+	webhooks         Webhooks
 	// gone holds the uids of deleted objects, until CollectGarbage.
 	gone []types.UID
 }

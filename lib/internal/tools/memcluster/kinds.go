@@ -23,6 +23,8 @@ type Kind struct {
 	// guessed is set for a custom kind without its CRD, whose scope and subresources are unknown.
 	guessed        bool
 	separateStatus bool
+	// stored is set for the version in which a CRD stores its objects.
+	stored bool
 }
 
 // Resource is the kind's address in the API.
@@ -41,6 +43,9 @@ func (k Kind) HasStatus() bool { return k.separateStatus }
 
 // IsBuiltIn reports whether the kind is part of Kubernetes.
 func (k Kind) IsBuiltIn() bool { return k.builtIn }
+
+// IsStored reports whether a CRD stores its objects in this version.
+func (k Kind) IsStored() bool { return k.stored }
 
 // IsGuessed reports whether the kind's plural and scope are only guesses.
 func (k Kind) IsGuessed() bool { return k.guessed }
@@ -139,10 +144,12 @@ func KindsOfCRD(crd Object) (kinds []Kind) {
 		}
 		name, _, _ := unstructured.NestedString(version, "name")
 		_, separateStatus, _ := unstructured.NestedFieldNoCopy(version, "subresources", "status")
-		kinds = append(kinds, Served(metav1.APIResource{
+		kind := Served(metav1.APIResource{
 			Group: text("spec", "group"), Version: name, Name: text("spec", "names", "plural"), Kind: text("spec", "names", "kind"),
 			ShortNames: short, Namespaced: text("spec", "scope") != "Cluster",
-		}, separateStatus))
+		}, separateStatus)
+		kind.stored = version["storage"] == true
+		kinds = append(kinds, kind)
 	}
 	return kinds
 }

@@ -54,7 +54,17 @@ func (c *Cluster) Lookup(ctx context.Context, o Object) (Object, error) {
 }
 
 // Add creates an object from Admit with all that it has, such as its uid and status.
-func (c *Cluster) Add(o Object) { c.store(KeyOf(o), c.identified(o)) }
+func (c *Cluster) Add(o Object) error {
+	kind, err := c.resolve(o.GetAPIVersion(), o.GetKind())
+	if err != nil {
+		return err
+	}
+	next, err := c.review(Request{Operation: "CREATE", Kind: kind, Object: o}, kind.Version, asItIs)
+	if err == nil {
+		c.store(KeyOf(next), c.identified(next))
+	}
+	return err
+}
 
 // Patch applies a merge patch to the existing object that o names, status included.
 func (c *Cluster) Patch(o Object, patch []byte) error {
@@ -62,7 +72,11 @@ func (c *Cluster) Patch(o Object, patch []byte) error {
 	if err != nil {
 		return err
 	}
-	current := c.current[KeyOf(o)]
+	stored := c.current[KeyOf(o)]
+	current, err := c.InVersion(stored, kind, kind.Version)
+	if err != nil {
+		return err
+	}
 	document, err := current.MarshalJSON()
 	if err != nil {
 		return err
@@ -72,9 +86,24 @@ func (c *Cluster) Patch(o Object, patch []byte) error {
 		return err
 	}
 	dropEmptied(kind, next, current)
-	countGeneration(kind, next, current)
+	if next, err = c.review(Request{Operation: "UPDATE", Kind: kind, Object: next, Old: current}, stored.GroupVersionKind().Version, asItIs); err != nil {
+		return err
+	}
+	countGeneration(kind, next, stored)
 	c.storeUnlessFinalized(next)
 	return nil
+}
+
+// RequestDeletion is Delete for an existing object, if the webhooks agree.
+func (c *Cluster) RequestDeletion(o Object) error {
+	kind, err := c.resolve(o.GetAPIVersion(), o.GetKind())
+	if err == nil {
+		_, err = c.review(Request{Operation: "DELETE", Kind: kind, Old: o}, "", asItIs)
+	}
+	if err == nil {
+		c.Delete(KeyOf(o))
+	}
+	return err
 }
 
 // Delete deletes an object, or marks one that has finalizers. A Namespace takes its objects with it.

@@ -23,9 +23,6 @@ type Config struct {
 	Fields map[string]json.RawMessage
 }
 
-// WebhookKeys are the members of a config that declare webhooks.
-var WebhookKeys = []string{"kubernetesValidating", "kubernetesMutating", "kubernetesCustomResourceConversion"}
-
 // HasWebhooks reports whether the API server is meant to call the hook.
 func (c Config) HasWebhooks() bool {
 	return len(c.KubernetesValidating)+len(c.KubernetesMutating)+len(c.KubernetesConversion) > 0

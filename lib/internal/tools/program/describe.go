@@ -94,3 +94,12 @@ func Descriptions(hooks ...Hook) (descriptions []hook.Description) {
 	}
 	return descriptions
 }
+
+// Seen returns all kinds whose objects a hook is given: those of its watches, and those of its webhooks.
+func Seen(description hook.Description) []hook.Watched {
+	seen := slices.Clip(description.Watches)
+	for _, reviewed := range description.Webhooks {
+		seen = append(seen, reviewed.Watched)
+	}
+	return seen
+}

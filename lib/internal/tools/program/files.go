@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
@@ -20,6 +22,8 @@ const (
 	metricsFile     = "metrics.json"
 	valuesPatchFile = "values-patch.json"
 	withheldFile    = "withheld.json"
+	admissionFile   = "admission-response.json"
+	conversionFile  = "conversion-response.json"
 )
 
 // Inputs are what a run is given.
@@ -37,6 +41,10 @@ type Inputs struct {
 type Files struct {
 	dir       string
 	variables []string // NAME=PATH
+
+	// reviewType and request are set for a webhook run.
+	reviewType string
+	request    gjson.Result
 }
 
 // Sandbox makes the folder of hook.Input.Sandbox for the runs in dir.
@@ -59,6 +67,9 @@ func Prepare(dir string, in Inputs) (Files, error) {
 		{protocol.ContextPath, "context.json", in.Context},
 		{protocol.OperationsPath, operationsFile, nil},
 		{protocol.MetricsPath, metricsFile, nil},
+		{protocol.AdmissionPath, admissionFile, nil},
+		{protocol.ValidatingPath, admissionFile, nil},
+		{protocol.ConversionPath, conversionFile, nil},
 	}
 	if in.Values != nil {
 		wanted = append(wanted,
@@ -70,7 +81,11 @@ func Prepare(dir string, in Inputs) (Files, error) {
 	if in.ShowWithheld {
 		wanted = append(wanted, file{protocol.WithheldPath, withheldFile, nil})
 	}
-	files := Files{dir, []string{protocol.Sandbox + "=" + in.Sandbox}}
+	files := Files{dir: dir, variables: []string{protocol.Sandbox + "=" + in.Sandbox}}
+	if contextType := gjson.GetBytes(in.Context, "0.type").Str; protocol.IsReview(contextType) {
+		files.reviewType = contextType
+		files.request = gjson.GetBytes(in.Context, "0.review.request")
+	}
 	for _, f := range wanted {
 		path := filepath.Join(dir, f.name)
 		if err := os.WriteFile(path, f.content, 0o600); err != nil {
@@ -83,7 +98,7 @@ func Prepare(dir string, in Inputs) (Files, error) {
 
 // checkOutputs refuses a file that could not be read to its end within the limit.
 func (f Files) checkOutputs() error {
-	for _, name := range []string{operationsFile, metricsFile, valuesPatchFile, withheldFile} {
+	for _, name := range []string{operationsFile, metricsFile, valuesPatchFile, withheldFile, admissionFile, conversionFile} {
 		info, err := os.Stat(filepath.Join(f.dir, name))
 		switch {
 		case errors.Is(err, fs.ErrNotExist):

@@ -20,6 +20,7 @@ type Outputs struct {
 	Operations  []operation.Operation
 	ValuesPatch utils.ValuesPatch
 	Metrics     []operatorhook.MetricOperation
+	Response
 }
 
 // Outputs reads what a hook has written.
@@ -53,9 +54,13 @@ func (f Files) Outputs(hook string) (Outputs, error) {
 		// The parser's own error quotes the whole patch.
 		return Outputs{}, errors.New("addon-operator would refuse its values patch, which is not a JSON patch")
 	}
+	response, err := f.response()
+	if err != nil {
+		return Outputs{}, err
+	}
 	return Outputs{
 		RawOperations: rawOperations, RawMetrics: rawMetrics, RawWithheld: rawWithheld,
-		Operations: operations, ValuesPatch: *patch, Metrics: metrics,
+		Operations: operations, ValuesPatch: *patch, Metrics: metrics, Response: response,
 	}, nil
 }
 

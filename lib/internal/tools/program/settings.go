@@ -15,7 +15,7 @@ import (
 // of any other that no hook declares, unless a hook cannot say what it reads.
 func (l Launch) CheckRunSettings(hooks []Hook) (warnings Log, _ error) {
 	l.Settings = slices.DeleteFunc(slices.Clone(l.Settings), func(setting string) bool {
-		return setting == "" || strings.HasPrefix(setting, protocol.Now+"=")
+		return setting == "" || strings.HasPrefix(setting, protocol.Now+"=") || strings.HasPrefix(setting, protocol.Namespace+"=")
 	})
 	descriptions := Descriptions(hooks...)
 	allKnown := len(descriptions) == len(hooks)

@@ -19,8 +19,7 @@ var stateFlags = []string{
 	"--enable-garbage-collector=false",
 	// These ask for objects that a state seldom has, or add what only a controller takes away.
 	"--disable-admission-plugins=Priority,RuntimeClass,TaintNodesByCondition,StorageObjectInUseProtection",
-	// A state's webhook configurations name servers that are not here, or that must not hear of this cluster.
-	"--disable-admission-plugins=ValidatingAdmissionWebhook,MutatingAdmissionWebhook",
+	webhooksOff,
 	// No Node has such an address, so kubectl exec and logs cannot reach the kubelets of a dump.
 	"--kubelet-preferred-address-types=None",
 }

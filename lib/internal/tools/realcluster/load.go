@@ -30,23 +30,24 @@ func (c *Cluster) Load(ctx context.Context, objects []memcluster.Object, custom 
 	return c.Sync(ctx)
 }
 
-// Add creates objects one by one, so that hooks see them in order. The next Sync shows them as they were given.
+// Add creates objects one by one, so that hooks see them in order. The next Sync shows them as they were given,
+// or as the server has them if they pass through webhooks. It passes over one that a webhook denies.
 func (c *Cluster) Add(ctx context.Context, objects []memcluster.Object, custom []memcluster.Kind) error {
 	for _, o := range objects {
-		c.shown.Record(memcluster.Change{Key: memcluster.KeyOf(o), After: o})
+		if !c.passesWebhooks(o) {
+			c.shown.Record(memcluster.Change{Key: memcluster.KeyOf(o), After: o})
+		}
 	}
 	return c.add(ctx, objects, custom, 1)
 }
 
 func (c *Cluster) add(ctx context.Context, objects []memcluster.Object, custom []memcluster.Kind, atOnce int) error {
 	var crds, namespaces, others, last []memcluster.Object
-	var defined []memcluster.Kind
 	for _, o := range objects {
 		switch key := memcluster.KeyOf(o); {
-		case isLeftOut(o):
+		case c.isLeftOut(o):
 		case key.GroupKind == definition:
 			crds = append(crds, withoutConversion(o))
-			defined = append(defined, memcluster.KindsOfCRD(o)...)
 		case key.GroupKind == namespace:
 			namespaces = append(namespaces, o)
 		case slices.Contains(restraints, key.Kind):
@@ -55,8 +56,13 @@ func (c *Cluster) add(ctx context.Context, objects []memcluster.Object, custom [
 			others = append(others, o)
 		}
 	}
-	if err := c.putAll(ctx, crds, atOnce); err != nil {
+	stored, err := c.putAll(ctx, crds, atOnce)
+	if err != nil {
 		return err
+	}
+	var defined []memcluster.Kind
+	for _, crd := range stored {
+		defined = append(defined, memcluster.KindsOfCRD(crd)...)
 	}
 	if err := c.awaitKinds(ctx, defined); err != nil {
 		return err
@@ -69,7 +75,7 @@ func (c *Cluster) add(ctx context.Context, objects []memcluster.Object, custom [
 		return err
 	}
 	for _, batch := range [][]memcluster.Object{namespaces, missing, others, last} {
-		if err := c.putAll(ctx, batch, atOnce); err != nil {
+		if _, err := c.putAll(ctx, batch, atOnce); err != nil {
 			return err
 		}
 	}
@@ -77,9 +83,9 @@ func (c *Cluster) add(ctx context.Context, objects []memcluster.Object, custom [
 }
 
 // isLeftOut finds what the API server keeps up itself, and what would make it call another server.
-func isLeftOut(o memcluster.Object) bool {
+func (m *mirror) isLeftOut(o memcluster.Object) bool {
 	key := memcluster.KeyOf(o)
-	return key.GroupKind == apiService || key.Group == "flowcontrol.apiserver.k8s.io" ||
+	return (m.webhooks != nil && isWebhookConfiguration(key)) || key.GroupKind == apiService || key.Group == "flowcontrol.apiserver.k8s.io" ||
 		key.String() == "Service default/kubernetes" || strings.HasPrefix(key.String(), "Lease kube-system/apiserver-")
 }
 
@@ -116,17 +122,40 @@ func (c *Cluster) missingNamespaces(ctx context.Context, objects []memcluster.Ob
 	return missing, nil
 }
 
-func (c *Cluster) putAll(ctx context.Context, objects []memcluster.Object, atOnce int) error {
+// putAll returns the objects that no webhook has denied.
+func (c *Cluster) putAll(ctx context.Context, objects []memcluster.Object, atOnce int) ([]memcluster.Object, error) {
+	stored := make([]memcluster.Object, len(objects))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(atOnce)
-	for _, o := range objects {
-		c.expect(o)
+	for i, o := range objects {
+		write := c.write
+		if c.passesWebhooks(o) {
+			write = c.request
+			c.noteVersion(o)
+		} else {
+			c.expect(o)
+		}
 		group.Go(func() error {
-			if err := c.write(ctx, o); err != nil {
+			switch err := write(ctx, o); {
+			case err == nil:
+				stored[i] = o
+			case !IsDenial(err):
 				return fmt.Errorf("the API server refuses %s: %w", memcluster.KeyOf(o), err)
 			}
 			return nil
 		})
 	}
-	return group.Wait()
+	err := group.Wait()
+	return slices.DeleteFunc(stored, func(o memcluster.Object) bool { return o == nil }), err
+}
+
+func (c *Cluster) passesWebhooks(o memcluster.Object) bool {
+	if c.webhooks == nil {
+		return false
+	}
+	k, served := c.find(o.GetAPIVersion(), o.GetKind())
+	if !served {
+		k.Kind = memcluster.Assume(o.GetAPIVersion(), o.GetKind()) // its CRD is still to be made
+	}
+	return c.webhooks.calledFor(k.Kind)
 }

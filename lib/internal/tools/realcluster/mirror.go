@@ -26,17 +26,28 @@ type mirror struct {
 	expected map[memcluster.Key]bool
 	// versions are those in which the user has given each kind.
 	versions map[schema.GroupKind]string
+	// otherVersions holds the objects that were first given in another one.
+	otherVersions map[memcluster.Key]string
+	// webhooks is nil while the API server calls none.
+	webhooks *Webhooks
 }
 
 func newMirror(shown *memcluster.Cluster) mirror {
-	return mirror{shown: shown, expected: map[memcluster.Key]bool{}, versions: map[schema.GroupKind]string{}}
+	return mirror{shown: shown, expected: map[memcluster.Key]bool{}, versions: map[schema.GroupKind]string{}, otherVersions: map[memcluster.Key]string{}}
 }
 
 func (m *mirror) expect(o memcluster.Object) {
-	key := memcluster.KeyOf(o)
-	m.expected[key] = true
+	m.expected[memcluster.KeyOf(o)] = true
+	m.noteVersion(o)
+}
+
+func (m *mirror) noteVersion(o memcluster.Object) {
+	key, version := memcluster.KeyOf(o), o.GroupVersionKind().Version
 	if m.versions[key.GroupKind] == "" {
-		m.versions[key.GroupKind] = o.GroupVersionKind().Version
+		m.versions[key.GroupKind] = version
+	}
+	if m.versions[key.GroupKind] != version && m.stored[key] == nil {
+		m.otherVersions[key] = version
 	}
 }
 
@@ -72,7 +83,12 @@ func (c *Cluster) Sync(ctx context.Context) error {
 	if err := c.discover(ctx); err != nil {
 		return err
 	}
-	lists, err := parallel.MapOrFail(c.oneVersionOfEach(), func(k kind) ([]memcluster.Object, error) { return c.list(ctx, k) })
+	lists, err := parallel.MapOrFail(c.oneVersionOfEach(), func(k kind) ([]memcluster.Object, error) {
+		if c.webhooks.converts(k.Kind) {
+			return c.listConverted(ctx, k), nil
+		}
+		return c.list(ctx, k)
+	})
 	if err != nil {
 		return err
 	}
@@ -105,12 +121,28 @@ func (c *Cluster) list(ctx context.Context, k kind) (objects []memcluster.Object
 	return objects, err
 }
 
+// listConverted reads each object in the version in which it was given. Objects that cannot be converted
+// stay as they were last seen, since the webhook's own run reports its failure.
+func (c *Cluster) listConverted(ctx context.Context, k kind) []memcluster.Object {
+	objects, err := c.list(ctx, k)
+	for i, o := range objects {
+		if version := c.otherVersions[memcluster.KeyOf(o)]; err == nil && version != "" && version != o.GroupVersionKind().Version {
+			k.Version = version
+			objects[i], err = c.dynamic.Resource(k.Resource()).Namespace(o.GetNamespace()).Get(ctx, o.GetName(), metav1.GetOptions{})
+		}
+	}
+	if err == nil {
+		return objects
+	}
+	return slices.DeleteFunc(slices.Collect(maps.Values(c.stored)), func(o memcluster.Object) bool { return memcluster.KeyOf(o).GroupKind != k.GroupKind() })
+}
+
 func (m *mirror) carryOver(key memcluster.Key, before, after memcluster.Object) {
 	shown := m.shown.Get(key)
 	if before == after || m.expected[key] {
 		return
 	}
-	if (shown == nil && isServersOwn(after)) || (shown != nil && isLeftOut(shown)) {
+	if (shown == nil && isServersOwn(after)) || (shown != nil && m.isLeftOut(shown)) {
 		return
 	}
 	change := memcluster.Change{Key: key, Before: shown}

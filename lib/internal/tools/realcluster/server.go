@@ -97,9 +97,11 @@ func (s *Server) start(ctx context.Context) (err error) {
 		return err
 	}
 	for range 5 {
-		if s.Port, err = freePort(); err != nil {
+		var ports []string
+		if ports, err = FreePorts(1); err != nil {
 			return err
 		}
+		s.Port = ports[0]
 		if err = s.startAPIServer(ctx); !errors.Is(err, errPortTaken) {
 			break
 		}
@@ -107,12 +109,17 @@ func (s *Server) start(ctx context.Context) (err error) {
 	return err
 }
 
-func freePort() (string, error) {
-	listener, err := net.Listen("tcp", Host+":0")
-	if err != nil {
-		return "", err
+// FreePorts returns different ports on which nothing listens.
+func FreePorts(count int) (ports []string, _ error) {
+	for range count {
+		listener, err := net.Listen("tcp", Host+":0")
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = listener.Close() }()
+		ports = append(ports, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
 	}
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), listener.Close()
+	return ports, nil
 }
 
 func (s *Server) writeCredentials() error {

@@ -2,10 +2,12 @@ package realcluster
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"path"
+	"slices"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/tidwall/sjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -35,7 +37,11 @@ func (c *Cluster) write(ctx context.Context, o memcluster.Object) error {
 	}
 	manifest := memcluster.Manifest(o)
 	options := metav1.CreateOptions{}
-	if !isCRD && hasServerFields(o) {
+	// Before a conversion webhook is there, the server would drop the fields that its stored version lacks.
+	needsConversion := c.stored == nil && slices.ContainsFunc(c.defined, func(other memcluster.Kind) bool {
+		return other.Resource() == k.Resource() && !other.IsStored()
+	})
+	if !isCRD && (hasServerFields(o) || needsConversion) {
 		options.DryRun = []string{metav1.DryRunAll}
 	}
 	created, err := client.Create(ctx, manifest, options)
@@ -45,6 +51,10 @@ func (c *Cluster) write(ctx context.Context, o memcluster.Object) error {
 	if err != nil || options.DryRun == nil {
 		return err
 	}
+	if needsConversion {
+		manifest.Object["metadata"] = created.Object["metadata"]
+		created = manifest
+	}
 	for _, keys := range serverFields {
 		if value, found, _ := unstructured.NestedFieldNoCopy(o.Object, keys...); found && value != nil {
 			if err := unstructured.SetNestedField(created.Object, value, keys...); err != nil {
@@ -53,6 +63,27 @@ func (c *Cluster) write(ctx context.Context, o memcluster.Object) error {
 		}
 	}
 	return c.plant(ctx, k, created)
+}
+
+// request creates an object as a client must, who cannot choose its uid and times.
+func (c *Cluster) request(ctx context.Context, o memcluster.Object) error {
+	k, client, err := c.resourceOf(o)
+	if err != nil {
+		return err
+	}
+	manifest := memcluster.Manifest(o)
+	created, err := client.Create(ctx, manifest, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		return mergeInto(ctx, client, manifest)
+	}
+	if status, _ := o.Object["status"].(map[string]any); err != nil || !k.HasStatus() || k.GroupKind() == definition || !holdsValue(status) {
+		return err
+	}
+	patch, err := json.Marshal(map[string]any{"status": o.Object["status"]})
+	if err == nil {
+		_, err = client.Patch(ctx, created.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+	}
+	return err
 }
 
 var serverFields = [][]string{
@@ -98,7 +129,7 @@ func (c *Cluster) plant(ctx context.Context, k kind, o memcluster.Object) error 
 
 // Patch applies a merge patch to the object that o names, and to its status.
 func (c *Cluster) Patch(ctx context.Context, o memcluster.Object, patch []byte) error {
-	if isLeftOut(o) {
+	if c.isLeftOut(o) {
 		return c.shown.Patch(o, patch)
 	}
 	k, client, err := c.resourceOf(o)
@@ -106,7 +137,8 @@ func (c *Cluster) Patch(ctx context.Context, o memcluster.Object, patch []byte) 
 		return err
 	}
 	if k.GroupKind() == definition {
-		if patch, err = jsonpatch.MergeMergePatches(patch, []byte(`{"spec":{"conversion":null}}`)); err != nil {
+		// Only the operator here may be the CRD's conversion webhook.
+		if patch, err = sjson.DeleteBytes(patch, "spec.conversion"); err != nil {
 			return err
 		}
 	}
@@ -130,7 +162,7 @@ func (c *Cluster) Patch(ctx context.Context, o memcluster.Object, patch []byte) 
 
 // Delete asks for the deletion of the object that o names.
 func (c *Cluster) Delete(ctx context.Context, o memcluster.Object) error {
-	if isLeftOut(o) {
+	if c.isLeftOut(o) {
 		c.shown.Delete(memcluster.KeyOf(o))
 		return nil
 	}

@@ -16,6 +16,8 @@ import (
 	schedulemanager "github.com/flant/shell-operator/pkg/schedule_manager"
 	shelloperator "github.com/flant/shell-operator/pkg/shell-operator"
 	"github.com/flant/shell-operator/pkg/task/queue"
+	"github.com/flant/shell-operator/pkg/webhook/admission"
+	"github.com/flant/shell-operator/pkg/webhook/conversion"
 
 	"github.com/hookset/hookset/lib/internal/tools/relay"
 )
@@ -26,6 +28,7 @@ const setupVariable = "HOOKCTL_OPERATOR"
 // The operator's own log says how runs have ended. These messages are added to it.
 const (
 	settledMessage     = "hookctl: settled"
+	registeredMessage  = "hookctl: registered"
 	startFailedMessage = "hookctl: cannot start"
 )
 
@@ -77,9 +80,16 @@ func operate(encoded string, logger *log.Logger) error {
 			op.HookManager.GetHook(name).RateLimiter.SetLimit(math.MaxFloat64) // executionMinInterval
 		}
 	}
+	commands := json.NewDecoder(os.Stdin)
+	if s.Webhooks != nil {
+		logger.Info(registeredMessage)
+		if err := commands.Decode(new(command)); err != nil {
+			return err
+		}
+	}
 	op.Start()
 
-	for commands := json.NewDecoder(os.Stdin); commands.More(); {
+	for commands.More() {
 		var next command
 		if err := commands.Decode(&next); err != nil {
 			return err
@@ -106,6 +116,11 @@ func configure(s setup) {
 	app.ObjectPatcherKubeClientQps = outOfReach
 	app.ObjectPatcherKubeClientBurst = outOfReach
 	app.ObjectPatcherKubeClientTimeout = 10 * time.Second // the default of its flag
+	if w := s.Webhooks; w != nil {
+		app.Namespace = w.Namespace
+		admission.InitFromFlags(w.ConfigurationPrefix, "", w.Certificate, w.Key, w.Certificate, nil, "", w.AdmissionPort, app.ListenAddress)
+		conversion.InitFromFlags("", w.Certificate, w.Key, w.Certificate, nil, w.ConversionPort, app.ListenAddress)
+	}
 	if !s.RealTime {
 		queue.DefaultInitialDelayOnFailedTask = 200 * time.Millisecond
 	}

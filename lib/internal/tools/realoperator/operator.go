@@ -14,6 +14,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/tidwall/gjson"
+
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/cleanup"
 	"github.com/hookset/hookset/lib/internal/tools/relay"
 )
@@ -29,6 +32,16 @@ type Options struct {
 	Kubeconfig string
 	// RealTime keeps the operator's own timing: schedules, executionMinInterval, and the delay before a retry.
 	RealTime bool
+	// Webhooks are needed if a config has one. The operator then reports Registered, and waits for Proceed.
+	Webhooks *Webhooks
+}
+
+// Webhooks say how the operator serves and registers them.
+type Webhooks struct {
+	Namespace, ConfigurationPrefix string
+	// Certificate is a file, and its own CA.
+	Certificate, Key              string
+	AdmissionPort, ConversionPort string
 }
 
 // A Run is the operator's wish to run a hook. The operator waits until Finish is called.
@@ -48,6 +61,11 @@ func (r Run) Finish(failed bool) {
 	r.answer(answer)
 }
 
+func (r Run) isReview() bool {
+	contexts, _ := os.ReadFile(r.ContextPath) // the run reports a failure
+	return protocol.IsReview(gjson.GetBytes(contexts, "0.type").Str)
+}
+
 func (r Run) answer(answer relay.Answer) {
 	_ = json.NewEncoder(r.connection).Encode(answer) // the operator may have been stopped
 	_ = r.connection.Close()
@@ -55,15 +73,16 @@ func (r Run) answer(answer relay.Answer) {
 
 // An Operator is a running shell-operator.
 type Operator struct {
-	Runs    <-chan Run
-	Reports <-chan Report
+	// Reviews are the webhook runs, for which a client waits, and Runs are all others.
+	Runs, Reviews <-chan Run
+	Reports       <-chan Report
 
 	commands *json.Encoder
 	stopped  chan struct{}
 	undo     []func()
 }
 
-// Start gives the operator one hook for each config, in that order. A nil config is skipped.
+// Start gives the operator one hook for each config, in that order.
 func Start(options Options, configs [][]byte) (*Operator, error) {
 	o := &Operator{stopped: make(chan struct{})}
 	if err := o.start(options, configs); err != nil {
@@ -87,6 +106,9 @@ func (o *Operator) Fire(crontabs []string) { o.send(command{Fire: crontabs}) }
 // AskSettled asks for a Report of the kind Settled, once there is nothing left to do.
 func (o *Operator) AskSettled() { o.send(command{Settle: true}) }
 
+// Proceed answers Registered.
+func (o *Operator) Proceed() { o.send(command{}) }
+
 func (o *Operator) send(c command) {
 	_ = o.commands.Encode(c) // if the operator has ended, a Report says why
 }
@@ -106,10 +128,7 @@ func (o *Operator) start(options Options, configs [][]byte) error {
 	if err := os.Mkdir(filepath.Join(dir, hooksFolder), 0o700); err != nil {
 		return err
 	}
-	for i, config := range configs {
-		if config == nil {
-			continue
-		}
+	for i := range configs {
 		if err := os.Symlink(self, filepath.Join(dir, hooksFolder, fileName(i))); err != nil {
 			return err
 		}
@@ -119,9 +138,15 @@ func (o *Operator) start(options Options, configs [][]byte) error {
 		return err
 	}
 	o.undo = append(o.undo, func() { _ = listener.Close() })
-	runs := make(chan Run)
+	runs, reviews := make(chan Run), make(chan Run)
 	o.Runs = runs
-	go o.accept(listener, configs, runs)
+	o.Reviews = reviews
+	go o.accept(listener, configs, func(run Run) chan<- Run {
+		if options.Webhooks != nil && run.isReview() {
+			return reviews
+		}
+		return runs
+	})
 	return o.launch(self, setup{Options: options, Dir: dir})
 }
 
@@ -153,13 +178,15 @@ func (o *Operator) launch(self string, s setup) error {
 		return err
 	}
 	o.undo = append(o.undo, process.Stop)
-	reports := make(chan Report)
+	// A log that nobody reads would stop the operator, and with it a webhook for which the caller waits.
+	const unread = 10_000
+	reports := make(chan Report, unread)
 	o.Reports = reports
 	go o.read(log, reports)
 	return nil
 }
 
-func (o *Operator) accept(listener net.Listener, configs [][]byte, runs chan<- Run) {
+func (o *Operator) accept(listener net.Listener, configs [][]byte, channelFor func(Run) chan<- Run) {
 	for {
 		connection, err := listener.Accept()
 		if err != nil {
@@ -178,7 +205,7 @@ func (o *Operator) accept(listener net.Listener, configs [][]byte, runs chan<- R
 				run.answer(relay.Answer{Stdout: string(configs[run.Hook])})
 			default:
 				select {
-				case runs <- run:
+				case channelFor(run) <- run:
 				case <-o.stopped:
 					run.Finish(true)
 				}

@@ -1,9 +1,11 @@
 package realoperator
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
+	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
 	"github.com/tidwall/gjson"
 )
 
@@ -22,6 +24,10 @@ const (
 	CannotWatch
 	// FilterFailed means that a jqFilter has failed on a changed object, which its binding then misses.
 	FilterFailed
+	// WebhookFailed means that the API server has refused the webhooks, or an operation of one of their runs.
+	WebhookFailed
+	// Registered comes first, from an operator with webhooks.
+	Registered
 	// Settled answers AskSettled.
 	Settled
 	// Ended is the last Report.
@@ -43,19 +49,33 @@ type Report struct {
 	Cause string
 }
 
+const failedMessage = "Hook failed. Will retry after delay."
+
+var webhookEvents = []hooktypes.BindingType{hooktypes.KubernetesValidating, hooktypes.KubernetesMutating, hooktypes.KubernetesConversion}
+
 func parseLine(line string) (report Report, isNews bool) {
 	if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") {
 		return Report{Kind: Ended, Cause: strings.TrimSpace(line)}, true
 	}
 	entry := gjson.Parse(line)
 	message := entry.Get("msg").Str
+	cause := entry.Get("error").Str
+	isWebhookRun := slices.Contains(webhookEvents, hooktypes.BindingType(entry.Get("event").Str))
 	switch {
+	case isWebhookRun && message == failedMessage && !strings.HasSuffix(cause, hookFailed):
+		return Report{Kind: WebhookFailed, Cause: "webhook " + strconv.Quote(entry.Get("binding").Str) + " fails: " + withoutContent(cause)}, true
+	case isWebhookRun:
+		return Report{}, false
+	case strings.HasSuffix(message, "WebhookConfiguration") && cause != "":
+		return Report{Kind: WebhookFailed, Cause: "the API server refuses the webhooks, which the operator would only log: " + cause}, true
+	case message == registeredMessage:
+		report.Kind = Registered
 	case message == "Hook executed successfully":
 		report.Kind = Succeeded
 	case message == "Hook failed, but allowed to fail":
 		report.Kind = Failed
 		report.Allowed = true
-	case message == "Hook failed. Will retry after delay.":
+	case message == failedMessage:
 		report.Kind = Failed
 	case message == "Enable Kubernetes binding for hook failed. Will retry after delay.":
 		report.Kind = CannotWatch
@@ -72,7 +92,7 @@ func parseLine(line string) (report Report, isNews bool) {
 	report.OnSchedule = entry.Get("event").Str == "schedule"
 	report.Binding = entry.Get("binding").Str
 	report.Attempt = int(entry.Get("failedCount").Int())
-	if cause := entry.Get("error").Str; !strings.HasSuffix(cause, hookFailed) {
+	if !strings.HasSuffix(cause, hookFailed) {
 		report.Cause = withoutContent(cause)
 	}
 	return report, true

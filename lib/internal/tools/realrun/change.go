@@ -1,32 +1,40 @@
 package realrun
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/realcluster"
 	"github.com/hookset/hookset/lib/internal/tools/simulate"
 )
 
-// namespaceDelay lets the operator begin to watch a namespace that has come to match a label selector.
+// namespaceDelay lets the operator and the API server see that a namespace has come to match a label selector.
 const namespaceDelay = 500 * time.Millisecond
 
-// Change edits Namespaces first, so that what happens in them is seen.
 func (e *engine) Change(ctx context.Context, edits simulate.Edits) error {
+	e.answerer.use(e.Launch) // a step may have moved the clock
+	err := e.cluster.As(ctx, edits.User.Name, edits.User.Groups, func() error { return e.editInOrder(ctx, edits) })
+	if err == nil {
+		e.unsynced = true // also if the edits have changed nothing, so that the cluster stops expecting them
+		err = e.sync(ctx)
+	}
+	return cmp.Or(e.takeAnswers(), err)
+}
+
+// editInOrder edits Namespaces first, so that what happens in them is seen.
+func (e *engine) editInOrder(ctx context.Context, edits simulate.Edits) error {
 	namespaces, others := splitNamespaces(edits)
 	if err := e.edit(ctx, namespaces); err != nil {
 		return err
 	}
-	if len(namespaces.Create)+len(namespaces.Patch) > 0 && slices.ContainsFunc(e.hooks, (*hookState).selectsNamespaces) {
+	if len(namespaces.Create)+len(namespaces.Patch) > 0 && (len(e.Admissions) > 0 || slices.ContainsFunc(e.hooks, (*hookState).selectsNamespaces)) {
 		time.Sleep(namespaceDelay)
 	}
-	if err := e.edit(ctx, others); err != nil {
-		return err
-	}
-	e.unsynced = true // also if the edits have changed nothing, so that the cluster stops expecting them
-	return e.sync(ctx)
+	return e.edit(ctx, others)
 }
 
 func splitNamespaces(edits simulate.Edits) (namespaces, others simulate.Edits) {
@@ -57,6 +65,7 @@ func (h *hookState) selectsNamespaces() bool {
 	return false
 }
 
+// edit passes over a denial, of which the webhook's own run has told.
 func (e *engine) edit(ctx context.Context, edits simulate.Edits) error {
 	if len(edits.Create) > 0 {
 		kinds, err := e.kindsOf(edits.Create)
@@ -68,12 +77,12 @@ func (e *engine) edit(ctx context.Context, edits simulate.Edits) error {
 		}
 	}
 	for _, patch := range edits.Patch {
-		if err := e.cluster.Patch(ctx, patch.Object, patch.Merge); err != nil {
+		if err := e.cluster.Patch(ctx, patch.Object, patch.Merge); err != nil && !realcluster.IsDenial(err) {
 			return fmt.Errorf("the API server refuses the change to %s: %w", memcluster.KeyOf(patch.Object), err)
 		}
 	}
 	for _, o := range edits.Delete {
-		if err := e.cluster.Delete(ctx, o); err != nil {
+		if err := e.cluster.Delete(ctx, o); err != nil && !realcluster.IsDenial(err) {
 			return fmt.Errorf("the API server refuses to delete %s: %w", memcluster.KeyOf(o), err)
 		}
 	}

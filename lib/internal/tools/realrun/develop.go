@@ -113,6 +113,7 @@ func (d *developer) show(ctx context.Context, title string, failure error, alway
 	if err := d.sync(ctx); err != nil {
 		return err
 	}
+	failure = errors.Join(failure, d.takeAnswers())
 	result, err := d.TakeStage()
 	failure = errors.Join(failure, err)
 	if !always && failure == nil && result.IsEmpty() {
@@ -123,7 +124,7 @@ func (d *developer) show(ctx context.Context, title string, failure error, alway
 
 // showOutsideChanges waits while a hook is at work, whose changes cannot be told from the user's.
 func (d *developer) showOutsideChanges(ctx context.Context) error {
-	if _, err := d.tend(ctx); err != nil || !d.unsynced || d.isAtWork() {
+	if _, err := d.tend(ctx); err != nil || (!d.unsynced && !d.answerer.hasEnded()) || d.isAtWork() {
 		return err
 	}
 	return d.show(ctx, "changed from outside", nil, false)
@@ -155,6 +156,7 @@ func (d *developer) showReport(ctx context.Context, report realoperator.Report) 
 
 func (d *developer) showStart(ctx context.Context, failure error) error {
 	if failure != nil {
+		d.stopOperator()
 		return d.show(ctx, "the operator cannot start; waiting for a change to a hook", failure, true)
 	}
 	return d.show(ctx, "the operator has started", nil, true)

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,6 +37,7 @@ type engine struct {
 	operator *realoperator.Operator
 	hooks    []*hookState
 	runs     *runs
+	answerer answerer
 }
 
 type hookState struct {
@@ -97,6 +97,9 @@ func (e *engine) startCluster(ctx context.Context) (err error) {
 
 func (e *engine) startOperator(ctx context.Context) error {
 	e.Tell("starting shell-operator")
+	if err := e.cluster.DropAdmission(ctx); err != nil {
+		return err
+	}
 	// A hook may ask the cluster for its config, before it is known what the hook may do.
 	if err := e.admitAs(realcluster.Admin); err != nil {
 		return err
@@ -109,11 +112,12 @@ func (e *engine) startOperator(ctx context.Context) error {
 	printed := make([][]byte, len(configs))
 	for i, config := range configs {
 		e.hooks = append(e.hooks, &hookState{Hook: e.Known[i], config: config})
-		if printed[i], err = withoutWebhooks(config); err != nil {
+		if printed[i], err = json.Marshal(config.Fields); err != nil {
 			return err
 		}
 	}
-	if err := e.restrict(ctx); err != nil {
+	in := install.Installation{Name: realcluster.AccountName, Namespace: realcluster.AccountName, Hooks: program.Descriptions(e.Known...)}
+	if err := e.restrict(ctx, in); err != nil {
 		return err
 	}
 	// A hook may create a CRD at its start. Then a missing one is made only when the operator misses it.
@@ -122,36 +126,28 @@ func (e *engine) startOperator(ctx context.Context) error {
 			return err
 		}
 	}
-	if e.operator, err = realoperator.Start(realoperator.Options{Kubeconfig: e.Access.Kubeconfig(), RealTime: e.realTime}, printed); err != nil {
+	options := realoperator.Options{Kubeconfig: e.Access.Kubeconfig(), RealTime: e.realTime}
+	if options.Webhooks, err = e.webhookOptions(in); err != nil {
+		return err
+	}
+	if e.operator, err = realoperator.Start(options, printed); err != nil {
 		return err
 	}
 	e.runs = newRuns(ctx)
-	return nil
+	return e.connectWebhooks(ctx, in, options.Webhooks)
 }
 
 func (e *engine) stopOperator() {
 	if e.operator != nil {
 		e.operator.Stop()
 		e.runs.stop()
+		_ = e.takeAnswers() // a failure of hooks that are being replaced is no news
 		e.operator = nil
 	}
 }
 
-// withoutWebhooks returns nil if no binding is left, which the operator would refuse.
-func withoutWebhooks(config program.Config) ([]byte, error) {
-	fields := maps.Clone(config.Fields)
-	for _, key := range program.WebhookKeys {
-		delete(fields, key)
-	}
-	if len(fields) == 1 && fields["configVersion"] != nil {
-		return nil, nil
-	}
-	return json.Marshal(fields)
-}
-
 // restrict gives the operator and the hooks the RBAC that hookctl manifests would print, if all that they do is known.
-func (e *engine) restrict(ctx context.Context) error {
-	in := install.Installation{Name: realcluster.AccountName, Namespace: realcluster.AccountName, Hooks: program.Descriptions(e.Known...)}
+func (e *engine) restrict(ctx context.Context, in install.Installation) error {
 	if len(in.Hooks) < len(e.hooks) && len(e.allowed) == 0 {
 		for _, h := range e.hooks {
 			if h.Description != nil {

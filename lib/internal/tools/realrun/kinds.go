@@ -3,14 +3,11 @@ package realrun
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 	"github.com/hookset/hookset/lib/internal/tools/operation"
-	"github.com/hookset/hookset/lib/internal/tools/program"
-	"github.com/hookset/hookset/lib/internal/tools/rights"
 )
 
 func (e *engine) noteScopes(objects ...memcluster.Object) {
@@ -27,11 +24,7 @@ func (e *engine) assume(apiVersion, name string) (memcluster.Kind, error) {
 	if err != nil || !kind.IsGuessed() {
 		return kind, err
 	}
-	for _, need := range rights.Needs(program.Descriptions(e.Known...)) {
-		if declared := need.AssumedKind(); declared.Group == kind.Group && strings.EqualFold(declared.Kind, kind.Kind) {
-			kind.Name = declared.Name
-		}
-	}
+	kind = e.Declared(kind)
 	if namespaced, seen := e.namespaced[kind.GroupKind()]; seen {
 		kind.Namespaced = namespaced
 	}

@@ -33,6 +33,7 @@ type runs struct {
 
 type endedRun struct {
 	realoperator.Run
+	contexts []byte
 	// cause says in a few words what the hook was given.
 	cause string
 	// seen are the objects of its events.
@@ -73,6 +74,7 @@ func (r *endedRun) execute(ctx context.Context, launch program.Launch, p program
 	if err != nil {
 		return err
 	}
+	r.contexts = contexts
 	r.cause = causeOf(contexts)
 	for _, object := range gjson.GetBytes(contexts, "#.object").Array() {
 		if fields, isObject := object.Value().(map[string]any); isObject {
@@ -92,6 +94,19 @@ func (r *endedRun) execute(ctx context.Context, launch program.Launch, p program
 		return err
 	}
 	r.outputs, err = files.Outputs(p.Name)
+	return err
+}
+
+func (r *endedRun) binding() string { return gjson.GetBytes(r.contexts, "0.binding").Str }
+
+// writeOutputs copies a run's files to those of the operator.
+func (r *endedRun) writeOutputs() (err error) {
+	for path, content := range map[string][]byte{
+		r.OperationsPath: r.outputs.RawOperations, r.MetricsPath: r.outputs.RawMetrics,
+		r.AdmissionPath: r.outputs.RawAdmission, r.ConversionPath: r.outputs.RawConversion,
+	} {
+		err = errors.Join(err, os.WriteFile(path, content, 0o600))
+	}
 	return err
 }
 
@@ -131,19 +146,22 @@ func (e *engine) passOutputs(ctx context.Context, h *hookState, run endedRun) er
 	if err := e.defineWritten(ctx, run.outputs.Operations); err != nil {
 		return err
 	}
-	if err := e.checkRole(ctx, h, run.outputs.Operations); err != nil {
+	kindOf := func(apiVersion, name string) (memcluster.Kind, bool, error) {
+		return e.cluster.Kind(ctx, apiVersion, name)
+	}
+	if err := h.checkRole(run.outputs.Operations, kindOf); err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(run.OperationsPath, run.outputs.RawOperations, 0o600), os.WriteFile(run.MetricsPath, run.outputs.RawMetrics, 0o600))
+	return run.writeOutputs()
 }
 
-func (e *engine) checkRole(ctx context.Context, h *hookState, operations []operation.Operation) error {
+func (h *hookState) checkRole(operations []operation.Operation, kindOf func(apiVersion, name string) (_ memcluster.Kind, served bool, _ error)) error {
 	if h.role == nil {
 		return nil
 	}
 	for i, op := range operations {
 		subject := op.Entry().Subject()
-		kind, served, err := e.cluster.Kind(ctx, subject.GetAPIVersion(), subject.GetKind())
+		kind, served, err := kindOf(subject.GetAPIVersion(), subject.GetKind())
 		if err == nil && served {
 			err = h.role.Check(op, kind)
 		}

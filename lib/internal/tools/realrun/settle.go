@@ -40,7 +40,8 @@ type settling struct {
 func (e *engine) Settle(ctx context.Context) error {
 	s := &settling{engine: e, lastActive: time.Now(), written: map[memcluster.Key]bool{}}
 	err := s.wait(ctx)
-	return cmp.Or(err, e.sync(ctx))
+	err = cmp.Or(err, e.sync(ctx))
+	return cmp.Or(e.takeAnswers(), err) // a webhook's failure is the cause of any other
 }
 
 func (s *settling) wait(ctx context.Context) error {

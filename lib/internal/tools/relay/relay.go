@@ -24,7 +24,7 @@ type Call struct {
 	Name     string
 	IsConfig bool
 	// These are the operator's files for a run.
-	ContextPath, OperationsPath, MetricsPath string
+	ContextPath, OperationsPath, MetricsPath, AdmissionPath, ConversionPath string
 }
 
 // An Answer is what the relay prints, and how it exits.
@@ -59,6 +59,7 @@ func ask(socket string) (answer Answer, _ error) {
 	call := Call{
 		Name: filepath.Base(os.Args[0]), IsConfig: len(os.Args) > 1,
 		ContextPath: os.Getenv(protocol.ContextPath), OperationsPath: os.Getenv(protocol.OperationsPath), MetricsPath: os.Getenv(protocol.MetricsPath),
+		AdmissionPath: os.Getenv(protocol.AdmissionPath), ConversionPath: os.Getenv(protocol.ConversionPath),
 	}
 	if err := json.NewEncoder(connection).Encode(call); err != nil {
 		return answer, err

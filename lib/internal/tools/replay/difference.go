@@ -25,6 +25,7 @@ import (
 type decodedOutputs struct {
 	Error    string            `yaml:"error,omitempty"`
 	Metrics  []operation.Entry `yaml:"metrics,omitempty"`
+	Response *decodedResponse  `yaml:"response,omitempty"`
 	Writes   decodedWrites     `yaml:",inline"`
 	Withheld *decodedWrites    `yaml:"withheld,omitempty"`
 }
@@ -32,10 +33,11 @@ type decodedOutputs struct {
 type decodedWrites struct {
 	Operations  []operation.Entry `yaml:"operations,omitempty"`
 	ValuesPatch []operation.Entry `yaml:"valuesPatch,omitempty"`
+	Patch       []operation.Entry `yaml:"patch,omitempty"`
 }
 
 func decodeOutputs(o recording.Outputs) decodedOutputs {
-	decoded := decodedOutputs{Writes: decodeWrites(o.Writes), Metrics: decodeEntries(o.Metrics), Error: o.Error}
+	decoded := decodedOutputs{Writes: decodeWrites(o.Writes), Metrics: decodeEntries(o.Metrics), Response: decodeResponse(o.Response), Error: o.Error}
 	if o.Withheld != nil {
 		decoded.Withheld = new(decodeWrites(o.Withheld.Writes))
 	}
@@ -54,7 +56,7 @@ func decodeWrites(w recording.Writes) decodedWrites {
 			operations = append(operations, entry)
 		}
 	}
-	return decodedWrites{append(operations, events...), decodeEntries(w.ValuesPatch)}
+	return decodedWrites{append(operations, events...), decodeEntries(w.ValuesPatch), decodeExactly(w.Patch)}
 }
 
 func decodeEntries(list []json.RawMessage) (decoded []operation.Entry) {
@@ -75,12 +77,13 @@ func (res *Result) Difference(ctx context.Context, m *mask.Masker) (string, erro
 	r := res.replay
 	before := decodeOutputs(r.Recorded.Outputs)
 	after := decodeOutputs(r.withheldAsRecorded(res.Outputs))
-	c := &comparer{ctx: ctx, timeout: r.TimeLimit(), values: r.Recorded.Values}
+	c := &comparer{ctx: ctx, timeout: r.TimeLimit(), values: r.Recorded.Values, context: r.Recorded.Context}
 	c.views = sync.OnceValue(func() objectViews { return r.views(ctx) })
 	c.adoptEquivalents(before.Writes, &after.Writes)
 	if before.Withheld != nil && after.Withheld != nil {
 		c.adoptEquivalents(*before.Withheld, after.Withheld)
 	}
+	after.Response.adoptRedacted(before.Response)
 	if c.stopped != nil {
 		return "", fmt.Errorf("cannot compare with the recording: %w", c.stopped)
 	}
@@ -97,6 +100,7 @@ func (res *Result) Difference(ctx context.Context, m *mask.Masker) (string, erro
 
 func (o decodedOutputs) masked(m *mask.Masker) decodedOutputs {
 	o.Error = m.Text(o.Error)
+	o.Response = o.Response.masked(m)
 	o.Writes = o.Writes.masked(m)
 	if o.Withheld != nil {
 		o.Withheld = new(o.Withheld.masked(m))
@@ -106,7 +110,7 @@ func (o decodedOutputs) masked(m *mask.Masker) decodedOutputs {
 }
 
 func (w decodedWrites) masked(m *mask.Masker) decodedWrites {
-	return decodedWrites{mapEntries(w.Operations, m.Operation), mapEntries(w.ValuesPatch, m.ValuesStep)}
+	return decodedWrites{mapEntries(w.Operations, m.Operation), mapEntries(w.ValuesPatch, m.ValuesStep), mapEntries(w.Patch, m.PatchStep)}
 }
 
 func mapEntries(entries []operation.Entry, f func(operation.Entry) operation.Entry) (mapped []operation.Entry) {
@@ -147,6 +151,9 @@ func (c *comparer) adoptEquivalents(recorded decodedWrites, replayed *decodedWri
 	}
 	if sameEffectOnValues(recorded.ValuesPatch, replayed.ValuesPatch, c.values) {
 		replayed.ValuesPatch = recorded.ValuesPatch
+	}
+	if samePatch(recorded.Patch, replayed.Patch, c.context) {
+		replayed.Patch = recorded.Patch
 	}
 }
 

@@ -25,10 +25,10 @@ const (
 
 // A comparer decides whether recorded and replayed writes do the same.
 type comparer struct {
-	ctx     context.Context
-	timeout time.Duration
-	views   func() objectViews
-	values  json.RawMessage
+	ctx             context.Context
+	timeout         time.Duration
+	views           func() objectViews
+	values, context json.RawMessage
 	// stopped is set when a filter has passed a limit. No other runs after that.
 	stopped error
 }

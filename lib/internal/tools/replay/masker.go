@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"path"
 
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -9,6 +10,7 @@ import (
 	"github.com/hookset/hookset/lib/internal/core/redact"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
 	"github.com/hookset/hookset/lib/internal/tools/operation"
+	"github.com/hookset/hookset/lib/internal/tools/webhook"
 )
 
 // anyShape is for what a script's filter gives, in which a credential can sit anywhere.
@@ -21,6 +23,7 @@ func (res *Result) Masker(ctx context.Context) *mask.Masker {
 		m = mask.New(*res.description)
 	}
 	watchesCredentials := res.learnContext(ctx, m)
+	res.learnReview(m)
 	if res.description != nil {
 		m.GuardValues(redact.AllValues, res.description.PublicValues)
 	} else if watchesCredentials {
@@ -35,6 +38,18 @@ func (res *Result) Masker(ctx context.Context) *mask.Masker {
 		m.Learn(step.Get("value").Value(), m.ForValues(), operation.PointerKeys(step.Get("path").Str)...)
 	}
 	return m
+}
+
+// learnReview is for a webhook run. A hand-written object need not name its kind.
+func (res *Result) learnReview(m *mask.Masker) {
+	context := res.replay.Recorded.Context
+	kind := gjson.GetBytes(context, "0.review.request.kind")
+	requested := m.ForKind(path.Join(kind.Get("group").Str, kind.Get("version").Str), kind.Get("kind").Str)
+	for _, o := range webhook.ObjectsIn(context) {
+		policies := append(m.ForObject(o), requested...)
+		m.LearnObject(o, policies)
+		m.GuardPatch(policies)
+	}
 }
 
 // learnContext reports whether the hook watches credentials. One whose config is unknown may do so.

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/core/recording"
@@ -145,7 +147,10 @@ func (res *Result) run(ctx context.Context) error {
 		return err
 	}
 	res.warnOfMissingRights(out.Operations)
-	res.Outputs, err = asRecorded(out)
+	if res.Outputs, err = asRecorded(out); err != nil {
+		return err
+	}
+	res.Outputs.Response, res.Outputs.Patch, err = recordedResponse(out.Response, gjson.GetBytes(r.Recorded.Context, "0.type").Str == protocol.Conversion)
 	return err
 }
 

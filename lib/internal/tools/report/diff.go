@@ -18,7 +18,7 @@ import (
 
 // diffs returns a unified diff for each changed object of the cluster and the remotes, and for the values.
 func diffs(result simulate.Outcome, m *mask.Masker) []string {
-	all := clusterDiffs("", result.Cluster, m)
+	all := append(mutationDiffs(result, m), clusterDiffs("", result.Cluster, m)...)
 	for _, name := range slices.Sorted(maps.Keys(result.Remotes)) {
 		all = append(all, clusterDiffs("remote "+name+": ", result.Remotes[name], m)...)
 	}
@@ -55,9 +55,19 @@ func content(o memcluster.Object) map[string]any {
 }
 
 func documentDiff(subject string, before, after map[string]any, m *mask.Masker, view mask.View) string {
+	return labelledDiff(subject, side{before, "before"}, side{after, "after"}, m, view)
+}
+
+// A side is one of two documents to compare. A nil one is absent.
+type side struct {
+	document map[string]any
+	label    string
+}
+
+func labelledDiff(subject string, before, after side, m *mask.Masker, view mask.View) string {
 	// Most of an object, such as a Node's status, is the same on both sides, and is written only once.
 	same := map[string]string{}
-	side := func(document, other map[string]any, suffix string) (label, text string) {
+	write := func(document, other map[string]any, suffix string) (label, text string) {
 		if document == nil {
 			return subject + " (absent)", ""
 		}
@@ -77,8 +87,8 @@ func documentDiff(subject string, before, after map[string]any, m *mask.Masker, 
 		}
 		return subject + suffix, cmp.Or(members.String(), "{}\n")
 	}
-	beforeLabel, beforeText := side(before, after, " (before)")
-	afterLabel, afterText := side(after, before, " (after)")
+	beforeLabel, beforeText := write(before.document, after.document, " ("+before.label+")")
+	afterLabel, afterText := write(after.document, before.document, " ("+after.label+")")
 	return Unified(beforeLabel, beforeText, afterLabel, afterText)
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"encoding/json"
 	"maps"
 	"regexp"
 	"slices"
@@ -19,7 +20,7 @@ var guardJoints = regexp.MustCompile(` (and|then) (\(try |\(\[)`)
 
 // Listing writes a run's outputs for people to read.
 func Listing(o recording.Outputs, m *mask.Masker) string {
-	text := listWrites(o.Writes, m)
+	text := listResponse(o.Response, m) + listWrites(o.Writes, m)
 	if o.Withheld != nil {
 		text += "Withheld (" + o.Withheld.Reason + "):\n" + indent(listWrites(o.Withheld.Writes, m))
 	}
@@ -51,7 +52,44 @@ func listWrites(w recording.Writes, m *mask.Masker) string {
 			steps.WriteString(indent(YAML(m.ValuesStep(entry)["value"])))
 		}
 	}
-	return section("Operations", operations.String()) + section("Values patch", steps.String())
+	return listPatch(w.Patch, m) + section("Operations", operations.String()) + section("Values patch", steps.String())
+}
+
+// listResponse is empty for a run that is no webhook's.
+func listResponse(r *recording.Response, m *mask.Masker) string {
+	if r == nil {
+		return ""
+	}
+	if r.Allowed == nil {
+		var objects []string
+		for _, object := range r.ConvertedObjects {
+			objects = append(objects, YAML(m.Object(program.DecodeObject(object).Object)))
+		}
+		return section("Converted objects", strings.Join(objects, "---\n"))
+	}
+	text := "Response: allowed\n"
+	if !*r.Allowed {
+		text = "Response: denied: " + m.Text(r.Message) + "\n"
+	}
+	for _, warning := range r.Warnings {
+		text += indent("warning: " + m.Text(warning))
+	}
+	return text
+}
+
+func listPatch(patch []json.RawMessage, m *mask.Masker) string {
+	if len(patch) == 0 {
+		return ""
+	}
+	var steps strings.Builder
+	for _, raw := range patch {
+		entry := m.PatchStep(program.DecodeObject(raw).Object)
+		steps.WriteString(entry.Target() + "\n")
+		if value, has := entry["value"]; has {
+			steps.WriteString(indent(YAML(value)))
+		}
+	}
+	return section("Patch", steps.String())
 }
 
 func section(title, body string) string {

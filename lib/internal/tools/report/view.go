@@ -45,11 +45,14 @@ func (v View) Show(result *simulate.Result, failure error) error {
 	} else {
 		PrintLog(result.Log.Warnings(m.Text))
 	}
+	if failure == nil && v.Format == AsDiff {
+		return v.printDiffs(result, m)
+	}
+	for _, line := range verdicts(result.Outcome, m) {
+		Note(line)
+	}
 	if failure != nil {
 		return errors.New(m.Text(failure.Error()))
-	}
-	if v.Format == AsDiff {
-		return v.printDiffs(result, m)
 	}
 	return v.printList(result, m)
 }
@@ -94,9 +97,12 @@ func (v View) printDiffs(result *simulate.Result, m *mask.Masker) error {
 	out := bufio.NewWriter(os.Stdout)
 	for i, stage := range result.Stages {
 		if len(result.Stages) > 1 {
-			_, _ = fmt.Fprintf(out, "# %s: %s\n\n", stage.Title, Count(len(byStage[i]), "change")) // Flush reports it
+			_, _ = fmt.Fprintf(out, "# %s: %s\n\n", stage.Title, tally(byStage[i], stage.Outcome)) // Flush reports it
 		}
-		for _, diff := range byStage[i] {
+		if lines := verdicts(stage.Outcome, m); len(lines) > 0 {
+			_, _ = out.WriteString("# " + strings.Join(lines, "\n# ") + "\n\n")
+		}
+		for _, diff := range slices.Concat(byStage[i], conversionDiffs(stage.Outcome, m)) {
 			_, _ = out.WriteString(Colored(diff) + "\n")
 		}
 	}
@@ -107,12 +113,19 @@ func (v View) printDiffs(result *simulate.Result, m *mask.Masker) error {
 	if m != nil && slices.ContainsFunc(all, func(diff string) bool { return strings.Contains(diff, mask.Stars) }) {
 		fmt.Fprintln(os.Stderr, maskNotice)
 	}
-	if len(all) == 0 {
+	if len(all)+countDenials(result.Outcome) == 0 {
 		fmt.Fprintln(os.Stderr, "No changes.")
 	} else {
-		fmt.Fprintln(os.Stderr, Count(len(all), "change")+".")
+		fmt.Fprintln(os.Stderr, tally(all, result.Outcome)+".")
 	}
 	return nil
+}
+
+func tally(diffs []string, outcome simulate.Outcome) string {
+	if denials := countDenials(outcome); denials > 0 {
+		return Count(len(diffs), "change") + ", " + Count(denials, "denial")
+	}
+	return Count(len(diffs), "change")
 }
 
 func (v View) printList(result *simulate.Result, m *mask.Masker) error {

@@ -10,9 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/spelling"
+	"github.com/hookset/hookset/lib/internal/tools/webhook"
 )
 
 // ErrNoScript refuses permissions that would widen the RBAC of hooks which declare their own.
@@ -83,7 +85,7 @@ func kindOfResource(resource string) (memcluster.Kind, error) {
 	return kind, nil
 }
 
-// DescribeScript stands in for the --describe that a script lacks. Its watches come from its config.
+// DescribeScript stands in for the --describe that a script lacks. Its watches and webhooks come from its config.
 func DescribeScript(name string, config program.Config, allowed []hook.Permission) (hook.Description, error) {
 	description := hook.Description{Name: name, Writes: allowed}
 	for _, binding := range config.OnKubernetesEvents {
@@ -94,6 +96,14 @@ func DescribeScript(name string, config program.Config, allowed []hook.Permissio
 		for _, permission := range permissions {
 			description.Watches = append(description.Watches, hook.Watched{Binding: binding.BindingName, Permission: permission})
 		}
+	}
+	for _, a := range webhook.Admissions(config) {
+		description.Webhooks = append(description.Webhooks, hook.Reviewed{Type: a.Type, Watched: hook.Watched{Binding: a.Name}})
+	}
+	for _, binding := range config.KubernetesConversion {
+		plural, group, _ := strings.Cut(binding.Webhook.CrdName, ".")
+		converted := hook.Watched{Binding: binding.BindingName, Permission: hook.Permission{APIVersion: group + "/", Resource: plural}}
+		description.Webhooks = append(description.Webhooks, hook.Reviewed{Type: protocol.Conversion, Watched: converted})
 	}
 	return description, nil
 }

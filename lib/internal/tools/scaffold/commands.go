@@ -12,6 +12,9 @@ type commands struct {
 func (p Project) commands(root string, l library) commands {
 	hook, image := "./hooks/"+p.Name, "example.com/"+p.Name+":1"
 	state := " --state hooks/" + p.Name + "/testdata/state.yaml"
+	if p.Template == Webhook {
+		state += " --then apply=hooks/" + p.Name + "/testdata/pods.yaml"
+	}
 	c := commands{shipTitle: "To install it in a cluster, build an image with the hook in /hooks, and with that image's name:"}
 	if root != "" && root != "." {
 		c.try = append(c.try, "cd "+root)

@@ -24,6 +24,7 @@ import (
 const (
 	Reconciler = "reconciler"
 	Operator   = "operator"
+	Webhook    = "webhook"
 )
 
 // placeholder is the hook's name in a template.
@@ -32,7 +33,7 @@ const placeholder = "my-hook"
 // longestName is that of a Helm release, which the next commands name after the hook.
 const longestName = 53
 
-//go:embed reconciler operator all:module
+//go:embed reconciler operator webhook all:module
 var templates embed.FS
 
 // A Project is what hookctl new is asked for.

@@ -25,7 +25,8 @@ type binding struct {
 	// runFilter is nil without a jqFilter.
 	runFilter func(context.Context, memcluster.Object) ([]byte, error)
 
-	items map[memcluster.Key]item
+	cluster *memcluster.Cluster
+	items   map[memcluster.Key]item
 }
 
 func (s *simulator) startBinding(ctx context.Context, config hooktypes.OnKubernetesEventConfig) (*binding, error) {
@@ -36,7 +37,7 @@ func (s *simulator) startBinding(ctx context.Context, config hooktypes.OnKuberne
 	if err := selected.fetch(ctx, s.Cluster); err != nil {
 		return nil, err
 	}
-	b := &binding{OnKubernetesEventConfig: config, selection: selected, items: map[memcluster.Key]item{}}
+	b := &binding{OnKubernetesEventConfig: config, selection: selected, cluster: s.Cluster, items: map[memcluster.Key]item{}}
 	if config.Monitor.JqFilter != "" {
 		filter := jq.Compile(config.Monitor.JqFilter)
 		b.runFilter = func(ctx context.Context, o memcluster.Object) ([]byte, error) {
@@ -53,14 +54,14 @@ func (s *simulator) startBinding(ctx context.Context, config hooktypes.OnKuberne
 
 // followNamespaces keeps up with a namespace's labels. As in the operator, the objects that a namespace
 // has already when it begins or ceases to match bring no event.
-func (b *binding) followNamespaces(ctx context.Context, changes []memcluster.Change, cluster *memcluster.Cluster) error {
+func (b *binding) followNamespaces(ctx context.Context, changes []memcluster.Change) error {
 	scope := b.Monitor.NamespaceSelector
 	isNamespace := func(change memcluster.Change) bool { return change.Key.Kind == "Namespace" }
 	if scope == nil || scope.LabelSelector == nil || !slices.ContainsFunc(changes, isNamespace) {
 		return nil
 	}
 	earlier := b.namespaces
-	matching, err := labelledNamespaces(ctx, scope.LabelSelector, cluster)
+	matching, err := labelledNamespaces(ctx, scope.LabelSelector, b.cluster)
 	if err != nil {
 		return err
 	}
@@ -71,7 +72,7 @@ func (b *binding) followNamespaces(ctx context.Context, changes []memcluster.Cha
 		}
 	}
 	b.namespaces = matching
-	if err := b.fetch(ctx, cluster); err != nil {
+	if err := b.fetch(ctx, b.cluster); err != nil {
 		return err
 	}
 	changed := map[memcluster.Key]bool{}
@@ -79,7 +80,7 @@ func (b *binding) followNamespaces(ctx context.Context, changes []memcluster.Cha
 		changed[change.Key] = true
 	}
 	var silent []memcluster.Change
-	for _, o := range cluster.Objects() {
+	for _, o := range b.cluster.Objects() {
 		key := memcluster.KeyOf(o)
 		if !changed[key] && slices.Contains(earlier, key.Namespace) != slices.Contains(matching, key.Namespace) {
 			silent = append(silent, memcluster.Change{Key: key, After: o})
@@ -91,6 +92,10 @@ func (b *binding) followNamespaces(ctx context.Context, changes []memcluster.Cha
 
 // observe updates the snapshot, and returns for each change the contexts that it brings.
 func (b *binding) observe(ctx context.Context, changes []memcluster.Change) ([][]bindingcontext.BindingContext, error) {
+	changes, err := b.cluster.AsWatched(changes, b.kind)
+	if err != nil {
+		return nil, err
+	}
 	items, err := parallel.MapOrFail(changes, func(change memcluster.Change) (*item, error) { return b.itemAfter(ctx, change) })
 	if err != nil {
 		return nil, err

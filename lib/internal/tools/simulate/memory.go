@@ -14,10 +14,13 @@ import (
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tools/webhook"
 )
 
 var errNeedsReal = errors.New("it talks to the API server itself, with kubectl or another client, which the cluster in memory " +
-	"cannot serve; it needs hookctl run --real, or Scenario.Real in hooktest")
+	"cannot serve; " + realAdvice)
+
+const realAdvice = "it needs hookctl run --real, or Scenario.Real in hooktest"
 
 // A simulator is the Engine in memory.
 //
@@ -28,6 +31,7 @@ type simulator struct {
 	*Session
 	runners  []*runner
 	tripwire *program.Tripwire
+	webhooks *webhooks
 }
 
 func inMemory(session *Session) Engine { return &simulator{Session: session} }
@@ -43,6 +47,10 @@ func (s *simulator) Start(ctx context.Context) (err error) {
 	}
 	for i, config := range configs {
 		s.runners = append(s.runners, newRunner(s.Known[i], config))
+	}
+	s.webhooks = &webhooks{simulator: s, ctx: ctx}
+	if s.HasWebhooks() {
+		s.Cluster.CallWebhooks(s.webhooks)
 	}
 	if err := s.runInOrder(ctx, hooktypes.OnStartup); err != nil {
 		return err
@@ -75,18 +83,31 @@ func (s *simulator) Fire(crontabs []string) {
 }
 
 func (s *simulator) Change(_ context.Context, edits Edits) error {
+	s.webhooks.user = edits.User
 	for _, o := range edits.Create {
-		s.Cluster.Add(o)
+		if err := unlessDenied(o, s.Cluster.Add(o)); err != nil {
+			return err
+		}
 	}
 	for _, patch := range edits.Patch {
-		if err := s.Cluster.Patch(patch.Object, patch.Merge); err != nil {
-			return fmt.Errorf("%s: %w", memcluster.KeyOf(patch.Object), err)
+		if err := unlessDenied(patch.Object, s.Cluster.Patch(patch.Object, patch.Merge)); err != nil {
+			return err
 		}
 	}
 	for _, o := range edits.Delete {
-		s.Cluster.Delete(memcluster.KeyOf(o))
+		if err := unlessDenied(o, s.Cluster.RequestDeletion(o)); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// unlessDenied passes over a denial, which is a result of the step and not a failure.
+func unlessDenied(o memcluster.Object, err error) error {
+	if _, isDenial := errors.AsType[webhook.Denial](err); isDenial || err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", memcluster.KeyOf(o), err)
 }
 
 func (s *simulator) warn(r *runner, text string) { s.Warn(r.Name, text) }
@@ -132,6 +153,10 @@ func (s *simulator) runAlone(ctx context.Context, r *runner, allowFailure bool, 
 
 func (s *simulator) synchronize(ctx context.Context, r *runner) error {
 	for _, config := range r.config.OnKubernetesEvents {
+		if config.BindingName == protocol.StartedBinding {
+			r.hasStarted = true // a state need not have the Namespace that this binding waits for
+			continue
+		}
 		s.Tell("%s: listing %s", r.Name, config.BindingName)
 		b, err := s.startBinding(ctx, config)
 		if err != nil {

@@ -27,7 +27,8 @@ func (s *simulator) applyOperations(ctx context.Context, r *runner, operations [
 		s.Tell("run %d: %s, operation %d of %d", s.runs, r.Name, i+1, len(operations))
 		if err := s.apply(ctx, patcher, r, op); err != nil {
 			description := objectpatch.NewFromOperationSpec(op.OperationSpec).Description()
-			return fmt.Errorf("operation %d (%s) %s: %w", i+1, description, r.fateOfRefusal(), yamlguard.Censor(err))
+			// Not wrapped: a webhook's denial or failure is this run's failure, and no allowed one.
+			return fmt.Errorf("operation %d (%s) %s: %s", i+1, description, s.fateOfRefusal(r), yamlguard.Censor(err).Error())
 		}
 		if err := s.reportDrops(r, op); err != nil {
 			return fmt.Errorf("operation %d: %w", i+1, err)
@@ -117,8 +118,8 @@ func (s *simulator) reportDrops(r *runner, op operation.Operation) error {
 	return nil
 }
 
-func (r *runner) fateOfRefusal() string {
-	if r.allowFailure {
+func (s *simulator) fateOfRefusal(r *runner) string {
+	if r.allowFailure || s.webhooks.depth > 0 {
 		return "fails"
 	}
 	return "fails, and would block its queue"

@@ -8,11 +8,13 @@ import (
 	bindingcontext "github.com/flant/shell-operator/pkg/hook/binding_context"
 	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
 
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 	"github.com/hookset/hookset/lib/internal/tools/operation"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/rights"
+	"github.com/hookset/hookset/lib/internal/tools/webhook"
 )
 
 // maxItems bounds a context file, which repeats every snapshot in every context.
@@ -21,14 +23,16 @@ const maxItems = 1_000_000
 // A runner is one hook under the simulated operator.
 type runner struct {
 	program.Hook
-	config   program.Config
-	role     rights.Role
-	bindings []*binding
+	config     program.Config
+	role       rights.Role
+	bindings   []*binding
+	admissions []webhook.Admission
+	hasStarted bool
 	queue
 }
 
 func newRunner(h program.Hook, config program.Config) *runner {
-	r := &runner{Hook: h, config: config}
+	r := &runner{Hook: h, config: config, admissions: webhook.Admissions(config)}
 	if h.Description != nil {
 		r.role = rights.RoleOf(*h.Description)
 	}
@@ -81,9 +85,9 @@ func (r *runner) groupSynchronizesAfter(i int) bool {
 	return next.Group == r.bindings[i].Group && next.ExecuteHookOnSynchronization
 }
 
-func (r *runner) followNamespaces(ctx context.Context, changes []memcluster.Change, cluster *memcluster.Cluster) error {
+func (r *runner) followNamespaces(ctx context.Context, changes []memcluster.Change) error {
 	for _, b := range r.bindings {
-		if err := b.followNamespaces(ctx, changes, cluster); err != nil {
+		if err := b.followNamespaces(ctx, changes); err != nil {
 			return fmt.Errorf("binding %q of %s: %w", b.BindingName, r.Name, err)
 		}
 	}
@@ -128,6 +132,23 @@ func (r *runner) takeContextFile() ([]byte, error) {
 		return nil, fmt.Errorf("its %d queued contexts would repeat %d objects; give its bindings a group", len(contexts), items)
 	}
 	return bindingcontext.ConvertBindingContextList(r.config.Version, contexts).Json()
+}
+
+// snapshotsFor is for a webhook, which gets an empty snapshot of a binding that has not been listed yet.
+func (r *runner) snapshotsFor(names []string) map[string][]item {
+	snapshots := map[string][]item{}
+	for _, name := range names {
+		snapshots[name] = []item{}
+		if name == protocol.StartedBinding && r.hasStarted {
+			snapshots[name] = []item{{Object: namespaceNamed("kube-system")}}
+		}
+	}
+	for _, b := range r.bindings {
+		if snapshots[b.BindingName] != nil {
+			snapshots[b.BindingName] = b.snapshot()
+		}
+	}
+	return snapshots
 }
 
 func (r *runner) watchesCredentials(m *mask.Masker) bool {

@@ -11,6 +11,7 @@ import (
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 	"github.com/hookset/hookset/lib/internal/tools/operation"
 	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tools/webhook"
 )
 
 // An Outcome is what has happened between two moments.
@@ -22,6 +23,9 @@ type Outcome struct {
 	Metrics    map[string]float64
 	Log        program.Log
 	Operations []Requested
+	// Reviews are the answers of admission webhooks that deny, warn or mutate.
+	Reviews     []webhook.Review
+	Conversions []Conversion
 }
 
 // IsEmpty reports whether nothing was printed and no object has changed.
@@ -31,7 +35,7 @@ func (o Outcome) IsEmpty() bool {
 			return false
 		}
 	}
-	return o.Log.Size() == 0 && len(o.Cluster.Changes()) == 0
+	return o.Log.Size() == 0 && len(o.Reviews) == 0 && len(o.Cluster.Changes()) == 0
 }
 
 // Requested is an operation that a hook has asked for.

@@ -46,22 +46,28 @@ func (s *simulator) prepare(r *runner) (_ program.Files, err error) {
 	return program.Prepare(s.Dir, in)
 }
 
+// launch runs a hook on its files, and applies its operations.
+func (s *simulator) launch(ctx context.Context, launch program.Launch, r *runner, files program.Files) (program.Outputs, error) {
+	log, err := launch.Run(ctx, r.Program, files)
+	s.NoteLog(log)
+	if err := cmp.Or(s.checkTripwire(), err); err != nil {
+		return program.Outputs{}, err
+	}
+	out, err := files.Outputs(r.Name)
+	if err != nil {
+		return out, err
+	}
+	s.NoteOutputs(r.Name, out)
+	return out, s.applyOperations(ctx, r, out.Operations)
+}
+
 func (s *simulator) execute(ctx context.Context, r *runner) error {
 	files, err := s.prepare(r)
 	if err != nil {
 		return err
 	}
-	log, err := s.Launch.Run(ctx, r.Program, files)
-	s.NoteLog(log)
-	if err := cmp.Or(s.checkTripwire(), err); err != nil {
-		return err
-	}
-	out, err := files.Outputs(r.Name)
+	out, err := s.launch(ctx, s.Launch, r, files)
 	if err != nil {
-		return err
-	}
-	s.NoteOutputs(r.Name, out)
-	if err := s.applyOperations(ctx, r, out.Operations); err != nil {
 		return err
 	}
 	if err := out.CheckValuesPatch(s.values.module); err != nil {
@@ -90,7 +96,7 @@ func (s *simulator) deliverEvents(ctx context.Context) error {
 	triggers := map[memcluster.Key]bool{}
 	for _, r := range s.runners {
 		s.Tell("run %d: filtering %d changes for %s", s.runs, len(changes), r.Name)
-		if err := r.followNamespaces(ctx, changes, s.Cluster); err != nil {
+		if err := r.followNamespaces(ctx, changes); err != nil {
 			return err
 		}
 		if err := r.observe(ctx, changes, triggers); err != nil {

@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 	"github.com/hookset/hookset/lib/internal/tools/operation"
 	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tools/webhook"
 )
 
 const (
@@ -28,6 +30,10 @@ type Session struct {
 	Known []program.Hook
 	// Dir is a private folder, and Sandbox the folder in it that all runs share.
 	Dir, Sandbox string
+	// Admissions are those of all hooks, and Converted holds the served versions of each CRD that a hook converts.
+	// Configs fills them in.
+	Admissions []webhook.Admission
+	Converted  map[string][]memcluster.Kind
 
 	removeDir func()
 	crontabs  []string
@@ -38,9 +44,9 @@ type Session struct {
 	// given holds each object as a file has last had it.
 	given map[memcluster.Key]memcluster.Object
 
-	runs       int
-	repeats    map[string]int
-	lastChange string
+	runs, requests int
+	repeats        map[string]int
+	lastChange     string
 }
 
 // NewSession returns one that has only the state. It must be closed.
@@ -96,13 +102,16 @@ func (s *Session) Meet(ctx context.Context, programs []program.Program) error {
 // Configs asks each of Known for its bindings.
 func (s *Session) Configs(ctx context.Context) (configs []program.Config, _ error) {
 	s.crontabs = nil
+	s.Admissions = nil
+	s.Converted = map[string][]memcluster.Kind{}
+	var registry webhook.Registry
 	for _, h := range s.Known {
 		config, err := s.Config(ctx, h.Program)
+		if err == nil && config.HasWebhooks() {
+			err = cmp.Or(registry.Add(h.Name, config), s.learnWebhooks(ctx, h.Name, config))
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", h.Name, err)
-		}
-		if config.HasWebhooks() {
-			s.Warn(h.Name, "its webhook bindings are not run")
 		}
 		for _, schedule := range config.Schedules {
 			if !slices.Contains(s.crontabs, schedule.ScheduleEntry.Crontab) {
@@ -113,6 +122,9 @@ func (s *Session) Configs(ctx context.Context) (configs []program.Config, _ erro
 	}
 	return configs, nil
 }
+
+// HasWebhooks reports whether the operator calls any.
+func (s *Session) HasWebhooks() bool { return len(s.Admissions)+len(s.Converted) > 0 }
 
 // Tell reports progress.
 func (s *Session) Tell(format string, args ...any) {
@@ -158,10 +170,14 @@ func (s *Session) CountRun(hook string) error {
 	if s.runs > maxRuns {
 		return fmt.Errorf("the hooks never settle: after %d runs, %s has just changed", maxRuns, s.lastChange)
 	}
+	s.Tell("run %d: %s", s.runs, hook)
+	return s.checkLogSize()
+}
+
+func (s *Session) checkLogSize() error {
 	if s.result.Log.Size() > maxLog {
 		return fmt.Errorf("the hooks have printed more than the limit of %d MiB in all", maxLog>>20)
 	}
-	s.Tell("run %d: %s", s.runs, hook)
 	return nil
 }
 

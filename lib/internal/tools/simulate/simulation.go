@@ -40,6 +40,8 @@ type Engine interface {
 	Change(ctx context.Context, edits Edits) error
 	// Settle returns when no hook has anything left to do.
 	Settle(ctx context.Context) error
+	// Convert reads objects of a kind that a hook converts in another version, and returns them in their order.
+	Convert(ctx context.Context, objects []memcluster.Object, to memcluster.Kind) ([]memcluster.Object, error)
 	// Close is called also if Start has failed.
 	Close()
 }
@@ -68,6 +70,9 @@ func (sim Simulation) Run(ctx context.Context) (*Result, error) {
 			err = fmt.Errorf("%s: %w", step.Title, err)
 		}
 	}
+	if err == nil {
+		s.warnOfIdleWebhooks()
+	}
 	return s.Result(), err
 }
 
@@ -75,7 +80,10 @@ func (s *Session) startUp(ctx context.Context, engine Engine) error {
 	if err := engine.Start(ctx); err != nil {
 		return err
 	}
-	return settleAndFire(ctx, engine, s.crontabs)
+	if err := settleAndFire(ctx, engine, s.crontabs); err != nil {
+		return err
+	}
+	return s.noteConversions(ctx, engine, nil)
 }
 
 // settleAndFire fires schedules only on hooks that have settled, and lets them settle again.

@@ -14,16 +14,16 @@ type Stage struct {
 
 // stageStart is where the current stage began.
 type stageStart struct {
-	cluster         memcluster.Mark
-	remotes         map[string]memcluster.Mark
-	values          map[string]any
-	log, operations int
+	cluster                               memcluster.Mark
+	remotes                               map[string]memcluster.Mark
+	values                                map[string]any
+	log, operations, reviews, conversions int
 }
 
 func (s *Session) beginStage() {
 	s.stage = stageStart{
 		cluster: s.Cluster.Mark(), remotes: map[string]memcluster.Mark{}, values: s.values.current,
-		log: len(s.result.Log), operations: len(s.result.Operations),
+		log: len(s.result.Log), operations: len(s.result.Operations), reviews: len(s.result.Reviews), conversions: len(s.result.Conversions),
 	}
 	for name, remote := range s.Remotes {
 		s.stage.remotes[name] = remote.Mark()
@@ -39,6 +39,7 @@ func (s *Session) endStage(title string) (Stage, error) {
 		Cluster: s.Cluster.Since(s.stage.cluster), Remotes: map[string]*memcluster.Cluster{},
 		InitialValues: s.stage.values, Values: s.values.current, Metrics: s.result.currentMetrics(),
 		Log: slices.Clip(s.result.Log[s.stage.log:]), Operations: slices.Clip(s.result.Operations[s.stage.operations:]),
+		Reviews: slices.Clip(s.result.Reviews[s.stage.reviews:]), Conversions: slices.Clip(s.result.Conversions[s.stage.conversions:]),
 	}}
 	for name, remote := range s.Remotes {
 		stage.Remotes[name] = remote.Since(s.stage.remotes[name])
@@ -56,6 +57,8 @@ func (s *Session) TakeStage() (*Result, error) {
 	stage, err := s.endStage("")
 	s.result.Log = nil
 	s.stage.log = 0
+	s.result.Reviews = nil
+	s.stage.reviews = 0
 	for _, change := range stage.Cluster.Changes() {
 		s.NoteSeen(change.Before)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +24,13 @@ type Step struct {
 	DeleteNamed []string
 	// Advance moves the hooks' clock, and fires each schedule that has become due once.
 	Advance time.Duration
+	User    User
+}
+
+// A User is who admission webhooks see behind a step's changes. The zero value is an administrator.
+type User struct {
+	Name   string
+	Groups []string
 }
 
 // Edits are a Step's changes to the cluster, in the order of the fields.
@@ -30,6 +38,7 @@ type Edits struct {
 	Create []memcluster.Object
 	Patch  []Patch
 	Delete []memcluster.Object
+	User   User
 }
 
 // A Patch is a merge patch for the object that Object names.
@@ -40,6 +49,7 @@ type Patch struct {
 
 func (s *Session) take(ctx context.Context, engine Engine, step Step) error {
 	s.Tell("%s", step.Title)
+	given := maps.Clone(s.given)
 	edits, err := s.editsOf(ctx, step)
 	if err != nil {
 		return err
@@ -48,14 +58,32 @@ func (s *Session) take(ctx context.Context, engine Engine, step Step) error {
 	if err != nil {
 		return err
 	}
+	before := s.stage.cluster
 	if err := engine.Change(ctx, edits); err != nil {
 		return err
 	}
 	s.stage.cluster = s.Cluster.Mark()
-	return settleAndFire(ctx, engine, due)
+	s.forgetDenied(given)
+	if err := settleAndFire(ctx, engine, due); err != nil {
+		return err
+	}
+	return s.noteConversions(ctx, engine, before)
+}
+
+// forgetDenied keeps a denied file from counting as the one that was last applied.
+func (s *Session) forgetDenied(earlier map[memcluster.Key]memcluster.Object) {
+	for _, review := range s.result.Reviews[s.stage.reviews:] {
+		if review.Denied {
+			s.given[review.Target] = earlier[review.Target]
+		}
+	}
 }
 
 func (s *Session) editsOf(ctx context.Context, step Step) (edits Edits, _ error) {
+	if step.User.Name == "" && len(step.User.Groups) > 0 {
+		return Edits{}, errors.New("groups need a user")
+	}
+	edits.User = step.User
 	for _, o := range step.Apply {
 		current, err := s.Cluster.Lookup(ctx, o)
 		if err != nil {

@@ -50,6 +50,9 @@
 {{- end }}
 {{- end }}
 {{- $_ := set $env "SHELL_OPERATOR_LISTEN_PORT" (include "hookset.text" .Values.metricsPort) }}
+{{- range $name, $value := $known.named }}
+{{- $_ := set $env $name ($value | replace "{name}" (include "hookset.name" $) | replace "{namespace}" $.Release.Namespace) }}
+{{- end }}
 {{- range $name, $value := .Values.settings }}
 {{- if has $name $known.fixed }}
 {{- fail (printf "settings.%s is fixed, since the chart's RBAC may depend on it; run hookctl chart again with --set" $name) }}
@@ -67,5 +70,16 @@
 {{- /* The kubelet would expand $(NAME). */}}
 - name: {{ toJson $name }}
   value: {{ replace "$" "$$" $value | toJson }}
+{{- end }}
+{{- end }}
+
+{{/* The data of the webhooks' Secret: that which the cluster has for these hosts, or else a new certificate. */}}
+{{- define "hookset.certificate" -}}
+{{- $stored := lookup "v1" "Secret" .namespace .name }}
+{{- if eq (dig "metadata" "annotations" "hookset.io/hosts" "" $stored) (join "," .hosts) }}
+{{- toJson $stored.data }}
+{{- else }}
+{{- $new := genSelfSignedCert "hookset" nil .hosts 3650 }}
+{{- dict "tls.crt" (b64enc $new.Cert) "tls.key" (b64enc $new.Key) "ca.crt" (b64enc $new.Cert) | toJson }}
 {{- end }}
 {{- end }}

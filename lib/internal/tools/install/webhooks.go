@@ -1,0 +1,173 @@
+package install
+
+import (
+	"fmt"
+	"slices"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+)
+
+// A server is one of the operator's two for webhooks. Its port and its folder are the operator's defaults.
+type server struct {
+	// name is that of its port, and ends that of its Service.
+	name            string
+	port            int32
+	certificates    string
+	serviceVariable string
+}
+
+var (
+	admissionServer  = server{"admit", 9680, "/validating-certs", "VALIDATING_WEBHOOK_SERVICE_NAME"}
+	conversionServer = server{"convert", 9681, "/conversion-certs", "CONVERSION_WEBHOOK_SERVICE_NAME"}
+)
+
+func serverOf(webhookType string) server {
+	if webhookType == protocol.Conversion {
+		return conversionServer
+	}
+	return admissionServer
+}
+
+// servicePort is the only one that the operator registers.
+const servicePort = 443
+
+func (in Installation) webhooks() (all []hook.Reviewed) {
+	for _, description := range slices.Concat(in.Hooks, in.Scripts) {
+		all = append(all, description.Webhooks...)
+	}
+	return all
+}
+
+// HasWebhooks reports whether the API server calls the operator.
+func (in Installation) HasWebhooks() bool { return len(in.webhooks()) > 0 }
+
+func (in Installation) servers() []server {
+	return slices.DeleteFunc([]server{admissionServer, conversionServer}, func(s server) bool {
+		return !slices.ContainsFunc(in.webhooks(), func(w hook.Reviewed) bool { return serverOf(w.Type) == s })
+	})
+}
+
+func (in Installation) serviceName(s server) string { return in.Name + "-" + s.name }
+
+// Hosts are the names that the certificate must have.
+func (in Installation) Hosts() (hosts []string) {
+	for _, s := range in.servers() {
+		hosts = append(hosts, in.serviceName(s)+"."+in.Namespace+".svc")
+	}
+	return hosts
+}
+
+// ConfigurationPrefix is what the operator is given for the name of its webhook configurations.
+// Two installations must not share it.
+func (in Installation) ConfigurationPrefix() string { return in.Namespace + "." + in.Name }
+
+// ConfigurationName is that of the validating and of the mutating configuration.
+func (in Installation) ConfigurationName() string { return in.ConfigurationPrefix() + "-hooks" }
+
+// WebhookVariables are those of the operator's variables that follow from its name and namespace.
+func (in Installation) WebhookVariables() map[string]string {
+	variables := map[string]string{}
+	for _, s := range in.servers() {
+		variables[protocol.Namespace] = in.Namespace
+		variables[s.serviceVariable] = in.serviceName(s)
+		if s == admissionServer {
+			variables["VALIDATING_WEBHOOK_CONFIGURATION_NAME"] = in.ConfigurationPrefix()
+		}
+	}
+	return variables
+}
+
+func (in Installation) checkServiceNames() error {
+	for _, s := range in.servers() {
+		if name := in.serviceName(s); len(validation.IsDNS1035Label(name)) > 0 {
+			return fmt.Errorf("the webhooks' Service would be named %q, but must start with a letter and have at most 63 characters; choose another --name", name)
+		}
+	}
+	return nil
+}
+
+func (in Installation) hasWebhooksOf(webhookType string) bool {
+	return slices.ContainsFunc(in.webhooks(), func(w hook.Reviewed) bool { return w.Type == webhookType })
+}
+
+func (in Installation) configurationRef(webhookType string) hook.Ref {
+	return hook.Ref{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: webhookType + "WebhookConfiguration", Name: in.ConfigurationName()}
+}
+
+func crdName(conversion hook.Reviewed) string {
+	return conversion.Resource + "." + schema.FromAPIVersionAndKind(conversion.APIVersion, conversion.Kind).Group
+}
+
+// withRegistration adds to a hook what the operator must be allowed to register the hook's webhooks.
+func (in Installation) withRegistration(description hook.Description) hook.Description {
+	description.Writes = slices.Clip(description.Writes)
+	for _, webhook := range description.Webhooks {
+		ref := in.configurationRef(webhook.Type)
+		permission := hook.Permission{APIVersion: ref.APIVersion, Kind: ref.Kind, Names: []string{ref.Name}, Verbs: []string{"list", "create", "update"}}
+		if webhook.Type == protocol.Conversion {
+			permission = hook.Permission{
+				APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Names: []string{crdName(webhook)}, Verbs: []string{"get", "update"},
+			}
+		}
+		description.Writes = append(description.Writes, permission)
+	}
+	return description
+}
+
+// WebhookObjects are the Services, and configurations without webhooks. The operator fills those in, and
+// keeps their labels. So whatever removes the installation removes them too, and no dead webhook is left.
+func (in Installation) WebhookObjects() (objects []runtime.Object) {
+	for _, webhookType := range []string{protocol.Mutating, protocol.Validating} {
+		if in.hasWebhooksOf(webhookType) {
+			ref := in.configurationRef(webhookType)
+			// Without webhooks, the two kinds have the same fields.
+			objects = append(objects, &admissionv1.ValidatingWebhookConfiguration{TypeMeta: typeMeta(ref.APIVersion, ref.Kind), ObjectMeta: in.meta("", ref.Name)})
+		}
+	}
+	for _, s := range in.servers() {
+		objects = append(objects, &corev1.Service{
+			TypeMeta: typeMeta("v1", "Service"), ObjectMeta: in.meta(in.Namespace, in.serviceName(s)),
+			Spec: corev1.ServiceSpec{Selector: in.labels(), Ports: []corev1.ServicePort{{Port: servicePort, TargetPort: intstr.FromString(s.name)}}},
+		})
+	}
+	return objects
+}
+
+func (in Installation) serveWebhooks(pod *corev1.PodSpec) {
+	const volume = "certificate"
+	container := &pod.Containers[0]
+	for _, s := range in.servers() {
+		container.Ports = append(container.Ports, corev1.ContainerPort{Name: s.name, ContainerPort: s.port})
+		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: volume, MountPath: s.certificates, ReadOnly: true})
+	}
+	if in.HasWebhooks() {
+		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: volume, VolumeSource: corev1.VolumeSource{
+			Secret: &corev1.SecretVolumeSource{SecretName: in.SecretName()},
+		}})
+	}
+}
+
+// withConversion names the operator in a CRD that it converts. Until the operator has added its CA,
+// a conversion then fails. Otherwise the API server would only rename the version, and drop fields.
+func (in Installation) withConversion(definition memcluster.Object) memcluster.Object {
+	if !slices.ContainsFunc(in.webhooks(), func(w hook.Reviewed) bool { return w.Type == protocol.Conversion && crdName(w) == definition.GetName() }) {
+		return definition
+	}
+	service := map[string]any{"namespace": in.Namespace, "name": in.serviceName(conversionServer), "path": "/" + definition.GetName()}
+	definition = definition.DeepCopy()
+	_ = unstructured.SetNestedField(definition.Object, map[string]any{ // a CRD's spec is an object
+		"strategy": "Webhook",
+		"webhook":  map[string]any{"conversionReviewVersions": []any{"v1", "v1beta1"}, "clientConfig": map[string]any{"service": service}},
+	}, "spec", "conversion")
+	return definition
+}
