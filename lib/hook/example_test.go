@@ -115,3 +115,20 @@ func ExampleWatch_Permit() {
 	fmt.Println(permission.Verbs, permission.Kind, permission.Namespaces, permission.Names)
 	// Output: [get update] ConfigMap [shop] [prices]
 }
+
+func ExampleConversion() {
+	size, width := hook.Field("spec", "size"), hook.Field("spec", "width")
+	conversion := hook.Conversion{Group: "example.com", Kind: "Gadget", Steps: []hook.ConversionStep{
+		{From: "v1beta1", To: "v1", Convert: func(gadget hook.Draft) error {
+			gadget.Move(size, width)
+			return nil
+		}},
+		{From: "v1", To: "v1beta1", Convert: func(gadget hook.Draft) error {
+			gadget.Move(width, size)
+			return nil
+		}},
+	}}
+	hook.Main(hook.Hook{Name: "gadgets", Summary: "Converts Gadgets.", Setup: func(hook.Settings) (hook.Job, error) {
+		return hook.Job{Webhooks: []hook.Webhook{conversion}}, nil
+	}})
+}

@@ -107,6 +107,19 @@ echo '{"operation":"MergePatch","apiVersion":"v1","kind":"Node","name":"missing"
 	expectAllIn(t, refused.Stderr, `webhook "a.example.com" fails: `, `nodes "missing" not found`)
 }
 
+// The operator serves webhooks before it runs onStartup, and lists its bindings only after that.
+func TestAWebhookKnowsThatTheOperatorIsStarting(t *testing.T) {
+	needsServers(t)
+	early := bashHook(t, "onStartup: 1", `printf 'apiVersion: example.com/v1\nkind: Gadget\nmetadata: {name: a}' | kubectl create --filename=- 2>&1 || true`)
+	result := hooktest.Scenario{
+		Real: true, Hooks: []string{early, programs.Hook(t, programs.Gate)},
+		Then: []hooktest.Step{{Apply: gadgetYAML("v1", "a", "{}")}},
+	}.Run(t)
+	expectAllIn(t, result.After(0).Log(), "denied the request: the operator is still starting")
+	expectEqual(t, result.After(1).Denials(), "[]")
+	expectEqual(t, result.Object("Gadget default/a").Get(gadgetOwner), "admin/a")
+}
+
 func TestDevServesWebhooksAcrossRestarts(t *testing.T) {
 	needsServers(t)
 	denying := func(message string) string {

@@ -221,14 +221,17 @@ func TestWebhookTemplateFromNewToACluster(t *testing.T) {
 		return p.try(`hookctl doctor "$1" --as images/images`, filepath.Join(p.image, "images"))
 	}
 	testcluster.Eventually(t, "the roles to take effect", func() bool { return !strings.Contains(doctor().Stdout, "may not") })
-	op := operator.Pod(t, c, deploymentRef("images", "images"), filepath.Join(p.image, "images")).StartWebhooks(c, deploymentRef("images", "images"))
-	doctor().OK(t)
-
 	pod := hook.Ref{APIVersion: "v1", Kind: "Pod", Namespace: "shop", Name: "a"}
 	p.run("kubectl apply --filename hooks/images/testdata/state.yaml")
-	testcluster.Eventually(t, "a denial", func() bool {
-		return strings.Contains(tryCreate(t, c, pod, "spec: {containers: [{name: web, image: web}]}", metav1.DryRunAll), "an image from own.example.com/")
-	})
+	startPod := func() *operator.Operator {
+		op := operator.Pod(t, c, deploymentRef("images", "images"), filepath.Join(p.image, "images")).StartWebhooks(c, deploymentRef("images", "images"))
+		testcluster.Eventually(t, "a denial", func() bool {
+			return strings.Contains(tryCreate(t, c, pod, "spec: {containers: [{name: web, image: web}]}", metav1.DryRunAll), "an image from own.example.com/")
+		})
+		return op
+	}
+	op := startPod()
+	doctor().OK(t)
 	c.Create(pod, "spec: {containers: [{name: web, image: own.example.com/web}]}")
 	c.Expect(pod, "spec.containers.0.resources.requests.memory", "64Mi")
 	op.ExpectNoErrors()
@@ -239,6 +242,7 @@ func TestWebhookTemplateFromNewToACluster(t *testing.T) {
 		t.Error("the certificate was not rotated")
 	}
 	expectAllIn(t, p.run("kubectl get validatingwebhookconfiguration images.images-hooks --output jsonpath={.webhooks[0].name}"), "validate.images")
+	startPod().Kill()
 
 	c.DefineKind(inDefault("cert-manager.io/v1", "Issuer", ""), testcluster.AnySchema)
 	certificate := hook.Ref{APIVersion: "cert-manager.io/v1", Kind: "Certificate", Namespace: "images", Name: "images-tls"}

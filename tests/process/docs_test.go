@@ -72,6 +72,7 @@ func TestTemplatesAreShownAsTheyAre(t *testing.T) {
 		}
 	}
 	show("docs/writing-hooks.md", "label-nodes", "reconciler", "main.go", "main_test.go", "steps_test.go")
+	show("docs/webhooks.md", "images", "webhook", "main.go")
 	show("docs/tutorial.md", "website", "operator", "main.go")
 }
 
@@ -88,4 +89,15 @@ func TestDebuggingPageShowsRealOutput(t *testing.T) {
 		cmd.Env = []string{"PATH=" + bin}
 		expectInManual(t, "docs/debugging.md", part, "```console\n$ "+command+"\n"+programs.Finish(t, cmd).Stdout+"```\n")
 	}
+}
+
+func TestWebhooksPageShowsRealOutput(t *testing.T) {
+	const command = "hookctl run ./hooks/images --state hooks/images/testdata/state.yaml --then apply=hooks/images/testdata/pods.yaml"
+	// The template is built here under its own name, which spares the test a module of its own.
+	cmd := exec.Command("sh", "-c", `exec 2>&1; hookctl new my-hook --template webhook >/dev/null; ln -s my-hook hooks/images; `+strings.Replace(command, "./hooks/images", `"$0"`, 1),
+		programs.Build(t, "lib/internal/tools/scaffold/webhook"))
+	cmd.Dir = t.TempDir()
+	cmd.Env = []string{"PATH=" + filepath.Dir(programs.Build(t, "cmd/hookctl")) + ":" + os.Getenv("PATH")}
+	printed := programs.Finish(t, cmd).OK(t)
+	expectInManual(t, "docs/webhooks.md", "run", "```console\n$ "+command+"\n"+strings.ReplaceAll(printed, "my-hook", "images")+"```\n")
 }

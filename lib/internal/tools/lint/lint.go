@@ -4,6 +4,7 @@ package lint
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
@@ -38,7 +39,7 @@ func Report(ctx context.Context, l program.Launch, programs []program.Program, s
 	}
 	var text strings.Builder
 	for i, p := range programs {
-		findings := append(byHook[i], shared.lintChains(configs[i])...)
+		findings := slices.Concat(byHook[i], shared.lintChains(configs[i]))
 		if len(findings) == 0 {
 			text.WriteString(p.Name + ": ok\n")
 		}
