@@ -78,6 +78,7 @@ func TestTemplatesAreShownAsTheyAre(t *testing.T) {
 
 func TestDebuggingPageShowsRealOutput(t *testing.T) {
 	programs.Hook(t, "set-provider-id")
+	programs.Hook(t, "remove-csi-taints")
 	bin := filepath.Dir(programs.Build(t, "cmd/hookctl"))
 	for part, command := range map[string]string{
 		"replay": "hookctl replay set-provider-id worker-7.json",
