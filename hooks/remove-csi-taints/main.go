@@ -7,18 +7,8 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/names"
+	"github.com/hookset/hookset/lib/nodes"
 	"github.com/hookset/hookset/lib/selector"
-)
-
-var (
-	taints  = hook.Field("spec", "taints").Each("key")
-	owners  = hook.Field("metadata", "ownerReferences").Each("kind", "uid")
-	drivers = hook.Field("spec", "drivers").Each("name")
-
-	csiNodes = hook.Watch{
-		Name: "csinodes", APIVersion: "storage.k8s.io/v1", Kind: "CSINode", SkipWait: true, SkipUID: true,
-		Fields: hook.Fields{owners, drivers},
-	}
 )
 
 func main() {
@@ -41,46 +31,38 @@ func setup(settings hook.Settings) (hook.Job, error) {
 	taint, taintErr := hook.Parse(settings, taintSetting, names.Key)
 	required, driversErr := hook.Parse(settings, driversSetting, parseDriverRule)
 	share, shareErr := hook.Parse(settings, selector.Nodes, selector.Rules)
-	nodes := hook.Watch{
+	watch := hook.Watch{
 		Name: "nodes", APIVersion: "v1", Kind: "Node", LabelSelector: share, SkipWait: true,
-		Fields: hook.Fields{taints},
+		Fields: hook.Fields{nodes.TaintKeys},
 	}
 	return hook.Job{
 		Queue:           "/modules/node-manager/remove_csi_taints",
 		IsolateFailures: true,
 		BeforeHelm:      20,
-		Watches:         []hook.Watch{csiNodes, nodes},
-		Writes:          []hook.Permission{nodes.Permit("get", "update")},
+		Watches:         []hook.Watch{nodes.CSINodes(), watch},
+		Writes:          []hook.Permission{watch.Permit("get", "update")},
 		Tolerates:       []string{taint},
-		Run:             remover{nodes, taint, required}.run,
+		Run:             remover{watch, taint, required}.run,
 	}, cmp.Or(taintErr, driversErr, shareErr)
 }
 
 func (r remover) run(in *hook.Input, out *hook.Output) error {
-	csiNodeByName := map[string]hook.Object{}
-	for csiNode := range in.Snapshot(csiNodes) {
-		csiNodeByName[csiNode.Name()] = csiNode
-	}
+	driversOf := nodes.CSIDrivers(in)
 	var waiting int
 	var driverless []string
 	for node := range in.Snapshot(r.nodes) {
-		if !r.tainted(node) {
+		if !nodes.HasTaint(node, r.taint) {
 			continue
 		}
-		csiNode, found := csiNodeByName[node.Name()]
-		if !found || ownedByEarlierNode(csiNode, node) {
-			waiting++
-			continue
-		}
-		registered := driverNames(csiNode)
-		if !r.required.metBy(registered) {
+		registered, hasCSINode := driversOf(node)
+		if !hasCSINode || !r.required.metBy(registered) {
 			waiting++
 			continue
 		}
 		if len(registered) == 0 {
 			driverless = append(driverless, node.Name())
 		}
-		out.Update(node, hook.RemoveWhere(taints, "key", r.taint))
+		out.Update(node, hook.RemoveWhere(nodes.TaintKeys, "key", r.taint))
 	}
 	if count := len(driverless); count > 0 {
 		in.Log.Warn("releasing Nodes that have no CSI driver yet; set "+driversSetting.Name+" to wait for one",
@@ -88,30 +70,4 @@ func (r remover) run(in *hook.Input, out *hook.Output) error {
 	}
 	out.Gauge("hookset_csi_nodes_waiting", float64(waiting), nil)
 	return nil
-}
-
-func (r remover) tainted(node hook.Object) bool {
-	for taint := range node.List(taints) {
-		if taint.Get("key").Str == r.taint {
-			return true
-		}
-	}
-	return false
-}
-
-// ownedByEarlierNode spots a CSINode that outlived a Node of the same name.
-func ownedByEarlierNode(csiNode, node hook.Object) bool {
-	for owner := range csiNode.List(owners) {
-		if owner.Get("kind").Str == "Node" && owner.Get("uid").Str != node.UID() {
-			return true
-		}
-	}
-	return false
-}
-
-func driverNames(csiNode hook.Object) (registered []string) {
-	for driver := range csiNode.List(drivers) {
-		registered = append(registered, driver.Get("name").Str)
-	}
-	return registered
 }

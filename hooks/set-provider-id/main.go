@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/nodes"
 	"github.com/hookset/hookset/lib/selector"
 )
 
@@ -29,7 +30,6 @@ var (
 	}
 
 	providerID = hook.Field("spec", "providerID")
-	taints     = hook.Field("spec", "taints").Each("key")
 )
 
 func main() {
@@ -46,34 +46,25 @@ func setup(settings hook.Settings) (hook.Job, error) {
 	eligible, selectorErr := hook.Parse(settings, selectorSetting, selector.Parse)
 	template, idErr := hook.Parse(settings, idSetting, parseTemplate)
 	share, shareErr := hook.Parse(settings, selector.Nodes, selector.Rules)
-	nodes := hook.Watch{
+	watch := hook.Watch{
 		Name: "nodes", APIVersion: "v1", Kind: "Node", LabelSelector: share, SkipWait: true,
-		Fields: append(eligible.Fields(), providerID, taints),
+		Fields: append(eligible.Fields(), providerID, nodes.TaintKeys),
 	}
 	return hook.Job{
 		Queue:           "/modules/node-manager",
 		IsolateFailures: true,
-		Watches:         []hook.Watch{nodes},
-		Writes:          []hook.Permission{nodes.Permit("get", "update")},
+		Watches:         []hook.Watch{watch},
+		Writes:          []hook.Permission{watch.Permit("get", "update")},
 		Tolerates:       []string{uninitializedTaint},
 		Run: func(in *hook.Input, out *hook.Output) error {
-			for node := range in.Snapshot(nodes) {
-				if node.Text(providerID) == "" && !awaitsCloud(node) && eligible.Matches(node) {
+			for node := range in.Snapshot(watch) {
+				if node.Text(providerID) == "" && !nodes.HasTaint(node, uninitializedTaint) && eligible.Matches(node) {
 					out.Update(node, hook.Set(providerID, strings.ReplaceAll(template, namePlaceholder, node.Name())))
 				}
 			}
 			return nil
 		},
 	}, cmp.Or(selectorErr, idErr, shareErr)
-}
-
-func awaitsCloud(node hook.Object) bool {
-	for taint := range node.List(taints) {
-		if taint.Get("key").Str == uninitializedTaint {
-			return true
-		}
-	}
-	return false
 }
 
 // parseTemplate is strict because a typo would stay on every Node for good.

@@ -33,6 +33,8 @@ type Description struct {
 	// Tunable names the settings of [Hook.Tunable].
 	Tunable  []string   `json:"tunable,omitempty"`
 	Webhooks []Reviewed `json:"webhooks,omitempty"`
+	// Off is [Job.Off].
+	Off string `json:"off,omitempty"`
 }
 
 // Reviewed describes one rule of an [Admission], or one version of a [Conversion].
@@ -57,7 +59,7 @@ type Watched struct {
 
 func describe(h Hook, job Job) Description {
 	d := Description{
-		Name: h.Name, Summary: h.Summary, Version: Version(), Settings: h.settings(),
+		Name: h.Name, Summary: h.Summary, Version: Version(), Settings: h.settings(), Off: job.Off,
 		Writes: job.Writes, Values: job.Values.keys(), Tolerates: job.Tolerates, PublicValues: job.PublicValues.narrowedKeys(),
 	}
 	for _, setting := range h.Tunable {

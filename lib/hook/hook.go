@@ -36,6 +36,10 @@ type Hook struct {
 
 // A Job is what a hook does under given settings.
 type Job struct {
+	// Off, if not empty, leaves the hook without bindings and permissions, whatever else the Job has.
+	// It says how to turn the hook on, as in "set TEAM_LABEL". hookctl prints it for a hook that is named.
+	Off string
+
 	// Queue is the operator's queue for this hook. Empty means "main", where a failure blocks every hook.
 	Queue string
 

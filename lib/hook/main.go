@@ -60,6 +60,10 @@ func (p process) setup() (Job, Settings, error) {
 	if err != nil {
 		return Job{}, settings, err
 	}
+	if job.Off != "" {
+		settings.disabled = true
+		return Job{Off: job.Off}, settings, nil
+	}
 	if err := job.bindWebhooks(settings); err != nil {
 		return Job{}, settings, err
 	}

@@ -38,7 +38,11 @@ func (p process) decideAndWrite(a *attempt) (err error) {
 		return err
 	}
 	if a.settings.disabled {
-		a.in.Log.Info("disabled by " + disableSetting.Name + " or " + onlySetting.Name)
+		message := "disabled by " + disableSetting.Name + " or " + onlySetting.Name
+		if a.job.Off != "" {
+			message = "the hook is off; " + a.job.Off
+		}
+		a.in.Log.Info(message)
 		return p.writeOutputs(outputs{})
 	}
 	if err := p.readInput(a); err != nil {

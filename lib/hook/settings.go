@@ -68,7 +68,7 @@ func readSettings(h Hook, getenv func(string) string) (Settings, error) {
 	s.disabled = listsHook(s.Get(disableSetting), h.Name) || (only != "" && !listsHook(only, h.Name))
 	var operatorErr, dryRunErr error
 	s.addonOperator, operatorErr = Parse(s, operatorSetting, isAddonOperator)
-	s.dryRun, dryRunErr = Parse(s, dryRunSetting, parseSwitch)
+	s.dryRun, dryRunErr = Parse(s, dryRunSetting, ParseSwitch)
 	return s, cmp.Or(operatorErr, dryRunErr, s.checkCrontab(resyncSetting, getenv), s.checkCrontab(retrySetting, getenv))
 }
 
@@ -96,7 +96,8 @@ func isAddonOperator(text string) (bool, error) {
 	return false, errors.New("want shell-operator or addon-operator")
 }
 
-func parseSwitch(text string) (bool, error) {
+// ParseSwitch is for [Parse]. It reads true or false, also as yes or no, on or off, and 1 or 0, in any letter case.
+func ParseSwitch(text string) (bool, error) {
 	switch strings.ToLower(text) {
 	case "true", "yes", "on", "1":
 		return true, nil

@@ -29,7 +29,7 @@ func demoCommand(catalog Catalog) *cobra.Command {
 		}
 		return withHooks(cmd.Context(), program.Finder{NamesOnly: true}, catalog.Hooks, func(programs []program.Program) error {
 			for _, p := range programs {
-				if err := demonstrate(cmd.Context(), p, catalog.DemoState); err != nil {
+				if err := demonstrate(cmd.Context(), p, catalog.DemoState, catalog.DemoSettings[p.Name]); err != nil {
 					return err
 				}
 			}
@@ -39,8 +39,8 @@ func demoCommand(catalog Catalog) *cobra.Command {
 	return cmd
 }
 
-func demonstrate(ctx context.Context, p program.Program, state string) error {
-	sim := simulate.Simulation{Launch: program.Launch{Hermetic: true}, Hooks: []program.Program{p}}
+func demonstrate(ctx context.Context, p program.Program, state string, settings []string) error {
+	sim := simulate.Simulation{Launch: program.Launch{Hermetic: true, Settings: settings}, Hooks: []program.Program{p}}
 	description, err := sim.Describe(ctx, p)
 	if err != nil {
 		return err
@@ -48,7 +48,11 @@ func demonstrate(ctx context.Context, p program.Program, state string) error {
 	if _, err := sim.Load(ctx, simulate.Files{State: []string{statefile.Stdin}}, strings.NewReader(state), nil); err != nil {
 		return err
 	}
-	if err := report.Print(fmt.Sprintf("# %s\n# %s\n\n", description.Name, description.Summary)); err != nil {
+	heading := fmt.Sprintf("# %s\n# %s\n", description.Name, description.Summary)
+	for _, setting := range settings {
+		heading += "# --set " + setting + "\n"
+	}
+	if err := report.Print(heading + "\n"); err != nil {
 		return err
 	}
 	return report.View{Format: report.AsDiff, Quiet: true}.Show(sim.Run(ctx))

@@ -62,6 +62,11 @@ func describe(ctx context.Context, launch program.Launch, programs []program.Pro
 	if err := launch.CheckInstallSettings(descriptions, noScripts); err != nil {
 		return nil, nil, err
 	}
+	for _, description := range descriptions {
+		if description.Off != "" {
+			report.Note(description.Name + " is off, and gets no permissions; to turn it on, " + description.Off + ".")
+		}
+	}
 	settings := map[string]string{}
 	for _, setting := range launch.Settings {
 		name, value, _ := strings.Cut(setting, "=")

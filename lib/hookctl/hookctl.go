@@ -26,6 +26,8 @@ type Catalog struct {
 	Hooks []string
 	// DemoState is the example cluster, as YAML.
 	DemoState string
+	// DemoSettings has, by a hook's name, the NAME=VALUE settings that turn it on for the example.
+	DemoSettings map[string][]string
 	// CRDs is YAML. manifests --crds adds those whose kinds the named hooks use.
 	CRDs string
 	// Module is the default name of their addon-operator module.

@@ -47,6 +47,24 @@ func (s Selector) Matches(object hook.Object) bool {
 	return true
 }
 
+// Keys are the labels that the rules read.
+func (s Selector) Keys() (keys []string) {
+	for _, rule := range s.rules {
+		keys = append(keys, rule.Key)
+	}
+	return keys
+}
+
+// MatchesLabels is Matches for a selector that was not known when the Watch was made.
+func (s Selector) MatchesLabels(label func(key string) (value string, present bool)) bool {
+	for _, rule := range s.rules {
+		if value, present := label(rule.Key); !holds(rule, value, present) {
+			return false
+		}
+	}
+	return true
+}
+
 func holds(rule hook.LabelRule, value string, present bool) bool {
 	switch rule.Operator {
 	case in, notIn:

@@ -50,7 +50,7 @@ func BenchmarkHookctl(b *testing.B) {
 func BenchmarkReal(b *testing.B) {
 	const rounds = 5
 	command := []string{programs.Build(b, "cmd/hookctl"), "run", "--real", "--state", programs.Root("cmd/hookctl/demo.yaml")}
-	for _, name := range programs.AllHooks {
+	for _, name := range programs.HooksOnByDefault {
 		command = append(command, programs.Hook(b, name))
 	}
 	var servers, runs []float64

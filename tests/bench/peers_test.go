@@ -45,15 +45,19 @@ func writeContext(b *testing.B, hook string, nodes int) (path string, megabytes 
 	})
 }
 
-// writeContextOf uses the hook's own filters, and the operator's jq and serializer.
-func writeContextOf(b *testing.B, hook string, count int, object func(binding string, i int) *unstructured.Unstructured) (path string, megabytes float64) {
+// writeContextOf uses the hook's own filters, and the operator's jq and serializer. It leaves out an object that is nil.
+func writeContextOf(b *testing.B, hook string, count int, object func(binding string, i int) *unstructured.Unstructured, settings ...string) (path string, megabytes float64) {
 	group := bindingcontext.BindingContext{Binding: "nodes", Snapshots: map[string][]eventtypes.ObjectAndFilterResult{}}
 	group.Metadata.Group = filepath.Base(hook)
 	group.Metadata.IncludeAllSnapshots = true
-	for _, binding := range gjson.Get(programs.Exec(b, nil, hook, "--config").OK(b), "kubernetes").Array() {
+	for _, binding := range gjson.Get(programs.Exec(b, settings, hook, "--config").OK(b), "kubernetes").Array() {
 		name, filter := binding.Get("name").Str, binding.Get("jqFilter").Str
 		for i := range count {
-			filtered, err := jq.NewFilter().ApplyFilter(filter, object(name, i).Object)
+			whole := object(name, i)
+			if whole == nil {
+				continue
+			}
+			filtered, err := jq.NewFilter().ApplyFilter(filter, whole.Object)
 			must(b, err)
 			item := eventtypes.ObjectAndFilterResult{FilterResult: string(filtered)}
 			item.Metadata.JqFilter = filter
@@ -68,8 +72,8 @@ func writeContextOf(b *testing.B, hook string, count int, object func(binding st
 
 // A contender is a program on one context, with what each round cost it.
 type contender struct {
-	name, context string
-	command       []string
+	name, context     string
+	command, settings []string
 
 	milliseconds, megabytes []float64
 	// response is that of the last round.
@@ -78,7 +82,7 @@ type contender struct {
 
 // run gives the process fresh, empty output files, as the operator does, and returns the Nodes that it picked.
 func (c *contender) run(b *testing.B, dir string) (picked string) {
-	env := []string{"BINDING_CONTEXT_PATH=" + c.context}
+	env := append([]string{"BINDING_CONTEXT_PATH=" + c.context}, c.settings...)
 	for _, name := range []string{"KUBERNETES_PATCH", "METRICS", "ADMISSION_RESPONSE", "VALUES_JSON_PATCH", "CONFIG_VALUES_JSON_PATCH", "VALUES", "CONFIG_VALUES"} {
 		if c.name != "module-sdk" && strings.Contains(name, "VALUES") {
 			continue
@@ -114,9 +118,9 @@ func race(b *testing.B, rounds int, contenders []*contender, want func(*contende
 	}
 }
 
-func everyTenth(nodes int) string {
+func everyNth(step, nodes int) string {
 	var names []string
-	for i := 0; i < nodes; i += 10 {
+	for i := 0; i < nodes; i += step {
 		names = append(names, fleet.Name(i))
 	}
 	return `["` + strings.Join(names, `","`) + `"]`
@@ -155,7 +159,7 @@ func BenchmarkPeers(b *testing.B) {
 			if c.name == "floor" {
 				return "[]"
 			}
-			return everyTenth(size.nodes)
+			return everyNth(10, size.nodes)
 		})
 		fmt.Printf("\n%d Nodes, a context of %.2f MB, %d rounds\n%-16s %9s %8s %9s %8s\n", size.nodes, megabytes, size.rounds, "", "ms", "peak MB", "x hook's", "x floor")
 		for _, c := range contenders {
@@ -172,7 +176,7 @@ func BenchmarkGrowth(b *testing.B) {
 		var input float64
 		small.context, input = writeContext(b, hook, 5000)
 		large.context, _ = writeContext(b, hook, 50000)
-		want := map[*contender]string{small: everyTenth(5000), large: everyTenth(50000)}
+		want := map[*contender]string{small: everyNth(10, 5000), large: everyNth(10, 50000)}
 		race(b, 21, []*contender{small, large}, func(c *contender) string { return want[c] })
 		fmt.Printf("\n%s: %.2f ms and %.1f MB on a context of %.2f MB; ten times the Nodes take %.2f ms, or %.1f times as long\n",
 			name, median(small.milliseconds), median(small.megabytes), input, median(large.milliseconds), timeRatio(large, small))

@@ -37,11 +37,11 @@ func BenchmarkScale(b *testing.B) {
 			settings := append([]string{"HOOKSET_RESYNC=@every 24h"}, strings.Fields(*tuning)...)
 			s := scale{b, c, operator.Shell(b, c, fleet.Hooks, settings...)}
 			s.converge(arrival)
-			runs, requests := len(s.runs()), len(c.Requests())
+			runs, requests := len(s.runs(fleet.Hooks)), len(c.Requests())
 			fmt.Printf("%d hook runs, largest context %.2f MB, %d failed runs\n", runs, s.largestContext(), strings.Count(s.op.Log(), "Hook failed"))
 			s.heartbeats(1000)
 			s.awaitQuiet()
-			fmt.Printf("1,000 heartbeats then brought %d hook runs and %d requests\n", len(s.runs())-runs, len(c.Requests())-requests)
+			fmt.Printf("1,000 heartbeats then brought %d hook runs and %d requests\n", len(s.runs(fleet.Hooks))-runs, len(c.Requests())-requests)
 			s.reportLatencyAndMemory()
 		})
 		b.Run(arrival+"/controller", func(b *testing.B) {
@@ -131,8 +131,8 @@ func (s scale) timeOneNode(i int) time.Duration {
 	return 0
 }
 
-func (s scale) runs() (runs []string) {
-	for _, hook := range fleet.Hooks {
+func (s scale) runs(hooks []string) (runs []string) {
+	for _, hook := range hooks {
 		runs = append(runs, s.op.Runs(hook)...)
 	}
 	return runs
@@ -148,7 +148,7 @@ func (s scale) heartbeats(count int) {
 }
 
 func (s scale) largestContext() (megabytes float64) {
-	for _, run := range s.runs() {
+	for _, run := range s.runs(fleet.Hooks) {
 		info, err := os.Stat(filepath.Join(run, "context.json"))
 		must(s.b, err)
 		megabytes = max(megabytes, float64(info.Size())/1e6)

@@ -18,10 +18,10 @@ import (
 // awkward means something to Helm, YAML, JSON, a shell and the kubelet.
 const awkward = "{{ fail \"run\" }} }} $(HOME) \\ ' `x` #: \n- é"
 
-// chartOfAll writes the chart of the five hooks into the project's folder "chart".
+// chartOfAll writes the chart of all hooks into the project's folder "chart".
 func chartOfAll(t *testing.T, c *testcluster.Cluster, flags ...string) *project {
 	p := newProject(t, c)
-	p.run(`hookctl chart --out chart "$@"`, append(allHooks(t), flags...)...)
+	p.run(`hookctl chart --out chart "$@"`, append(turnedOn(t, programs.AllHooks), flags...)...)
 	return p
 }
 
@@ -46,7 +46,7 @@ func TestChartHasTheObjectsOfManifests(t *testing.T) {
 	c.AwaitKind(controlPlane)
 	expectEqual(t, p.run("helm uninstall 1e3 --namespace 123 >&2; "+installed), "")
 
-	p.run(`hookctl manifests --name 1e3 --namespace 123 "$@" | kubectl apply --filename -`, append(allHooks(t), flags...)...)
+	p.run(`hookctl manifests --name 1e3 --namespace 123 "$@" | kubectl apply --filename -`, append(turnedOn(t, programs.AllHooks), flags...)...)
 	expectEqual(t, fromChart, stored())
 }
 
@@ -86,7 +86,7 @@ func TestChartValues(t *testing.T) {
 		"template.spec.affinity.podAntiAffinity.*.0.topologyKey":                      "zone",
 		"template.spec.containers.0.[image,imagePullPolicy,ports.0.containerPort]":    `["example.com/other:20260101@sha256:abc","Always",9999]`,
 		"template.spec.containers.0.resources.[limits.memory,requests.memory]":        list("1536Mi", "128Mi"),
-		"template.spec.tolerations.#.key":                                             list("node.cloudprovider.kubernetes.io/uninitialized", csiKey, notReadyKey, "node.kubernetes.io/network-unavailable", "mine"),
+		"template.spec.tolerations.#.key":                                             list("node.cloudprovider.kubernetes.io/uninitialized", csiKey, gateKey, notReadyKey, "node.kubernetes.io/network-unavailable", "mine"),
 	} {
 		c.Expect(ref, "spec."+path, want)
 	}

@@ -84,18 +84,18 @@ func tempFile(t *testing.T, content string) string {
 
 func TestRunAndPlanEndWhereTheOperatorDoes(t *testing.T) {
 	master, remote := startWithWorkForAll(t)
-	op := operator.Shell(t, master, programs.AllHooks, everySecond)
+	op := operator.Shell(t, master, programs.HooksOnByDefault, everySecond)
 	kinds := append([]hook.Ref{node(""), csiNode(""), controlPlane}, seedKinds...)
 	state, seedState := "--state="+tempFile(t, dump(master, kinds...)), "--seed=a="+tempFile(t, dump(remote, seedKinds...))
 	kubeconfig := "--kubeconfig=" + tempFile(t, master.Kubeconfig("planner", "system:masters"))
 
-	diff := hookctl(t, "run", programs.AllHooks, state, seedState).OK(t)
-	if planned := hookctl(t, "plan", programs.AllHooks, kubeconfig, seedState).OK(t); planned != diff {
+	diff := hookctl(t, "run", programs.HooksOnByDefault, state, seedState).OK(t)
+	if planned := hookctl(t, "plan", programs.HooksOnByDefault, kubeconfig, seedState).OK(t); planned != diff {
 		t.Errorf("plan gives:\n%s\nrun gives:\n%s", planned, diff)
 	}
 	later := "--then=delete=" + tempFile(t, `{apiVersion: v1, kind: Secret, metadata: {namespace: kube-system, name: `+cloudSecret.Name+`}}`)
-	planned := hookctl(t, "plan", programs.AllHooks, kubeconfig, seedState, later).OK(t)
-	expectEqual(t, planned, hookctl(t, "run", programs.AllHooks, state, seedState, later).OK(t))
+	planned := hookctl(t, "plan", programs.HooksOnByDefault, kubeconfig, seedState, later).OK(t)
+	expectEqual(t, planned, hookctl(t, "run", programs.HooksOnByDefault, state, seedState, later).OK(t))
 	expectNoneIn(t, diff+planned, cloudPassword, specSecret, seeds.Token)
 	if len(master.Writes()) > 0 || len(remote.Requests()) > 0 {
 		t.Errorf("hookctl wrote %v, and asked the seed for %v", master.Writes(), remote.Requests())
@@ -103,10 +103,10 @@ func TestRunAndPlanEndWhereTheOperatorDoes(t *testing.T) {
 
 	op.Start()
 	awaitWorkOfAll(master, remote)
-	expectSameObjects(t, hookctl(t, "run", programs.AllHooks, state, seedState, "-ojson", "--show-secrets").OK(t), dump(master, kinds...))
-	expectSameObjects(t, hookctl(t, "run", programs.AllHooks, state, seedState, "-ojson", "--show-secrets", "--print-seed=a").OK(t), dump(remote, seedKinds...))
+	expectSameObjects(t, hookctl(t, "run", programs.HooksOnByDefault, state, seedState, "-ojson", "--show-secrets").OK(t), dump(master, kinds...))
+	expectSameObjects(t, hookctl(t, "run", programs.HooksOnByDefault, state, seedState, "-ojson", "--show-secrets", "--print-seed=a").OK(t), dump(remote, seedKinds...))
 
-	if left := hookctl(t, "plan", programs.AllHooks, kubeconfig, "--seed=a="+tempFile(t, dump(remote, seedKinds...))).OK(t); left != "" {
+	if left := hookctl(t, "plan", programs.HooksOnByDefault, kubeconfig, "--seed=a="+tempFile(t, dump(remote, seedKinds...))).OK(t); left != "" {
 		t.Errorf("a converged cluster still has a plan:\n%s", left)
 	}
 	if missing := hookctl(t, "plan", []string{controlPlanes}, kubeconfig, "--set=HOOKSET_CONTROL_PLANE_KIND=Other"); missing.Exit != 1 || !strings.Contains(missing.Stderr, "does not serve") {
@@ -143,13 +143,13 @@ func TestRecordingsReplayAndHoldNoCredentials(t *testing.T) {
 	master, remote := startWithWorkForAll(t)
 	master.Create(valuesSecret, `{metadata: {labels: {hookset.io/owner: discover-cloud-provider}}, stringData: {values.yaml: `+cloudPassword+`-old}}`)
 	dir := t.TempDir()
-	op := operator.Shell(t, master, programs.AllHooks, everySecond, "HOOKSET_RECORD_DIR="+dir).Start()
+	op := operator.Shell(t, master, programs.HooksOnByDefault, everySecond, "HOOKSET_RECORD_DIR="+dir).Start()
 	awaitWorkOfAll(master, remote)
-	for _, name := range programs.AllHooks {
+	for _, name := range programs.HooksOnByDefault {
 		op.NextOperations(name)
 	}
 	op.Kill()
-	for _, name := range programs.AllHooks {
+	for _, name := range programs.HooksOnByDefault {
 		expectCleanReplays(t, dir, name)
 	}
 }

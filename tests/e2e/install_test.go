@@ -27,7 +27,7 @@ func TestServiceAccountCanDoNoMoreThanItMust(t *testing.T) {
 	for _, namespace := range []string{"kube-system", "default"} {
 		c.Create(testcluster.Secret(namespace, "unrelated"), "{}")
 	}
-	_, kubeconfig := operator.Install(t, c, programs.AllHooks)
+	_, kubeconfig := operator.Install(t, c, programs.HooksOnByDefault)
 	asAccount := "--kubeconfig=" + tempFile(t, kubeconfig)
 	for _, command := range []string{
 		"get secret unrelated -n kube-system", "get secret unrelated -n default", "get secrets -n kube-system", "get secrets -A",
@@ -40,7 +40,7 @@ func TestServiceAccountCanDoNoMoreThanItMust(t *testing.T) {
 		}
 	}
 	expectAllIn(t, c.Kubectl("", "get", "secrets", "-n", "kube-system", "--field-selector=metadata.name="+cloudSecret.Name, asAccount).OK(t), cloudSecret.Name)
-	expectAllIn(t, hookctl(t, "plan", programs.AllHooks, asAccount).OK(t), "+  providerID: static://")
+	expectAllIn(t, hookctl(t, "plan", programs.HooksOnByDefault, asAccount).OK(t), "+  providerID: static://")
 
 	// The manual's command for removal leaves nothing but the namespace.
 	const kinds, selector = "deployment,serviceaccount,role,rolebinding,clusterrole,clusterrolebinding", "--selector=app.kubernetes.io/name=hookset,app.kubernetes.io/instance=hookset"

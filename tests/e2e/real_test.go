@@ -15,11 +15,27 @@ import (
 	"github.com/hookset/hookset/tests/internal/programs"
 )
 
-func allHooks(t *testing.T) (paths []string) {
-	for _, name := range programs.AllHooks {
+func hookPaths(t *testing.T, names []string) (paths []string) {
+	for _, name := range names {
 		paths = append(paths, programs.Hook(t, name))
 	}
 	return paths
+}
+
+// turnedOn gives hookctl's arguments for the hooks, with the settings of those that are off by default.
+func turnedOn(t *testing.T, names []string) []string {
+	args := hookPaths(t, names)
+	for _, setting := range programs.TurnOn {
+		args = append(args, "--set="+setting)
+	}
+	return args
+}
+
+// The API server would otherwise name the one who loads the state as each request's requester.
+func TestRealServerKeepsTheRequesterOfACertificate(t *testing.T) {
+	needsServers(t)
+	args := append(turnedOn(t, programs.HooksOffByDefault), "--real", "--state="+programs.Root("cmd/hookctl/demo.yaml"))
+	expectAllIn(t, runHookctl(t, append([]string{"run"}, args...)...).OK(t), "+    type: Approved", "-    key: "+gateKey, "+    node-role.kubernetes.io/worker")
 }
 
 func TestFiveHooksGiveTheSameDiffInMemoryAndForReal(t *testing.T) {
@@ -30,7 +46,7 @@ func TestFiveHooksGiveTheSameDiffInMemoryAndForReal(t *testing.T) {
 	registered := tempFile(t, `{apiVersion: storage.k8s.io/v1, kind: CSINode, spec: {drivers: [{name: disk.example.com, nodeID: metal-2}]},
   metadata: {name: metal-2, ownerReferences: [{apiVersion: v1, kind: Node, name: metal-2, uid: u2}]}}`)
 	europe := tempFile(t, `{apiVersion: kubermatic.k8c.io/v1, kind: Seed, metadata: {name: europe, namespace: kubermatic}}`)
-	args := append(allHooks(t), "--state="+programs.Root("cmd/hookctl/demo.yaml"), "--show-secrets",
+	args := append(hookPaths(t, programs.HooksOnByDefault), "--state="+programs.Root("cmd/hookctl/demo.yaml"), "--show-secrets",
 		"--then=apply="+joining, "--then=apply="+registered, "--then=delete="+europe)
 
 	inMemory := runHookctl(t, append([]string{"run"}, args...)...).OK(t)
@@ -43,7 +59,7 @@ func TestFiveHooksGiveTheSameDiffInMemoryAndForReal(t *testing.T) {
 func TestFiveHooksEndWithTheSameObjectsFromADump(t *testing.T) {
 	master, remote := startWithWorkForAll(t)
 	state := dump(master, append([]hook.Ref{node(""), csiNode(""), controlPlane}, seedKinds...)...)
-	args := append(allHooks(t), "--state="+tempFile(t, state), "--remote=a="+tempFile(t, dump(remote, seedKinds...)), "-oyaml", "--show-secrets")
+	args := append(hookPaths(t, programs.HooksOnByDefault), "--state="+tempFile(t, state), "--remote=a="+tempFile(t, dump(remote, seedKinds...)), "-oyaml", "--show-secrets")
 	inMemory := runHookctl(t, append([]string{"run"}, args...)...).OK(t)
 	expectAllIn(t, inMemory, "providerID: static://", "ready: true")
 	// A real server's new uids are not shown, since they differ in each run.

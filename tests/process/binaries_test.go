@@ -1,10 +1,12 @@
 package process
 
 import (
+	"cmp"
 	"debug/buildinfo"
 	"debug/elf"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,12 +15,14 @@ import (
 
 const maxHookSize = 3_500_000
 
-func TestNodeManagerHooksAreSmallAndStatic(t *testing.T) {
-	for _, hook := range programs.NodeManagerHooks {
+func TestHooksAreSmallAndStatic(t *testing.T) {
+	// These two need a parser of certificate requests, and one of YAML.
+	largerSizes := map[string]int64{"approve-kubelet-csrs": 5_000_000, "node-templates": 5_000_000}
+	for _, hook := range slices.Concat(programs.NodeManagerHooks, programs.HooksOffByDefault) {
 		binary := programs.Hook(t, hook)
 		info, err := os.Stat(binary)
 		must(t, err)
-		if info.Size() > maxHookSize {
+		if info.Size() > cmp.Or(largerSizes[hook], maxHookSize) {
 			t.Errorf("%s has %d bytes", hook, info.Size())
 		}
 		build, err := buildinfo.ReadFile(binary)

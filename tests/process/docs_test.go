@@ -57,6 +57,10 @@ func TestSettingsTables(t *testing.T) {
 		expectInManual(t, "docs/hooks.md", name, own)
 		expectInManual(t, "docs/hooks.md", "common", common)
 	}
+	for _, name := range programs.HooksOffByDefault {
+		own, _ := rows(name)
+		expectInManual(t, "docs/node-hooks.md", name, own)
+	}
 	own, _ := rows("seed-sync")
 	expectInManual(t, "docs/seed-sync.md", "seed-sync", own)
 }

@@ -16,7 +16,7 @@ var layers = [][]string{
 	{"lib/hooktest"},
 	{"lib/internal/tools"},
 	{"hooks"},
-	{"lib/hook", "lib/selector", "lib/names"},
+	{"lib/hook", "lib/selector", "lib/names", "lib/nodes"},
 	{"lib/internal/core"},
 }
 

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -18,8 +19,19 @@ import (
 // NodeManagerHooks are the hooks that must stay small.
 var NodeManagerHooks = []string{"cluster-api-control-plane", "discover-cloud-provider", "remove-csi-taints", "set-provider-id"}
 
+// HooksOnByDefault need no setting.
+var HooksOnByDefault = append([]string{"seed-sync"}, NodeManagerHooks...)
+
+// HooksOffByDefault are turned on by TurnOn.
+var HooksOffByDefault = []string{"node-templates", "approve-kubelet-csrs", "release-nodes"}
+
+// TurnOn has the settings that the example cluster needs.
+var TurnOn = []string{
+	"HOOKSET_TEMPLATES_CONFIGMAP=kube-system/node-templates", "HOOKSET_CSR_IP_RANGES=10.0.0.0/24", "HOOKSET_GATE_DAEMONSETS=kube-system/network-agent",
+}
+
 // AllHooks are the shipped hooks.
-var AllHooks = append([]string{"seed-sync"}, NodeManagerHooks...)
+var AllHooks = slices.Concat(HooksOnByDefault, HooksOffByDefault)
 
 var (
 	binDir string

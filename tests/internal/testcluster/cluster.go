@@ -54,17 +54,17 @@ func SkipUnlessSetUp(t testing.TB) {
 	}
 }
 
-// Start returns a cluster that stops with the test.
-func Start(t testing.TB) *Cluster {
+// Start returns a cluster that stops with the test. The flags are added to the API server's.
+func Start(t testing.TB, flags ...string) *Cluster {
 	t.Helper()
 	SkipUnlessSetUp(t)
 	dir := t.TempDir()
 	c := &Cluster{t: t, auditLog: filepath.Join(dir, "audit.log"), authority: newAuthority(t)}
-	c.server = hooktest.StartServer(t,
+	c.server = hooktest.StartServer(t, append(flags,
 		"--client-ca-file="+programs.WriteFile(t, filepath.Join(dir, "clients.crt"), string(c.authority.encoded())),
 		"--audit-policy-file="+programs.WriteFile(t, filepath.Join(dir, "audit.yaml"), auditPolicy),
 		"--audit-log-maxsize=2000",
-		"--audit-log-path="+c.auditLog)
+		"--audit-log-path="+c.auditLog)...)
 	c.AdminKubeconfig = c.server.Kubeconfig
 	var err error
 	c.Config, err = clientcmd.BuildConfigFromFlags("", c.AdminKubeconfig)

@@ -70,6 +70,9 @@ func (d Doctor) Report(ctx context.Context, descriptions []hook.Description) (re
 }
 
 func (d Doctor) examine(ctx context.Context, description hook.Description) (all checks, _ error) {
+	if description.Off != "" {
+		all.add("it is off, and needs nothing; to turn it on, "+description.Off, "")
+	}
 	for _, need := range rights.Needs([]hook.Description{d.Installation.withRegistration(description)}) {
 		kind, err := d.examineKind(&all, need, description.Name)
 		if err != nil {
@@ -92,6 +95,9 @@ func (d Doctor) examine(ctx context.Context, description hook.Description) (all 
 }
 
 func (d Doctor) examineKind(all *checks, need rights.Need, hookName string) (memcluster.Kind, error) {
+	if assumed := need.AssumedKind(); rights.IsSigners(assumed) {
+		return assumed, nil
+	}
 	find := d.Cluster.Kind
 	// --allow names a custom resource without a version.
 	place, lacksVersion := strings.CutSuffix(need.APIVersion, "/")

@@ -41,7 +41,7 @@ func (c *Cluster) write(ctx context.Context, o memcluster.Object) error {
 	needsConversion := c.stored == nil && slices.ContainsFunc(c.defined, func(other memcluster.Kind) bool {
 		return other.Resource() == k.Resource() && !other.IsStored()
 	})
-	if !isCRD && (hasServerFields(o) || needsConversion) {
+	if !isCRD && (hasServerFields(o) || requesterFields(o) != nil || needsConversion) {
 		options.DryRun = []string{metav1.DryRunAll}
 	}
 	created, err := client.Create(ctx, manifest, options)
@@ -55,7 +55,7 @@ func (c *Cluster) write(ctx context.Context, o memcluster.Object) error {
 		manifest.Object["metadata"] = created.Object["metadata"]
 		created = manifest
 	}
-	for _, keys := range serverFields {
+	for _, keys := range append(requesterFields(o), serverFields...) {
 		if value, found, _ := unstructured.NestedFieldNoCopy(o.Object, keys...); found && value != nil {
 			if err := unstructured.SetNestedField(created.Object, value, keys...); err != nil {
 				return err
@@ -88,6 +88,14 @@ func (c *Cluster) request(ctx context.Context, o memcluster.Object) error {
 
 var serverFields = [][]string{
 	{"metadata", "uid"}, {"metadata", "creationTimestamp"}, {"metadata", "deletionTimestamp"}, {"metadata", "generation"}, {"status"},
+}
+
+// requesterFields are those of a certificate request that the API server would fill with the Admin.
+func requesterFields(o memcluster.Object) [][]string {
+	if name, _, _ := unstructured.NestedString(o.Object, "spec", "username"); name == "" || o.GetKind() != "CertificateSigningRequest" {
+		return nil
+	}
+	return [][]string{{"spec", "username"}, {"spec", "groups"}}
 }
 
 // hasServerFields passes over the null time and the empty status that kubectl create --dry-run writes.

@@ -59,10 +59,23 @@ func (r Role) Check(op operation.Operation, kind memcluster.Kind) error {
 			lacking = append(lacking, asked.verb+" on "+target.Describe(kind))
 		}
 	}
+	approves := func(g grant) bool {
+		return IsSigners(g.kind) && (slices.Contains(g.Verbs, "approve") || slices.Contains(g.Verbs, "*"))
+	}
+	if strings.Trim(op.Subresource, "/") == "approval" && !slices.ContainsFunc(r, approves) {
+		lacking = append(lacking, "approve on signers."+certificatesGroup)
+	}
 	if len(lacking) == 0 {
 		return nil
 	}
 	return fmt.Errorf("the hook's Writes lack %s, so the RBAC from hookctl manifests would forbid it", strings.Join(lacking, " and "))
+}
+
+const certificatesGroup = "certificates.k8s.io"
+
+// IsSigners recognises the resource that only RBAC knows. No API server serves it.
+func IsSigners(kind memcluster.Kind) bool {
+	return kind.Group == certificatesGroup && kind.Name == "signers"
 }
 
 func (g grant) allows(verb string, kind memcluster.Kind, target Target) bool {

@@ -93,3 +93,16 @@ func TestRoleAllowsOnlyWhatIsDeclared(t *testing.T) {
 		}
 	}
 }
+
+func TestApprovalNeedsTheRightOnASigner(t *testing.T) {
+	const version = "certificates.k8s.io/v1"
+	op := parse(t, "MergePatch, mergePatch: {a: 1}, subresource: approval, apiVersion: "+version+", kind: CertificateSigningRequest, name: a")
+	writes := []hook.Permission{{APIVersion: version, Kind: "CertificateSigningRequest", Subresource: "approval", Verbs: []string{"patch"}}}
+	kind := RoleOf(hook.Description{Writes: writes})[0].kind
+	for verb, allowed := range map[string]bool{"approve": true, "*": true, "sign": false} {
+		role := RoleOf(hook.Description{Writes: append(writes, hook.Permission{APIVersion: version, Kind: "Signer", Verbs: []string{verb}})})
+		if err := role.Check(op, kind); (err == nil) != allowed {
+			t.Errorf("with %s on signers: %v", verb, err)
+		}
+	}
+}

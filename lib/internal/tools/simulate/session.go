@@ -93,6 +93,11 @@ func (s *Session) Meet(ctx context.Context, programs []program.Program) error {
 	s.Known = known
 	s.result.hooks = known
 	s.masker = mask.New(program.Descriptions(known...)...)
+	for _, description := range program.Descriptions(known...) {
+		if description.Off != "" {
+			s.Warn(description.Name, "it is off; to turn it on, "+description.Off)
+		}
+	}
 	// A misspelt selector would show a plan for the wrong Nodes.
 	warnings, err := s.CheckRunSettings(known)
 	s.NoteLog(warnings)

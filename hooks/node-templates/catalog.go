@@ -1,0 +1,82 @@
+package main
+
+import (
+	"encoding/binary"
+	"maps"
+	"slices"
+)
+
+// wishes are the union of a Node's templates.
+type wishes struct {
+	list   []wish
+	places map[item]int
+}
+
+type wish struct {
+	item
+	value    string
+	template string
+	// disputedBy is a template with another value.
+	disputedBy string
+}
+
+// A catalog finds the templates of each Node, in a time that does not grow with the templates for other names.
+type catalog struct {
+	templates []template
+	byName    map[string][]int
+	unnamed   []int
+	// unions are kept by the numbers of their templates.
+	unions map[string]*wishes
+}
+
+func newCatalog(templates []template) catalog {
+	c := catalog{templates: templates, byName: map[string][]int{}, unions: map[string]*wishes{}}
+	for i, t := range templates {
+		if len(t.names) == 0 {
+			c.unnamed = append(c.unnamed, i)
+		}
+		for _, name := range t.names {
+			c.byName[name] = append(c.byName[name], i)
+		}
+	}
+	return c
+}
+
+func (c catalog) of(node string, has items) *wishes {
+	labelOf := func(key string) (string, bool) {
+		value, exists := has[item{label, key}]
+		return value, exists
+	}
+	var matching []int
+	var key []byte
+	for _, candidates := range [][]int{c.unnamed, c.byName[node]} {
+		for _, i := range candidates {
+			if c.templates[i].selector.MatchesLabels(labelOf) {
+				matching = append(matching, i)
+				key = binary.AppendUvarint(key, uint64(i))
+			}
+		}
+	}
+	if c.unions[string(key)] == nil {
+		c.unions[string(key)] = c.union(matching)
+	}
+	return c.unions[string(key)]
+}
+
+func (c catalog) union(matching []int) *wishes {
+	union := &wishes{places: map[item]int{}}
+	for _, number := range matching {
+		t := c.templates[number]
+		for _, i := range slices.SortedFunc(maps.Keys(t.items), item.compare) {
+			at, isKnown := union.places[i]
+			switch {
+			case !isKnown:
+				union.places[i] = len(union.list)
+				union.list = append(union.list, wish{item: i, value: t.items[i], template: t.entry})
+			case union.list[at].value != t.items[i]:
+				union.list[at].disputedBy = t.entry
+			}
+		}
+	}
+	return union
+}

@@ -1,0 +1,135 @@
+// Command release-nodes removes a start-up taint from each Node once all that the Node needs is ready.
+package main
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/nodes"
+	"github.com/hookset/hookset/lib/selector"
+)
+
+var (
+	// A heartbeat changes only the times of a condition, and so brings no run.
+	conditions = hook.Field("status", "conditions").Each("type", "status")
+	created    = hook.Field("metadata", "creationTimestamp")
+)
+
+func main() {
+	hook.Main(hook.Hook{
+		Name:     "release-nodes",
+		Summary:  "Removes a start-up taint from each Node once its DaemonSets, conditions and CSI drivers are ready.",
+		Settings: []hook.Setting{daemonSetsSetting, conditionsSetting, driversSetting, taintSetting, selector.Nodes},
+		Tunable:  []hook.Setting{selector.Nodes},
+		Setup:    setup,
+	})
+}
+
+// A gate is a taint, and what its removal waits for.
+type gate struct {
+	taint        string
+	requirements []requirement
+	nodes, pods  hook.Watch
+}
+
+func setup(settings hook.Settings) (hook.Job, error) {
+	daemonSets, daemonSetsErr := hook.Parse(settings, daemonSetsSetting, listOf(parseDaemonSet))
+	nodeConditions, conditionsErr := hook.Parse(settings, conditionsSetting, listOf(parseCondition))
+	drivers, driversErr := hook.Parse(settings, driversSetting, listOf(parseDriver))
+	taint, taintErr := hook.Parse(settings, taintSetting, parseTaint)
+	share, shareErr := hook.Parse(settings, selector.Nodes, selector.Rules)
+	if err := cmp.Or(daemonSetsErr, conditionsErr, driversErr, taintErr, shareErr); err != nil {
+		return hook.Job{}, err
+	}
+	if len(daemonSets)+len(nodeConditions)+len(drivers) == 0 {
+		return hook.Job{Off: "set " + daemonSetsSetting.Name + ", " + conditionsSetting.Name + " or " + driversSetting.Name}, nil
+	}
+	g := gate{taint: taint, requirements: slices.Concat([]requirement{ready}, nodeConditions, daemonSets, drivers), pods: podsOf(daemonSets)}
+	g.nodes = hook.Watch{
+		Name: "nodes", APIVersion: "v1", Kind: "Node", LabelSelector: share, SkipWait: true,
+		Fields: hook.Fields{nodes.TaintKeys, conditions, created},
+	}
+	for _, r := range g.requirements {
+		g.nodes.Fields = append(g.nodes.Fields, r.appliesTo.Fields()...)
+	}
+	job := hook.Job{
+		Queue: "release-nodes", IsolateFailures: true, Watches: []hook.Watch{g.nodes},
+		Writes: []hook.Permission{g.nodes.Permit("get", "update")}, Tolerates: []string{taint}, Run: g.run,
+	}
+	if len(daemonSets) > 0 {
+		job.Watches = append(job.Watches, g.pods)
+	}
+	if len(drivers) > 0 {
+		job.Watches = append(job.Watches, nodes.CSINodes())
+	}
+	return job, nil
+}
+
+func (g gate) run(in *hook.Input, out *hook.Output) error {
+	var gated []hook.Object
+	for node := range in.Snapshot(g.nodes) {
+		if nodes.HasTaint(node, g.taint) {
+			gated = append(gated, node)
+		}
+	}
+	holds := g.checker(in, gated)
+	waiting := map[string]int{}
+	var oldest time.Duration
+	for _, node := range gated {
+		var unmet []string
+		for _, r := range g.requirements {
+			if r.appliesTo.Matches(node) && !holds(r, node) && !slices.Contains(unmet, r.String()) {
+				unmet = append(unmet, r.String())
+				waiting[r.String()]++
+			}
+		}
+		if len(unmet) == 0 {
+			out.Update(node, hook.RemoveWhere(nodes.TaintKeys, "key", g.taint))
+		} else if since := node.Get(created).Time(); !since.IsZero() {
+			oldest = max(oldest, in.Now().Sub(since))
+		}
+	}
+	for i, r := range g.requirements {
+		// One requirement may be listed with several selectors.
+		if !slices.ContainsFunc(g.requirements[:i], func(earlier requirement) bool { return earlier.String() == r.String() }) {
+			out.Gauge("hookset_gate_nodes_waiting", float64(waiting[r.String()]), map[string]string{"requirement": r.String()})
+		}
+	}
+	out.Gauge("hookset_gate_oldest_waiting_seconds", oldest.Truncate(time.Second).Seconds(), nil)
+	return nil
+}
+
+// checker reads only the snapshots that the requirements need.
+func (g gate) checker(in *hook.Input, gated []hook.Object) func(requirement, hook.Object) bool {
+	var agents map[agent]bool
+	var driversOf func(hook.Object) ([]string, bool)
+	return func(r requirement, node hook.Object) bool {
+		switch r.kind {
+		case daemonSet:
+			if agents == nil {
+				agents = readyAgents(in.Snapshot(g.pods), gated)
+			}
+			return agents[agent{r.name, node.Name()}]
+		case csiDriver:
+			if driversOf == nil {
+				driversOf = nodes.CSIDrivers(in)
+			}
+			drivers, _ := driversOf(node)
+			return slices.ContainsFunc(drivers, func(name string) bool { return strings.EqualFold(name, r.name) })
+		}
+		return hasCondition(node, r.name, r.status)
+	}
+}
+
+// hasCondition is for a Node or a Pod.
+func hasCondition(object hook.Object, conditionType, status string) bool {
+	for entry := range object.List(conditions) {
+		if strings.EqualFold(entry.Get("type").Str, conditionType) {
+			return entry.Get("status").Str == status
+		}
+	}
+	return false
+}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/names"
+	"github.com/hookset/hookset/lib/nodes"
+	"github.com/hookset/hookset/lib/selector"
+)
+
+var (
+	daemonSetsSetting = hook.Setting{
+		Name: "HOOKSET_GATE_DAEMONSETS",
+		Help: "DaemonSets that must have a Ready Pod on the Node, as namespace/name; semicolons go between, and each may end in @selector",
+	}
+	conditionsSetting = hook.Setting{
+		Name: "HOOKSET_GATE_CONDITIONS",
+		Help: "conditions that the Node must have, as Type=True; semicolons go between, and each may end in @selector",
+	}
+	driversSetting = hook.Setting{
+		Name: "HOOKSET_GATE_CSI_DRIVERS",
+		Help: "drivers that the Node's CSINode must list; semicolons go between, and each may end in @selector",
+	}
+	taintSetting = hook.Setting{Name: "HOOKSET_GATE_TAINT", Default: "hookset.io/not-ready", Help: "key of the start-up taint that release-nodes removes"}
+)
+
+const daemonSet, condition, csiDriver = "DaemonSet", "condition", "CSI driver"
+
+// A requirement is one thing that a Node waits for.
+type requirement struct {
+	kind, name string
+	status     string // of a condition
+	appliesTo  selector.Selector
+}
+
+var ready = requirement{kind: condition, name: "Ready", status: "True"}
+
+func (r requirement) String() string {
+	if r.kind == condition {
+		return r.kind + " " + r.name + "=" + r.status
+	}
+	return r.kind + " " + r.name
+}
+
+func listOf(parse func(string) (requirement, error)) func(string) ([]requirement, error) {
+	return func(text string) (all []requirement, _ error) {
+		for entry := range strings.SplitSeq(text, ";") {
+			if entry = strings.TrimSpace(entry); entry == "" {
+				continue
+			}
+			r, err := parseEntry(entry, parse)
+			if err != nil {
+				return nil, fmt.Errorf("in %q: %w; requirements have semicolons between them", entry, err)
+			}
+			all = append(all, r)
+		}
+		return all, nil
+	}
+}
+
+func parseEntry(entry string, parse func(string) (requirement, error)) (requirement, error) {
+	subject, nodeSelector, isNarrowed := strings.Cut(entry, "@")
+	r, err := parse(strings.TrimSpace(subject))
+	if err != nil {
+		return r, err
+	}
+	if isNarrowed && strings.TrimSpace(nodeSelector) == "" {
+		return r, errors.New("want a selector after the @")
+	}
+	r.appliesTo, err = selector.Parse(nodeSelector)
+	return r, err
+}
+
+func parseDaemonSet(text string) (requirement, error) {
+	name := strings.ToLower(text)
+	_, err := names.Namespaced(name)
+	return requirement{kind: daemonSet, name: name}, err
+}
+
+func parseCondition(text string) (requirement, error) {
+	conditionType, given, _ := strings.Cut(text, "=")
+	conditionType, err := names.Key(strings.TrimSpace(conditionType))
+	for _, status := range []string{"True", "False", "Unknown"} {
+		if err != nil || !strings.EqualFold(strings.TrimSpace(given), status) {
+			continue
+		}
+		if strings.EqualFold(conditionType, ready.name) && status != ready.status {
+			return requirement{}, errors.New("a Node must be Ready=True too, so it would never be released")
+		}
+		return requirement{kind: condition, name: conditionType, status: status}, nil
+	}
+	return requirement{}, errors.New("want Type=True, Type=False or Type=Unknown")
+}
+
+func parseDriver(text string) (requirement, error) {
+	// Kubernetes checks a driver's name in lower case too.
+	if _, err := names.Subdomain(strings.ToLower(text)); err != nil {
+		return requirement{}, errors.New("want a driver's name, such as disk.example.com")
+	}
+	return requirement{kind: csiDriver, name: text}, nil
+}
+
+func parseTaint(key string) (string, error) {
+	if nodes.IsKubernetesTaint(key) {
+		return "", errors.New("this taint belongs to the controllers of Kubernetes")
+	}
+	return names.Key(key)
+}
