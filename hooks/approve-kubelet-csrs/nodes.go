@@ -9,7 +9,7 @@ import (
 	"github.com/hookset/hookset/lib/hook"
 )
 
-var addresses = hook.Field("status", "addresses").Each("address")
+var addresses = hook.Field("status", "addresses")
 
 // An address is a name in lower case or else an IP, so that all spellings of one are equal.
 type address struct {
