@@ -126,8 +126,8 @@ type variant struct {
 
 const decided = "decided"
 
-func named(name, reason string) variant {
-	return variant{"a Node named " + name, reason, func(k *kubelet) { k.rename(name) }, true}
+func reserved(name string) variant {
+	return variant{"a Node named " + name, reservedName, func(k *kubelet) { k.rename(name) }, true}
 }
 
 func withCondition(conditionType, reason string) variant {
@@ -214,8 +214,8 @@ var flaws = []variant{
 	{name: "a final dot", reason: reservedName, apply: func(k *kubelet) { k.claimName(k.name + ".") }},
 	{name: "loopback", reason: reservedName, apply: func(k *kubelet) { k.claimIP(k.ip("127.1")) }},
 	{name: "the wildcard IP", reason: reservedName, apply: func(k *kubelet) { k.claimIP("0.0.0.0") }},
-	named("localhost", reservedName), named("kubernetes", reservedName), named("kubernetes.default", reservedName),
-	named("webhook.system.svc", reservedName), named("a.b.svc.cluster.local", reservedName), named("192.0.2.7", reservedName),
+	reserved("localhost"), reserved("kubernetes"), reserved("kubernetes.default"),
+	reserved("webhook.system.svc"), reserved("a.b.svc.cluster.local"), reserved("192.0.2.7"),
 }
 
 func replacing(old, replacement string) func([]byte) []byte {

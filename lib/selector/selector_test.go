@@ -2,18 +2,15 @@ package selector
 
 import (
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/labels"
-
-	"github.com/hookset/hookset/lib/hook"
 )
 
 // agree reports whether text is a selector, and fails unless Kubernetes reads it the same way.
 func agree(t *testing.T, text, value string) bool {
-	rules, err := parseRules(text)
+	ours, err := Parse(text)
 	theirs, theirErr := labels.Parse(text)
 	// Kubernetes takes a NUL for the end of the text, and refuses some lists with two commas in a row.
 	if strings.Contains(text, "\x00") || (theirErr != nil && strings.Contains(strings.Join(strings.Fields(text), ""), ",,")) {
@@ -26,11 +23,17 @@ func agree(t *testing.T, text, value string) bool {
 		return false
 	}
 	all := labels.Set{}
-	for _, rule := range rules {
-		all[rule.Key] = value
+	for _, key := range ours.Keys() {
+		all[key] = value
+	}
+	requirements, _ := theirs.Requirements()
+	for _, requirement := range requirements {
+		if !all.Has(requirement.Key()) {
+			t.Fatalf("%q: Keys lacks %s", text, requirement.Key())
+		}
 	}
 	for _, set := range []labels.Set{{}, {"a": value}, all} {
-		matches := !slices.ContainsFunc(rules, func(rule hook.LabelRule) bool { return !holds(rule, set[rule.Key], set.Has(rule.Key)) })
+		matches := ours.MatchesLabels(func(key string) (string, bool) { return set[key], set.Has(key) })
 		if matches != theirs.Matches(set) {
 			t.Fatalf("%q on %v: we say %v", text, set, matches)
 		}
