@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/base64"
 	"encoding/json"
+	"encoding/pem"
 	"math/rand/v2"
 	"net"
 	"slices"
@@ -114,12 +115,16 @@ func FuzzSettings(f *testing.F) {
 	})
 }
 
+// The input is the request's DER, since most changes to a PEM text only break its base64.
 func FuzzRequest(f *testing.F) {
-	k := newKubelet(1)
-	k.extend(19, struct{}{})
-	block, _ := base64.StdEncoding.DecodeString(gjson.GetBytes(k.objects(f)[0], "spec.request").Str)
-	f.Add(block)
-	f.Fuzz(func(t *testing.T, block []byte) {
+	for _, emails := range [][]string{nil, {"a@example.com"}} {
+		k := newKubelet(1)
+		k.extend(19, struct{}{})
+		k.template.EmailAddresses = emails
+		f.Add(parseRequest(gjson.GetBytes(k.objects(f)[0], "spec.request").Str).Raw)
+	}
+	f.Fuzz(func(t *testing.T, der []byte) {
+		block := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der})
 		request := parseRequest(base64.StdEncoding.EncodeToString(block))
 		if request != nil && checkExtensions(request) == nil && len(request.EmailAddresses)+len(request.URIs) > 0 {
 			t.Error("it passes with", request.EmailAddresses, request.URIs)

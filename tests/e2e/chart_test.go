@@ -86,7 +86,7 @@ func TestChartValues(t *testing.T) {
 		"template.spec.affinity.podAntiAffinity.*.0.topologyKey":                      "zone",
 		"template.spec.containers.0.[image,imagePullPolicy,ports.0.containerPort]":    `["example.com/other:20260101@sha256:abc","Always",9999]`,
 		"template.spec.containers.0.resources.[limits.memory,requests.memory]":        list("1536Mi", "128Mi"),
-		"template.spec.tolerations.#.key":                                             list("node.cloudprovider.kubernetes.io/uninitialized", csiKey, gateKey, notReadyKey, "node.kubernetes.io/network-unavailable", "mine"),
+		"template.spec.tolerations.#.key":                                             list(gateKey, "node.cloudprovider.kubernetes.io/uninitialized", csiKey, notReadyKey, "node.kubernetes.io/network-unavailable", "mine"),
 	} {
 		c.Expect(ref, "spec."+path, want)
 	}
