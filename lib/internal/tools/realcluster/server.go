@@ -200,7 +200,8 @@ func (s *Server) launch(program string, args ...string) (process, error) {
 	defer func() { _ = log.Close() }() // the process has its own copy
 	cmd := exec.Command(program, args...)
 	cmd.Dir = s.dir
-	cmd.Env = []string{} // etcd takes ETCD_ variables for flags, and both would use a proxy
+	// Nothing else is passed on: etcd takes ETCD_ variables for flags, and both would use a proxy.
+	cmd.Env = []string{"GOGC=" + os.Getenv("GOGC")}
 	cmd.Stdout = log
 	cmd.Stderr = log
 	if p.Server, err = cleanup.Start(cmd); err != nil {
