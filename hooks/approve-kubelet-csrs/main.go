@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/nodes"
 	"github.com/hookset/hookset/lib/selector"
 )
 
@@ -19,11 +20,12 @@ var (
 	usages     = hook.Field("spec", "usages")
 	encoded    = hook.Field("spec", "request")
 	conditions = hook.Field("status", "conditions")
+	created    = hook.Field("metadata", "creationTimestamp")
 
 	requests = hook.Watch{
 		Name: "requests", APIVersion: "certificates.k8s.io/v1", Kind: "CertificateSigningRequest", SkipWait: true,
 		FieldSelector: []hook.FieldRule{{Field: "spec.signerName", Operator: "Equals", Value: signer}},
-		Fields:        hook.Fields{signerName, username, groups, usages, encoded, conditions},
+		Fields:        hook.Fields{signerName, username, groups, usages, encoded, conditions, created},
 	}
 )
 
@@ -31,7 +33,7 @@ func main() {
 	hook.Main(hook.Hook{
 		Name:     "approve-kubelet-csrs",
 		Summary:  "Approves a kubelet's request for a serving certificate if it names only that Node's own, allowed addresses.",
-		Settings: []hook.Setting{rangesSetting, excludedSetting, patternsSetting, selector.Nodes},
+		Settings: []hook.Setting{rangesSetting, excludedSetting, patternsSetting, selector.Nodes, nodes.Events},
 		Tunable:  []hook.Setting{excludedSetting, patternsSetting, selector.Nodes},
 		Setup:    setup,
 	})
@@ -42,16 +44,19 @@ type approver struct {
 	// nodes are all of them, since one that is not selected may have an address too.
 	nodes    hook.Watch
 	selected selector.Selector
+
+	hasEvents bool
 }
 
 func setup(settings hook.Settings) (hook.Job, error) {
 	var a approver
-	var rangesErr, excludedErr, patternsErr, selectorErr error
+	var rangesErr, excludedErr, patternsErr, selectorErr, eventsErr error
 	a.ranges, rangesErr = hook.Parse(settings, rangesSetting, parseRanges)
 	a.excluded, excludedErr = hook.Parse(settings, excludedSetting, parseRanges)
 	a.patterns, patternsErr = hook.Parse(settings, patternsSetting, parsePatterns)
 	a.selected, selectorErr = hook.Parse(settings, selector.Nodes, selector.Parse)
-	if err := cmp.Or(rangesErr, excludedErr, patternsErr, selectorErr); err != nil {
+	a.hasEvents, eventsErr = hook.Parse(settings, nodes.Events, hook.ParseSwitch)
+	if err := cmp.Or(rangesErr, excludedErr, patternsErr, selectorErr, eventsErr); err != nil {
 		return hook.Job{}, err
 	}
 	if len(a.ranges) == 0 {
@@ -64,37 +69,43 @@ func setup(settings hook.Settings) (hook.Job, error) {
 	approval := requests.Permit("update")
 	approval.Subresource = "approval"
 	forSigner := hook.Permission{APIVersion: requests.APIVersion, Kind: "Signer", Names: []string{signer}, Verbs: []string{"approve"}}
+	watched := requests
+	if a.hasEvents {
+		watched = requests.WithLastingEvents(pendingReason, "default")
+	}
 	return hook.Job{
-		Queue: "approve-kubelet-csrs", IsolateFailures: true, Watches: []hook.Watch{requests, a.nodes},
+		Queue: "approve-kubelet-csrs", IsolateFailures: true, Watches: []hook.Watch{watched, a.nodes},
 		Writes: []hook.Permission{requests.Permit("get"), approval, forSigner}, Run: a.run,
 	}, nil
 }
 
 func (a approver) run(in *hook.Input, out *hook.Output) error {
-	pending := out.Tally("hookset_csr_pending", reasons...)
 	var claims []claim
+	var pending []pendingRequest
 	for request := range in.Snapshot(requests) {
 		if !isUndecided(request) {
 			continue
 		}
 		if c, refused := readClaim(request); refused != nil {
-			pending.Add(request.Ref(), refused.reason, "the request stays pending: "+refused.cause)
+			pending = append(pending, pendingRequest{request, *refused})
 		} else {
 			claims = append(claims, c)
 		}
 	}
-	nodes := survey(in.Snapshot(a.nodes), claims)
+	known := survey(in.Snapshot(a.nodes), claims)
 	for _, c := range claims {
-		refused := cmp.Or(a.checkNames(c), a.checkNode(c, nodes))
+		refused := cmp.Or(a.checkNames(c), a.checkNode(c, known))
 		if refused == nil {
 			refused = c.checkSignature() // last, since it costs the most, and a refused request is judged in every run
 		}
-		if refused != nil {
-			pending.Add(c.object.Ref(), refused.reason, "the request stays pending: "+refused.cause)
-			continue
+		switch {
+		case refused == nil:
+			approve(out, c.object)
+		case !c.isAbandoned(known, in.Now()):
+			pending = append(pending, pendingRequest{c.object, *refused})
 		}
-		approve(out, c.object)
 	}
+	a.report(out, newestOfEach(pending, in.Snapshot(requests)))
 	return nil
 }
 

@@ -30,7 +30,7 @@ func isApprovedIn(result hooktest.Result, k *kubelet) bool {
 
 func TestEachRule(t *testing.T) {
 	hooks := []string{hooktest.Build(t, ".")}
-	for _, v := range slices.Concat(harmless, flaws) {
+	for _, v := range slices.Concat(harmless, lookalikes, flaws) {
 		t.Run(v.name, func(t *testing.T) {
 			k := newKubelet(1)
 			v.apply(k)
@@ -97,6 +97,7 @@ func TestAnAddressThatComesLaterBringsTheApproval(t *testing.T) {
 func FuzzSettings(f *testing.F) {
 	f.Add("10.0.0.0/8, fd00::1,", "node")
 	f.Add("{name}.Example.com,{name}", "a.svc")
+	f.Add("{short},ip-{ip}.{short}", "kubernetes.a")
 	f.Fuzz(func(t *testing.T, text, node string) {
 		ranges, _ := parseRanges(text)
 		for _, prefix := range ranges {
@@ -106,7 +107,7 @@ func FuzzSettings(f *testing.F) {
 		}
 		patterns, _ := parsePatterns(text)
 		for _, pattern := range patterns {
-			name := strings.ReplaceAll(pattern, namePlaceholder, node)
+			name := expand(pattern, node, "")
 			isUnsafe := strings.ContainsAny(name, "*{} ") || strings.Contains("."+name+".", ".svc.") || net.ParseIP(name) != nil
 			if isUnsafe && (policy{patterns: patterns}).checkNames(claim{node: node, names: []string{name}}) == nil {
 				t.Errorf("%q lets %q pass", pattern, name)
@@ -131,3 +132,5 @@ func FuzzRequest(f *testing.F) {
 		}
 	})
 }
+
+func TestRecordings(t *testing.T) { hooktest.Replay(t, ".", "testdata/recordings") }

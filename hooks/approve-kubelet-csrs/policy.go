@@ -11,7 +11,7 @@ import (
 	"github.com/hookset/hookset/lib/names"
 )
 
-const namePlaceholder = "{name}"
+const namePlaceholder, shortPlaceholder, ipPlaceholder = "{name}", "{short}", "{ip}"
 
 var (
 	rangesSetting = hook.Setting{
@@ -25,7 +25,7 @@ var (
 	patternsSetting = hook.Setting{
 		Name:    "HOOKSET_CSR_DNS_NAMES",
 		Default: namePlaceholder,
-		Help:    "comma-separated names that a request may have; {name} stands for the Node's name",
+		Help:    "comma-separated names that a request may have; {name} stands for the Node's name, {short} for its first label, and {ip} for an IP of the request, with dashes",
 	}
 )
 
@@ -36,11 +36,12 @@ type policy struct {
 }
 
 func (p policy) checkNames(c claim) *refusal {
+	allowed := p.namesFor(c)
 	for _, name := range c.names {
 		if isReserved(name) {
 			return &refusal{reservedName, fmt.Sprintf("%.100q is not a host name that a Node may have", name)}
 		}
-		if !slices.ContainsFunc(p.patterns, func(pattern string) bool { return strings.ReplaceAll(pattern, namePlaceholder, c.node) == name }) {
+		if !allowed[name] {
 			return &refusal{notAllowed, name + " matches nothing in " + patternsSetting.Name}
 		}
 	}
@@ -58,13 +59,48 @@ func (p policy) checkNames(c claim) *refusal {
 	return nil
 }
 
+// namesFor takes every IP of the claim, since one that is not allowed is refused by itself.
+func (p policy) namesFor(c claim) map[string]bool {
+	allowed := map[string]bool{}
+	for _, pattern := range p.patterns {
+		if !strings.Contains(pattern, ipPlaceholder) {
+			allowed[expand(pattern, c.node, "")] = true
+			continue
+		}
+		for _, ip := range c.ips {
+			allowed[expand(pattern, c.node, ip.String())] = true
+		}
+	}
+	return allowed
+}
+
+func expand(pattern, node, ip string) string {
+	short, _, _ := strings.Cut(node, ".")
+	dashed := strings.ReplaceAll(strings.ReplaceAll(ip, ".", "-"), ":", "-")
+	name := strings.ReplaceAll(pattern, ipPlaceholder, dashed)
+	name = strings.ReplaceAll(name, shortPlaceholder, short)
+	return strings.ReplaceAll(name, namePlaceholder, node)
+}
+
 // isReserved includes all that is no plain host name: a wildcard, a final dot, and an IP, which would get past the ranges.
 func isReserved(name string) bool {
 	_, syntaxErr := names.Subdomain(name)
 	labels := strings.Split(name, ".")
 	last := labels[len(labels)-1]
-	return syntaxErr != nil || parseAddress(name).ip.IsValid() || last == "localhost" ||
+	return syntaxErr != nil || spellsAddress(labels) || last == "localhost" ||
 		name == "kubernetes" || name == "kubernetes.default" || slices.Contains(labels, "svc")
+}
+
+// spellsAddress knows what resolvers take for an IP. For inet_aton and URLs, that is up to four numbers in
+// decimal, octal or hex, as in 10.0.0.01, 10.1 and 0xa000001. For Windows it is also any name under ipv6-literal.net.
+func spellsAddress(labels []string) bool {
+	isWord := func(label string) bool {
+		if digits, isHex := strings.CutPrefix(label, "0x"); isHex {
+			return strings.Trim(digits, "0123456789abcdef") != ""
+		}
+		return strings.Trim(label, "0123456789") != ""
+	}
+	return !slices.ContainsFunc(labels, isWord) || slices.Equal(labels[max(0, len(labels)-2):], []string{"ipv6-literal", "net"})
 }
 
 func entries(list string) (all []string) {
@@ -96,8 +132,8 @@ func parseRanges(list string) (ranges []netip.Prefix, _ error) {
 func parsePatterns(list string) ([]string, error) {
 	patterns := entries(strings.ToLower(list))
 	for _, pattern := range patterns {
-		if isReserved(strings.ReplaceAll(pattern, namePlaceholder, "node")) {
-			return nil, fmt.Errorf("%q is not a name that a Node may have; want names such as {name}.example.com, without wildcards", pattern)
+		if isReserved(expand(pattern, "node", "192.0.2.1")) {
+			return nil, fmt.Errorf("%q is not a name that a Node may have; want names such as {name}.example.com, with {name}, {short} or {ip}, and without wildcards", pattern)
 		}
 	}
 	if len(patterns) == 0 {

@@ -14,12 +14,13 @@ import (
 	"net"
 	"net/url"
 	"slices"
+	"strings"
 	"testing"
 )
 
 var policySettings = []string{
 	"HOOKSET_CSR_IP_RANGES=10.0.0.0/8, fd00::/16, 127.0.0.0/8, 0.0.0.0/32", "HOOKSET_CSR_EXCLUDED_IPS=10.255.0.0/16,fd00:ffff::1",
-	"HOOKSET_CSR_DNS_NAMES={name},{name}.Invalid", "HOOKSET_NODE_SELECTOR=!elsewhere",
+	"HOOKSET_CSR_DNS_NAMES={name},{name}.Invalid,{short}.short.invalid,ec2-{IP}.example.com", "HOOKSET_NODE_SELECTOR=!elsewhere",
 }
 
 // A kubelet is a Node with a request that breaks no rule, until a flaw is applied to it.
@@ -28,7 +29,7 @@ type kubelet struct {
 	number   int
 
 	addresses, othersAddresses []string
-	nodeMetadata               map[string]any
+	nodeMetadata, metadata     map[string]any
 	hasNoNode                  bool
 
 	template           x509.CertificateRequest
@@ -41,7 +42,7 @@ type kubelet struct {
 func newKubelet(number int) *kubelet {
 	asItIs := func(text []byte) []byte { return text }
 	k := &kubelet{
-		id: fmt.Sprint("request-", number), number: number, signer: signer, nodeMetadata: map[string]any{},
+		id: fmt.Sprint("request-", number), number: number, signer: signer, nodeMetadata: map[string]any{}, metadata: map[string]any{},
 		groups: []string{"system:authenticated", nodeGroup}, usages: []string{"server auth", "digital signature"}, editDER: asItIs, editBlock: asItIs,
 	}
 	k.template.Subject.Organization = []string{nodeGroup}
@@ -103,7 +104,7 @@ func (k *kubelet) objects(t testing.TB) (all []json.RawMessage) {
 		return map[string]any{"status": map[string]any{"addresses": entries}}
 	}
 	block := k.editBlock(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: k.editDER(der)}))
-	add(requests.APIVersion, requests.Kind, k.id, map[string]any{}, map[string]any{
+	add(requests.APIVersion, requests.Kind, k.id, k.metadata, map[string]any{
 		"spec":   map[string]any{"signerName": k.signer, "username": k.user, "groups": k.groups, "usages": k.usages, "request": block},
 		"status": map[string]any{"conditions": k.conditions},
 	})
@@ -130,6 +131,15 @@ func reserved(name string) variant {
 	return variant{"a Node named " + name, reservedName, func(k *kubelet) { k.rename(name) }, true}
 }
 
+func named(name string) variant {
+	return variant{"a Node named " + name, "", func(k *kubelet) { k.rename(name) }, true}
+}
+
+func dashed(ip string) string { return strings.NewReplacer(".", "-", ":", "-").Replace(ip) }
+
+// lookalikes have digits in their names, and are no addresses.
+var lookalikes = []variant{named("10-0-0-1"), named("ip-10-0-0-1.ec2.internal"), named("10.0.0.1.example.com"), named("worker.1"), named("cafe"), named("0xg"), named("1e3")}
+
 func withCondition(conditionType, reason string) variant {
 	return variant{name: "the condition " + conditionType, reason: reason, apply: func(k *kubelet) {
 		k.conditions = append(k.conditions, map[string]string{"type": conditionType, "status": "True"})
@@ -145,6 +155,15 @@ var harmless = []variant{
 	}},
 	{name: "an IPv6 address in another spelling", apply: func(k *kubelet) { k.claimIP(fmt.Sprintf("FD00:0:0::%04X", k.number)) }},
 	{name: "an address twice, and one that is not asked for", apply: func(k *kubelet) { k.addresses = append(k.addresses, k.ip("10.1"), "192.0.2.1") }},
+	{name: "a name after its IP", apply: func(k *kubelet) { k.claimName("ec2-" + dashed(k.ip("10.1")) + ".example.com") }},
+	{name: "a name after its IPv6 address", apply: func(k *kubelet) {
+		k.claimIP(fmt.Sprintf("FD00:1:0::%04X", k.number+1))
+		k.claimName(fmt.Sprintf("ec2-fd00-1--%x.example.com", k.number+1))
+	}},
+	{name: "a name after the first label of the Node's", apply: func(k *kubelet) {
+		k.rename(fmt.Sprint("node-", k.number, ".ec2.internal"))
+		k.claimName(fmt.Sprint("node-", k.number, ".short.invalid"))
+	}},
 	{name: "key encipherment", apply: func(k *kubelet) { k.usages = append(k.usages, "key encipherment") }},
 	{name: "CRLF", apply: func(k *kubelet) { k.editBlock = replacing("\n", "\r\n") }},
 	{name: "no CA, said aloud", apply: func(k *kubelet) { k.extend(19, struct{}{}) }},
@@ -202,12 +221,21 @@ var flaws = []variant{
 	}},
 	{name: "another Node's name, in another spelling", reason: foreignAddress, apply: func(k *kubelet) {
 		k.claimName(k.name)
-		k.othersAddresses = append(k.othersAddresses, fmt.Sprint("NODE-", k.number, "."))
+		k.othersAddresses = append(k.othersAddresses, strings.ToUpper(k.name)+".")
 	}},
 
 	{name: "an IP outside the ranges", reason: notAllowed, apply: func(k *kubelet) { k.claimIP(k.ip("192.168")) }},
 	{name: "an excluded range", reason: notAllowed, apply: func(k *kubelet) { k.claimIP(k.ip("10.255")) }},
 	{name: "an excluded IP", reason: notAllowed, apply: func(k *kubelet) { k.claimIP("fd00:ffff::1") }},
+	{name: "a name after an IP that is not in the request", reason: notAllowed, apply: func(k *kubelet) {
+		k.addresses = append(k.addresses, k.ip("10.3"))
+		k.claimName("ec2-" + dashed(k.ip("10.3")) + ".example.com")
+	}},
+	{name: "a name after an IP that is not allowed", reason: notAllowed, apply: func(k *kubelet) {
+		k.claimIP(k.ip("192.168"))
+		k.claimName("ec2-" + dashed(k.ip("192.168")) + ".example.com")
+	}},
+	{name: "a name after another Node's first label", reason: notAllowed, apply: func(k *kubelet) { k.claimName(fmt.Sprint("other-", k.number, ".short.invalid")) }},
 	{name: "a name that only starts with the Node's", reason: notAllowed, apply: func(k *kubelet) { k.claimName(k.name + ".bank.example.com") }},
 
 	{name: "a wildcard", reason: reservedName, apply: func(k *kubelet) { k.claimName("*." + k.name) }},
@@ -216,6 +244,9 @@ var flaws = []variant{
 	{name: "the wildcard IP", reason: reservedName, apply: func(k *kubelet) { k.claimIP("0.0.0.0") }},
 	reserved("localhost"), reserved("kubernetes"), reserved("kubernetes.default"),
 	reserved("webhook.system.svc"), reserved("a.b.svc.cluster.local"), reserved("192.0.2.7"),
+	reserved("10.0.0.01"), reserved("012.0.0.1"), reserved("10.0.0.08"), reserved("10.0.1"), reserved("10.1"), reserved("167772161"), reserved("01200000001"),
+	reserved("0xa000001"), reserved("0xa.0.0x0.1"), reserved("0x"), reserved("fd00--1.ipv6-literal.net"),
+	{name: "an IP in upper-case hex", reason: reservedName, apply: func(k *kubelet) { k.claimName("0XA000001") }},
 }
 
 func replacing(old, replacement string) func([]byte) []byte {

@@ -17,7 +17,8 @@ type wish struct {
 	value    string
 	template string
 	// disputedBy is a template with another value.
-	disputedBy string
+	disputedBy  string
+	isOversized bool
 }
 
 // A catalog finds the templates of each Node, in a time that does not grow with the templates for other names.
@@ -27,10 +28,12 @@ type catalog struct {
 	unnamed   []int
 	// unions are kept by the numbers of their templates.
 	unions map[string]*wishes
+	// hasMatched is by the templates' numbers.
+	hasMatched []bool
 }
 
 func newCatalog(templates []template) catalog {
-	c := catalog{templates: templates, byName: map[string][]int{}, unions: map[string]*wishes{}}
+	c := catalog{templates: templates, byName: map[string][]int{}, unions: map[string]*wishes{}, hasMatched: make([]bool, len(templates))}
 	for i, t := range templates {
 		if len(t.names) == 0 {
 			c.unnamed = append(c.unnamed, i)
@@ -67,16 +70,27 @@ func (c catalog) union(matching []int) *wishes {
 	union := &wishes{places: map[item]int{}}
 	for _, number := range matching {
 		t := c.templates[number]
+		c.hasMatched[number] = true
 		for _, i := range slices.SortedFunc(maps.Keys(t.items), item.compare) {
 			at, isKnown := union.places[i]
 			switch {
 			case !isKnown:
 				union.places[i] = len(union.list)
-				union.list = append(union.list, wish{item: i, value: t.items[i], template: t.entry})
+				union.list = append(union.list, wish{item: i, value: t.items[i], template: t.entry, isOversized: t.oversized[i]})
 			case union.list[at].value != t.items[i]:
 				union.list[at].disputedBy = t.entry
 			}
 		}
 	}
 	return union
+}
+
+// unmatched returns the templates that no Node so far has had.
+func (c catalog) unmatched() (templates []template) {
+	for number, t := range c.templates {
+		if !c.hasMatched[number] {
+			templates = append(templates, t)
+		}
+	}
+	return templates
 }

@@ -55,11 +55,14 @@ func (l limits) parseAll(entries, binaryEntries gjson.Result) (templates []templ
 			}
 		}
 	}
-	// Otherwise a Node could go in and out of a template for ever.
 	for _, t := range templates {
+		// By such a label, a Node could go in and out of a template for ever.
 		keys := t.selector.Keys()
-		if at := slices.IndexFunc(keys, func(key string) bool { return setters[key] != "" }); at >= 0 {
+		switch at := slices.IndexFunc(keys, func(key string) bool { return setters[key] != "" }); {
+		case at >= 0:
 			refuse(t.entry, fmt.Errorf("its selector reads the label %s, which %s sets", keys[at], setters[keys[at]]))
+		case len(t.items) == 0:
+			refuse(t.entry, errors.New("it has no labels, annotations or taints; to have its items removed, delete the entry"))
 		}
 	}
 	return templates, errs

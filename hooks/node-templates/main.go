@@ -3,9 +3,13 @@ package main
 
 import (
 	"cmp"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/names"
+	"github.com/hookset/hookset/lib/nodes"
 	"github.com/hookset/hookset/lib/selector"
 )
 
@@ -26,20 +30,11 @@ var (
 	data, binaryData = hook.Field("data"), hook.Field("binaryData")
 )
 
-// These are the reasons in the gauge of problems.
-const (
-	missingConfigMap = "missing"
-	invalidTemplate  = "invalid"
-	conflict         = "conflict"
-	foreignValue     = "foreign"
-	forgedRecord     = "record"
-)
-
 func main() {
 	hook.Main(hook.Hook{
 		Name:     "node-templates",
 		Summary:  "Keeps labels, annotations and taints on Nodes, as the templates in one ConfigMap say.",
-		Settings: []hook.Setting{configMapSetting, noExecuteSetting, gateTaintSetting, csiTaintSetting, selector.Nodes},
+		Settings: []hook.Setting{configMapSetting, noExecuteSetting, gateTaintSetting, csiTaintSetting, selector.Nodes, nodes.Events},
 		Tunable:  []hook.Setting{noExecuteSetting, selector.Nodes},
 		Setup:    setup,
 	})
@@ -48,13 +43,15 @@ func main() {
 type keeper struct {
 	limits
 	configMap, nodes hook.Watch
+	hasEvents        bool
 }
 
 func setup(settings hook.Settings) (hook.Job, error) {
 	allowsNoExecute, noExecuteErr := hook.Parse(settings, noExecuteSetting, hook.ParseSwitch)
 	share, shareErr := hook.Parse(settings, selector.Nodes, selector.Rules)
+	hasEvents, eventsErr := hook.Parse(settings, nodes.Events, hook.ParseSwitch)
 	if settings.Get(configMapSetting) == "" {
-		return hook.Job{Off: "set " + configMapSetting.Name}, cmp.Or(noExecuteErr, shareErr)
+		return hook.Job{Off: "set " + configMapSetting.Name}, cmp.Or(noExecuteErr, shareErr, eventsErr)
 	}
 	source, sourceErr := hook.Parse(settings, configMapSetting, names.Namespaced)
 	k := keeper{
@@ -63,44 +60,64 @@ func setup(settings hook.Settings) (hook.Job, error) {
 			Name: "templates", APIVersion: "v1", Kind: "ConfigMap", Namespaces: []string{source.Namespace}, Names: []string{source.Name}, SkipWait: true,
 			Fields: hook.Fields{data, binaryData},
 		},
-		nodes: hook.Watch{Name: "nodes", APIVersion: "v1", Kind: "Node", LabelSelector: share, SkipWait: true, Fields: hook.Fields{labels, annotations, taints}},
+		nodes:     hook.Watch{Name: "nodes", APIVersion: "v1", Kind: "Node", LabelSelector: share, SkipWait: true, Fields: hook.Fields{labels, annotations, taints}},
+		hasEvents: hasEvents,
+	}
+	if hasEvents {
+		k.configMap = k.configMap.WithLastingEvents(problemReason)
 	}
 	return hook.Job{
 		Queue: "node-templates", IsolateFailures: true, Watches: []hook.Watch{k.configMap, k.nodes},
-		Writes: []hook.Permission{k.nodes.Permit("get", "update")}, Run: k.run,
-	}, cmp.Or(sourceErr, noExecuteErr, shareErr)
+		Writes: []hook.Permission{k.nodes.Permit("get", "update")}, Checks: checksOf(source.Namespace, source.Name), Run: k.run,
+	}, cmp.Or(sourceErr, noExecuteErr, shareErr, eventsErr)
 }
 
 func (k keeper) run(in *hook.Input, out *hook.Output) error {
-	problems := out.Tally("hookset_template_problems", missingConfigMap, invalidTemplate, conflict, foreignValue, forgedRecord)
-	// Without one of the templates, all that it has put on Nodes would look unwanted.
-	templates, isWhole := k.readTemplates(in, problems)
-	if !isWhole {
+	found := newProblems(out, hook.Ref{Kind: k.configMap.Kind, Namespace: k.configMap.Namespaces[0], Name: k.configMap.Names[0]})
+	configMaps := slices.Collect(in.Snapshot(k.configMap))
+	if len(configMaps) == 0 {
+		found.inConfigMap(missingConfigMap, "no Node is changed: the ConfigMap does not exist")
 		return nil
 	}
-	wishes, records, has := newCatalog(templates), recordReader{}, items{}
-	for node := range in.Snapshot(k.nodes) {
-		has.read(node)
-		report := func(reason, message string) { problems.Add(node.Ref(), reason, message) }
-		owned, isGenuine := records.read(has)
-		if !isGenuine {
-			report(forgedRecord, "the annotation "+recordKey+" does not match its digest, so nothing on the Node counts as owned")
-		}
-		edits, nowOwned := reconcile(has, owned, wishes.of(node.Name(), has), report)
-		out.Update(node, changesFor(node, append(edits, recordEdits(owned, nowOwned)...))...)
+	configMap := configMaps[0]
+	templates, errs := k.parseAll(configMap.Get(data), configMap.Get(binaryData))
+	for _, err := range errs {
+		found.inConfigMap(invalidTemplate, "no Node is changed: "+err.Error())
+	}
+	// Without one of the templates, all that it has put on Nodes would look unwanted.
+	if len(errs) == 0 {
+		k.apply(in, out, templates, found)
+	}
+	if k.hasEvents && len(found.ofConfigMap) > 0 {
+		out.Event(configMap, hook.Event{Warning: true, Reason: problemReason, Message: strings.Join(found.ofConfigMap, "; ")})
 	}
 	return nil
 }
 
-func (k keeper) readTemplates(in *hook.Input, problems *hook.Tally) (_ []template, isWhole bool) {
-	for configMap := range in.Snapshot(k.configMap) {
-		templates, errs := k.parseAll(configMap.Get(data), configMap.Get(binaryData))
-		for _, err := range errs {
-			problems.Add(configMap.Ref(), invalidTemplate, "no Node is changed: "+err.Error())
-		}
-		return templates, len(errs) == 0
+func (k keeper) apply(in *hook.Input, out *hook.Output, templates []template, found *problems) {
+	for i := range templates {
+		templates[i].findOversized(found)
 	}
-	ref := hook.Ref{Kind: k.configMap.Kind, Namespace: k.configMap.Namespaces[0], Name: k.configMap.Names[0]}
-	problems.Add(ref, missingConfigMap, "no Node is changed: the ConfigMap does not exist")
-	return nil, false
+	wishes, records, has := newCatalog(templates), recordReader{}, items{}
+	// Whether these may lose their items depends on the whole fleet.
+	var losing []plan
+	for node := range in.Snapshot(k.nodes) {
+		has.read(node)
+		report := func(reason, message string) { found.add(node.Ref(), reason, message) }
+		owned, isGenuine := records.read(has)
+		if !isGenuine {
+			report(forgedRecord, "the annotation "+recordKey+" does not match its digest, so nothing on the Node counts as owned")
+		}
+		p := plan{node, has, owned, reconcile(has, owned, wishes.of(node.Name(), has), report)}
+		if slices.ContainsFunc(p.steps, step.takesAway) {
+			p.has = maps.Clone(has)
+			losing = append(losing, p)
+		} else {
+			p.write(out, found)
+		}
+	}
+	keepItemsOf(wishes.unmatched(), losing, found)
+	for _, p := range losing {
+		p.write(out, found)
+	}
 }

@@ -181,3 +181,27 @@ func TestTheSettingsReachTheLimits(t *testing.T) {
 		}
 	}
 }
+
+// The state is what the release bde78a8 left on an API server.
+func TestRecordsOfAReleaseAreStillRead(t *testing.T) {
+	result := hooktest.Scenario{
+		Settings: []string{"HOOKSET_TEMPLATES_CONFIGMAP=kube-system/node-templates"}, State: []string{"testdata/format-1-records.json"},
+		Then: []hooktest.Step{
+			{Delete: []string{"ConfigMap kube-system/node-templates"}},
+			{Apply: "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: kube-system, name: node-templates}}"},
+		},
+	}.Run(t)
+	if upgrade := result.After(0); len(upgrade.Operations()) > 0 || strings.Contains(upgrade.Log(), "warn") {
+		t.Errorf("an upgrade writes %v, and logs:\n%s", upgrade.Operations(), upgrade.Log())
+	}
+	for name, want := range map[string]string{
+		"Node metal-1": `[{"pool":"database","theirs":"same"},["example.com/foreign","node.kubernetes.io/not-ready"]]`,
+		"Node metal-2": `[{"pool":"web"},["hookset.io/not-ready","node.kubernetes.io/not-ready"]]`,
+	} {
+		if got := result.Object(name).Get("[metadata.labels,metadata.annotations,spec.taints.#.key]").Raw; got != want {
+			t.Errorf("an empty ConfigMap leaves %s with %s", name, got)
+		}
+	}
+}
+
+func TestRecordings(t *testing.T) { hooktest.Replay(t, ".", "testdata/recordings") }

@@ -4,43 +4,41 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/hookset/hookset/lib/hook"
 )
 
-// reconcile decides on one Node. It returns the edits, and what the hook owns after them.
-func reconcile(has, owned items, wanted *wishes, report func(reason, message string)) (edits []edit, nowOwned items) {
-	// Most Nodes are at rest, and many share one record, which must stay as it is.
-	nowOwned = owned
-	isCopy := false
-	record := func(e edit) {
-		if !isCopy {
-			nowOwned = items{}
-			maps.Copy(nowOwned, owned)
-			isCopy = true
-		}
-		if e.removes {
-			delete(nowOwned, e.item)
-		} else {
-			nowOwned[e.item] = e.value
-		}
-	}
+// A step makes one item owned with a value, or no longer owned.
+type step struct {
+	edit
+	// changesNode is false if only the record is out of date.
+	changesNode bool
+	template    string // empty for a removal
+}
 
+func (s step) takesAway() bool { return s.removes && s.changesNode }
+
+// A plan is what is to change on one Node.
+type plan struct {
+	node       hook.Object
+	has, owned items
+	steps      []step
+}
+
+// reconcile decides on one Node.
+func reconcile(has, owned items, wanted *wishes, report func(reason, message string)) (steps []step) {
 	for _, w := range wanted.list {
 		current, exists := has[w.item]
 		recorded, isOwned := owned[w.item]
 		switch {
 		case w.disputedBy != "":
 			report(conflict, fmt.Sprintf("the templates %s and %s disagree on the %s, which is left as it is", w.template, w.disputedBy, w.item))
+		case w.isOversized:
 		case exists && !isOwned && current != w.value:
 			report(foreignValue, fmt.Sprintf("someone else has set the %s to another value than the template %s has", w.item, w.template))
 		case exists && !isOwned:
-		default:
-			set := edit{item: w.item, value: w.value}
-			if !exists || current != w.value {
-				edits = append(edits, set)
-			}
-			if !isOwned || recorded != w.value {
-				record(set)
-			}
+		case !exists || current != w.value || recorded != w.value:
+			steps = append(steps, step{edit{item: w.item, value: w.value}, !exists || current != w.value, w.template})
 		}
 	}
 
@@ -52,11 +50,36 @@ func reconcile(has, owned items, wanted *wishes, report func(reason, message str
 	}
 	slices.SortFunc(unwanted, item.compare)
 	for _, i := range unwanted {
-		removal := edit{item: i, removes: true}
-		if current, exists := has[i]; exists && current == owned[i] {
-			edits = append(edits, removal)
-		}
-		record(removal)
+		current, exists := has[i]
+		steps = append(steps, step{edit: edit{item: i, removes: true}, changesNode: exists && current == owned[i]})
 	}
-	return edits, nowOwned
+	return steps
+}
+
+// edits are those of the items, and then those of the record.
+func (p plan) edits() (edits []edit) {
+	nowOwned := items{}
+	maps.Copy(nowOwned, p.owned) // many Nodes share one record, which must stay as it is
+	for _, s := range p.steps {
+		if s.changesNode {
+			edits = append(edits, s.edit)
+		}
+		if s.removes {
+			delete(nowOwned, s.item)
+		} else {
+			nowOwned[s.item] = s.value
+		}
+	}
+	return append(edits, recordEdits(p.owned, nowOwned)...)
+}
+
+func (p plan) write(out *hook.Output, found *problems) {
+	if len(p.steps) == 0 {
+		return
+	}
+	edits, dropped := p.fittingEdits()
+	for _, s := range dropped {
+		found.add(p.node.Ref(), tooLarge, fmt.Sprintf("the %s of the template %s does not fit on the Node, and is left as it is: %s", s.item, s.template, sizeRule))
+	}
+	out.Update(p.node, changesFor(p.node, edits)...)
 }

@@ -23,6 +23,8 @@ type template struct {
 	names    []string
 	selector selector.Selector
 	items    items
+	// oversized are those of the items that no Node can store.
+	oversized map[item]bool
 }
 
 // parseTemplate checks only the syntax. A value is the text that was typed, so 007 and true need no quotes.

@@ -76,6 +76,10 @@ var invalidTemplates = map[string]string{
 	"names: [a]\n---\nnames: [b]":                        "several YAML documents",
 	strings.Repeat("[", 100_000):                         "depth",
 
+	`{selector: a}`:                        "no labels, annotations or taints",
+	"names: [a]\nlabels:\n  # a: b":        "no labels, annotations or taints",
+	`{names: [a], labels: {}, taints: []}`: "no labels, annotations or taints",
+
 	`{labels: {a: b}}`:            "neither names nor a selector",
 	"# all commented out":         "neither names nor a selector",
 	`{names: [], selector: a}`:    "at least one Node",

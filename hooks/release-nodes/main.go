@@ -12,6 +12,8 @@ import (
 	"github.com/hookset/hookset/lib/selector"
 )
 
+const waitingReason = "StartupTaintKept"
+
 var (
 	// A heartbeat changes only the times of a condition, and so brings no run.
 	conditions = hook.Field("status", "conditions").Each("type", "status")
@@ -22,7 +24,7 @@ func main() {
 	hook.Main(hook.Hook{
 		Name:     "release-nodes",
 		Summary:  "Removes a start-up taint from each Node once its DaemonSets, conditions and CSI drivers are ready.",
-		Settings: []hook.Setting{daemonSetsSetting, conditionsSetting, driversSetting, taintSetting, selector.Nodes},
+		Settings: []hook.Setting{daemonSetsSetting, conditionsSetting, driversSetting, taintSetting, selector.Nodes, nodes.Events},
 		Tunable:  []hook.Setting{selector.Nodes},
 		Setup:    setup,
 	})
@@ -33,6 +35,7 @@ type gate struct {
 	taint        string
 	requirements []requirement
 	nodes, pods  hook.Watch
+	hasEvents    bool
 }
 
 func setup(settings hook.Settings) (hook.Job, error) {
@@ -41,13 +44,14 @@ func setup(settings hook.Settings) (hook.Job, error) {
 	drivers, driversErr := hook.Parse(settings, driversSetting, listOf(parseDriver))
 	taint, taintErr := hook.Parse(settings, taintSetting, parseTaint)
 	share, shareErr := hook.Parse(settings, selector.Nodes, selector.Rules)
-	if err := cmp.Or(daemonSetsErr, conditionsErr, driversErr, taintErr, shareErr); err != nil {
+	hasEvents, eventsErr := hook.Parse(settings, nodes.Events, hook.ParseSwitch)
+	if err := cmp.Or(daemonSetsErr, conditionsErr, driversErr, taintErr, shareErr, eventsErr); err != nil {
 		return hook.Job{}, err
 	}
 	if len(daemonSets)+len(nodeConditions)+len(drivers) == 0 {
 		return hook.Job{Off: "set " + daemonSetsSetting.Name + ", " + conditionsSetting.Name + " or " + driversSetting.Name}, nil
 	}
-	g := gate{taint: taint, requirements: slices.Concat([]requirement{ready}, nodeConditions, daemonSets, drivers), pods: podsOf(daemonSets)}
+	g := gate{taint: taint, requirements: slices.Concat([]requirement{ready}, nodeConditions, daemonSets, drivers), pods: podsOf(daemonSets), hasEvents: hasEvents}
 	g.nodes = hook.Watch{
 		Name: "nodes", APIVersion: "v1", Kind: "Node", LabelSelector: share, SkipWait: true,
 		Fields: hook.Fields{nodes.TaintKeys, conditions, created},
@@ -55,9 +59,16 @@ func setup(settings hook.Settings) (hook.Job, error) {
 	for _, r := range g.requirements {
 		g.nodes.Fields = append(g.nodes.Fields, r.appliesTo.Fields()...)
 	}
+	if hasEvents {
+		g.nodes = g.nodes.WithLastingEvents(waitingReason, "default")
+	}
 	job := hook.Job{
 		Queue: "release-nodes", IsolateFailures: true, Watches: []hook.Watch{g.nodes},
 		Writes: []hook.Permission{g.nodes.Permit("get", "update")}, Tolerates: []string{taint}, Run: g.run,
+	}
+	for _, r := range daemonSets {
+		namespace, name, _ := strings.Cut(r.name, "/")
+		job.DaemonSets = append(job.DaemonSets, hook.DaemonSet{Namespace: namespace, Name: name, NodeSelector: r.selectorText})
 	}
 	if len(daemonSets) > 0 {
 		job.Watches = append(job.Watches, g.pods)
@@ -75,21 +86,30 @@ func (g gate) run(in *hook.Input, out *hook.Output) error {
 			gated = append(gated, node)
 		}
 	}
-	holds := g.checker(in, gated)
+	lackOf := g.checker(in, gated)
 	waiting := map[string]int{}
 	var oldest time.Duration
 	for _, node := range gated {
-		var unmet []string
+		var unmet, lacks []string
 		for _, r := range g.requirements {
-			if r.appliesTo.Matches(node) && !holds(r, node) && !slices.Contains(unmet, r.String()) {
+			if !r.appliesTo.Matches(node) {
+				continue
+			}
+			if lack := lackOf(r, node); lack != "" && !slices.Contains(unmet, r.String()) {
 				unmet = append(unmet, r.String())
+				lacks = append(lacks, lack)
 				waiting[r.String()]++
 			}
 		}
 		if len(unmet) == 0 {
 			out.Update(node, hook.RemoveWhere(nodes.TaintKeys, "key", g.taint))
-		} else if since := node.Get(created).Time(); !since.IsZero() {
+			continue
+		}
+		if since := node.Get(created).Time(); !since.IsZero() {
 			oldest = max(oldest, in.Now().Sub(since))
+		}
+		if g.hasEvents {
+			out.Event(node, hook.Event{Reason: waitingReason, Message: "The taint " + g.taint + " stays: " + strings.Join(lacks, "; ")})
 		}
 	}
 	for i, r := range g.requirements {
@@ -102,25 +122,32 @@ func (g gate) run(in *hook.Input, out *hook.Output) error {
 	return nil
 }
 
-// checker reads only the snapshots that the requirements need.
-func (g gate) checker(in *hook.Input, gated []hook.Object) func(requirement, hook.Object) bool {
-	var agents map[agent]bool
+// checker returns a function that says what a Node lacks for a requirement, or "" if that holds.
+// It reads only the snapshots that the requirements need.
+func (g gate) checker(in *hook.Input, gated []hook.Object) func(requirement, hook.Object) string {
+	var agents map[agent]podState
 	var driversOf func(hook.Object) ([]string, bool)
-	return func(r requirement, node hook.Object) bool {
+	return func(r requirement, node hook.Object) string {
 		switch r.kind {
 		case daemonSet:
 			if agents == nil {
-				agents = readyAgents(in.Snapshot(g.pods), gated)
+				agents = agentsOn(gated, in.Snapshot(g.pods), in.Now())
 			}
-			return agents[agent{r.name, node.Name()}]
+			return agents[agent{r.name, node.Name()}].lack(r)
 		case csiDriver:
 			if driversOf == nil {
 				driversOf = nodes.CSIDrivers(in)
 			}
 			drivers, _ := driversOf(node)
-			return slices.ContainsFunc(drivers, func(name string) bool { return strings.EqualFold(name, r.name) })
+			if !slices.ContainsFunc(drivers, func(name string) bool { return strings.EqualFold(name, r.name) }) {
+				return "the Node's CSINode does not list the " + r.String()
+			}
+		case condition:
+			if !hasCondition(node, r.name, r.status) {
+				return "the Node lacks the " + r.String()
+			}
 		}
-		return hasCondition(node, r.name, r.status)
+		return ""
 	}
 }
 

@@ -62,6 +62,9 @@ func TestRules(t *testing.T) {
 		"no Pod":                            {waits: noCNI},
 		"a Pod that is not Ready":           {others: pod("cni-1", "cni", notReady), waits: noCNI},
 		"a terminating Pod":                 {others: terminating, waits: noCNI},
+		"a Pod that has failed":             {others: edited("status: {", "status: {phase: Failed, "), waits: noCNI},
+		"a Pod that has succeeded":          {others: edited("status: {", "status: {phase: Succeeded, "), waits: noCNI},
+		"a running Pod beside a failed one": {others: pod("cni-2", "cni", isReady) + edited("status: {", "status: {phase: Failed, ")},
 		"a Pod on another Node":             {others: edited("nodeName: a", "nodeName: b"), waits: noCNI},
 		"a Pod in another namespace":        {setting: needsCNI + ";other/x@pool=gpu", others: edited("namespace: net", "namespace: other"), waits: noCNI},
 		"a Pod of a ReplicaSet":             {others: edited("DaemonSet", "ReplicaSet"), waits: noCNI},
@@ -114,6 +117,102 @@ func TestItKeepsNoMarkAndHasNoTimeout(t *testing.T) {
 	}
 }
 
+func TestAPodOfAnEarlierNodeCountsOnlyAfterTwoMinutes(t *testing.T) {
+	hooks := []string{hooktest.Build(t, ".")}
+	registered := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	podFrom := func(name string, offset time.Duration, phase string) string {
+		return strings.NewReplacer("namespace: net", "namespace: net, creationTimestamp: "+registered.Add(offset).Format(`"`+time.RFC3339+`"`),
+			"status: {", "status: {phase: "+phase+", ").Replace(pod(name, "cni", isReady))
+	}
+	for name, test := range map[string]struct {
+		pods string
+		// isReleased is for a Node of 5, 119 and 120 seconds.
+		isReleased [3]bool
+	}{
+		"a second older":             {podFrom("old", -time.Second, "Running"), [3]bool{false, false, true}},
+		"a year older":               {podFrom("old", -365*24*time.Hour, "Running"), [3]bool{false, false, true}},
+		"older, and failed":          {podFrom("old", -time.Hour, "Failed"), [3]bool{}},
+		"from the same second":       {podFrom("new", 0, "Running"), [3]bool{true, true, true}},
+		"a new one beside the older": {podFrom("new", time.Second, "Running") + podFrom("old", -time.Hour, "Running"), [3]bool{true, true, true}},
+	} {
+		result := hooktest.Scenario{
+			Hooks: hooks, Settings: []string{needsCNI}, Now: registered.Add(5 * time.Second), Objects: node(gateTaints, isReady) + test.pods,
+			Then: []hooktest.Step{{Advance: 114 * time.Second, Apply: pod("other", "other", isReady)}, {Advance: time.Second}},
+		}.Run(t)
+		for step, want := range test.isReleased {
+			if got := result.After(step).Object("Node a").Get("spec.taints").Raw == released; got != want {
+				t.Errorf("%s: after step %d, released is %v", name, step, got)
+			}
+		}
+	}
+}
+
+func TestAnEventSaysWhatANodeLacks(t *testing.T) {
+	old := strings.Replace(pod("cni-1", "cni", isReady), "namespace: net", `namespace: net, creationTimestamp: "2025-01-01T00:00:00Z"`, 1)
+	result := hooktest.Scenario{
+		Settings: []string{needsCNI, "HOOKSET_GATE_CSI_DRIVERS=disk", "HOOKSET_EVENTS=true"}, Now: time.Date(2026, 1, 1, 0, 0, 1, 0, time.UTC),
+		Objects: node(gateTaints, notReady) + old,
+		Then: []hooktest.Step{
+			{Advance: time.Minute},
+			{Apply: node(gateTaints, isReady), Delete: []string{"Pod net/cni-1"}},
+			{Apply: csiNode("u", "disk") + pod("cni-2", "cni", notReady)},
+			{Apply: pod("cni-2", "cni", isReady)},
+			{Advance: time.Hour},
+		},
+	}.Run(t)
+	const stays, noDriver = "CreateOrUpdate The taint hookset.io/not-ready stays: ", "; the Node's CSINode does not list the CSI driver disk"
+	for step, want := range []string{
+		stays + "the Node lacks the condition Ready=True; the Pod of the DaemonSet net/cni is older than the Node, and counts once the Node is two minutes old" + noDriver,
+		"",
+		stays + "the DaemonSet net/cni has no Pod on the Node" + noDriver,
+		stays + "the Pod of the DaemonSet net/cni is not Ready",
+		"JQPatch DeleteInBackground",
+		"",
+	} {
+		var got string
+		for _, operation := range result.After(step).Operations() {
+			got += operation.Type + " " + operation.JSON.Get("object.message").Str
+		}
+		if strings.TrimSpace(got) != want {
+			t.Errorf("step %d gives %q, want %q", step, got, want)
+		}
+	}
+}
+
+func TestACommaInPlaceOfASemicolonIsRefused(t *testing.T) {
+	for _, test := range []struct {
+		parse        func(string) (requirement, error)
+		slips, valid []string
+	}{
+		{
+			parseDaemonSet,
+			[]string{"kube-system/driver@pool=gpu, kube-system/kube-proxy", "a/b@pool in (x, y),net/CNI,zone=a", "a/b@gpu,\n c/d", "a/b@gpu,c/d@ssd", "a/b,c/d"},
+			[]string{"a/b@pool=gpu,example.com/ready", "a/b@pool=gpu,ssd", "a/b@team/gpu,pool=x", "a/b@pool=gpu,team/gpu=yes,!team/spot", "a/b@pool=gpu; c/d"},
+		},
+		{
+			parseCondition,
+			[]string{"Warm=True@pool=gpu, Broken=False", "Warm=True@gpu,example.com/Ready=true", "Warm=True@gpu,broken=Unknown"},
+			[]string{"Warm=True@pool=gpu,example.com/ready=true", "Warm=True@GPU=True,pool=x", "Warm=True@gpu,SSD in (True)"},
+		},
+		{
+			parseDriver,
+			[]string{"disk.example.com@pool=gpu, tape.example.com"},
+			[]string{"disk.example.com@pool=gpu,ssd,example.com/ready", "disk.example.com@os in (1.0, 1.1, 1.2)"},
+		},
+	} {
+		for _, text := range test.slips {
+			if _, err := listOf(test.parse)(text); !strings.Contains(fmt.Sprint(err), "semicolon") {
+				t.Errorf("%q gives %v", text, err)
+			}
+		}
+		for _, text := range test.valid {
+			if _, err := listOf(test.parse)(text); err != nil {
+				t.Error(err)
+			}
+		}
+	}
+}
+
 func TestItLeavesOtherNodesAndOtherTaints(t *testing.T) {
 	hooks := []string{hooktest.Build(t, ".")}
 	for setting, want := range map[string]string{"HOOKSET_NODE_SELECTOR=pool=gpu": `["z","a"]`, "HOOKSET_GATE_TAINT=z": `["a"]`} {
@@ -145,3 +244,5 @@ func FuzzRequirements(f *testing.F) {
 		}
 	})
 }
+
+func TestRecordings(t *testing.T) { hooktest.Replay(t, ".", "testdata/recordings") }

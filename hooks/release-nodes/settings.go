@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/hookset/hookset/lib/hook"
@@ -33,7 +34,9 @@ const daemonSet, condition, csiDriver = "DaemonSet", "condition", "CSI driver"
 type requirement struct {
 	kind, name string
 	status     string // of a condition
-	appliesTo  selector.Selector
+
+	appliesTo    selector.Selector
+	selectorText string
 }
 
 var ready = requirement{kind: condition, name: "Ready", status: "True"}
@@ -70,8 +73,32 @@ func parseEntry(entry string, parse func(string) (requirement, error)) (requirem
 	if isNarrowed && strings.TrimSpace(nodeSelector) == "" {
 		return r, errors.New("want a selector after the @")
 	}
-	r.appliesTo, err = selector.Parse(nodeSelector)
-	return r, err
+	r.selectorText = strings.TrimSpace(nodeSelector)
+	if r.appliesTo, err = selector.Parse(nodeSelector); err != nil {
+		return r, err
+	}
+	// Read as a label, a further requirement would leave this one without Nodes, and those would be released.
+	withoutValueLists := regexp.MustCompile(`\([^)]*\)`).ReplaceAllString(nodeSelector, "()")
+	for _, term := range strings.Split(withoutValueLists, ",")[1:] {
+		term = strings.TrimSpace(term)
+		if next, err := parse(term); err == nil && next.isUnlikelyLabel(term) {
+			return r, fmt.Errorf("%s after a comma would be read as a label, and not as a %s; "+
+				"put a semicolon before it, or, if it is a label, put it first after the @", term, r.kind)
+		}
+	}
+	return r, nil
+}
+
+// isUnlikelyLabel is for a text that reads both as this requirement and as a part of a selector.
+func (r requirement) isUnlikelyLabel(text string) bool {
+	switch r.kind {
+	case csiDriver:
+		return strings.Contains(r.name, ".")
+	case condition:
+		// Conditions have capitals, as in Warm=True, and labels such as example.com/warm=true have none.
+		return text != strings.ToLower(text)
+	}
+	return true // a namespace has no dot, and the prefix of a label nearly always has
 }
 
 func parseDaemonSet(text string) (requirement, error) {

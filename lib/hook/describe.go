@@ -34,7 +34,9 @@ type Description struct {
 	Tunable  []string   `json:"tunable,omitempty"`
 	Webhooks []Reviewed `json:"webhooks,omitempty"`
 	// Off is [Job.Off].
-	Off string `json:"off,omitempty"`
+	Off        string      `json:"off,omitempty"`
+	DaemonSets []DaemonSet `json:"daemonSets,omitempty"`
+	Checks     []Check     `json:"checks,omitempty"`
 }
 
 // Reviewed describes one rule of an [Admission], or one version of a [Conversion].
@@ -61,6 +63,7 @@ func describe(h Hook, job Job) Description {
 	d := Description{
 		Name: h.Name, Summary: h.Summary, Version: Version(), Settings: h.settings(), Off: job.Off,
 		Writes: job.Writes, Values: job.Values.keys(), Tolerates: job.Tolerates, PublicValues: job.PublicValues.narrowedKeys(),
+		DaemonSets: job.DaemonSets, Checks: job.Checks,
 	}
 	for _, setting := range h.Tunable {
 		d.Tunable = append(d.Tunable, setting.Name)

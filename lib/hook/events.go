@@ -29,6 +29,8 @@ type storedEvent struct {
 	FirstTimestamp string          `json:"firstTimestamp"`
 	LastTimestamp  string          `json:"lastTimestamp"`
 	Count          int             `json:"count"`
+	// ReportingInstance is set in a lasting Event.
+	ReportingInstance string `json:"reportingInstance,omitempty"`
 }
 
 type objectReference struct {
@@ -56,17 +58,26 @@ func (w Watch) WithEvents() Watch {
 // and Reason, so a repeat replaces the message and the time, and adds nothing.
 //
 // Each call is a write, made at the end of the run. So call it when something changes,
-// or while a problem lasts, and not for an object that is at rest.
+// or while a problem lasts, and not for an object that is at rest. [Watch.WithLastingEvents] lifts that rule.
 func (out *Output) Event(object Object, event Event) {
-	if watch := &object.snapshot.watch; !watch.events {
+	watch := &object.snapshot.watch
+	switch {
+	case watch.lastingReason != "" && event.Reason == watch.lastingReason:
+		out.reportLasting(object, event)
+	case watch.events:
+		checkReason(event.Reason)
+		l := ledgerOf(out, func() *eventLedger { return &eventLedger{} })
+		l.events = append(l.events, out.newEvent(object, event, eventName(out.hook, object.Ref(), event.Reason)))
+	default:
 		abort("an Event is reported, but binding %q lacks WithEvents", watch.Name)
 	}
-	checkReason(event.Reason)
+}
+
+func (out *Output) newEvent(object Object, event Event, name string) storedEvent {
 	ref, now := object.Ref(), timestamp(out.in.now)
 	stored := storedEvent{
 		APIVersion: "v1", Kind: "Event",
-		// The API server takes an Event about a cluster-scoped object only in this namespace.
-		Metadata:       objectReference{Namespace: cmp.Or(ref.Namespace, "default"), Name: eventName(out.hook, ref, event.Reason)},
+		Metadata:       objectReference{Namespace: eventNamespace(ref), Name: name},
 		InvolvedObject: objectReference{ref.APIVersion, ref.Kind, ref.Namespace, ref.Name, object.UID()},
 		Type:           "Normal", Reason: event.Reason, Message: event.Message, Source: eventSource{out.hook},
 		FirstTimestamp: now, LastTimestamp: now, Count: 1,
@@ -74,9 +85,11 @@ func (out *Output) Event(object Object, event Event) {
 	if event.Warning {
 		stored.Type = "Warning"
 	}
-	l := ledgerOf(out, func() *eventLedger { return &eventLedger{} })
-	l.events = append(l.events, stored)
+	return stored
 }
+
+// eventNamespace is "default" for a cluster-scoped object, since the API server takes its Event in no other.
+func eventNamespace(object Ref) string { return cmp.Or(object.Namespace, "default") }
 
 // An eventLedger holds Events back, since the operator applies operations in order, and nothing should wait for one.
 type eventLedger struct{ events []storedEvent }

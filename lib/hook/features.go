@@ -14,6 +14,8 @@ type features struct {
 
 	conditions, events, hasChildren bool
 	finalizer                       string
+	// lastingReason is that of the Events from WithLastingEvents.
+	lastingReason string
 
 	// narrow is set for a child's Watch, and owner is then a binding's name, or "" for the hook itself.
 	narrow func(filter string) string

@@ -51,6 +51,7 @@ type Job struct {
 	//
 	// With it the queue goes on, and Run is called again at every HOOKSET_RETRY. Gauges and values
 	// stay current meanwhile, and the gauge hookset_pending_operations counts Run's operations.
+	// A slow write still delays the Queue, and at start-up every later hook; see SkipSynchronization.
 	// The operations of a beforeHelm or afterHelm run are left to the next run, so Run must ask for
 	// them whatever triggered it. A failure in onStartup or afterDeleteHelm still blocks.
 	IsolateFailures bool
@@ -82,6 +83,14 @@ type Job struct {
 	// them, or a new cluster could never start it.
 	Tolerates []string
 
+	// DaemonSets are those whose Pods the hook waits for. hookctl doctor checks that each one exists,
+	// tolerates the taints in Tolerates, and can run on the Nodes that need it.
+	DaemonSets []DaemonSet
+
+	// Checks are problems that Run reports. If there are any, hookctl doctor looks for them in a dry run
+	// on the live cluster's objects. After one that fails, it claims no later one as passed.
+	Checks []Check
+
 	// Run decides from the current state. It should ask for nothing when the state is already right.
 	// IsolateFailures says what follows an error.
 	// A job with Webhooks may do without it, and then has no Watches and no resync.
@@ -92,6 +101,23 @@ type Job struct {
 
 	bindings   []webhookBinding
 	needsStart bool
+}
+
+// A DaemonSet names one, and the Nodes that need its Pod.
+type DaemonSet struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// NodeSelector is in kubectl's syntax. Empty means all Nodes.
+	NodeSelector string `json:"nodeSelector,omitempty"`
+}
+
+// A Check fails for each problem that [Tally.Add] logs with its Reason.
+type Check struct {
+	Reason string `json:"reason"`
+	// Passed says what holds if there is no such problem, as in "the templates are valid".
+	Passed string `json:"passed"`
+	// Fix says what to do about one.
+	Fix string `json:"fix"`
 }
 
 // A Permission is a set of API verbs on some objects. [Output.Update], JQPatch and CreateOrUpdate need
@@ -160,6 +186,12 @@ func (j Job) validate() error {
 		if err := checkResource(write.Resource); err != nil {
 			return err
 		}
+	}
+	if slices.ContainsFunc(j.Checks, func(c Check) bool { return c.Reason == "" || c.Passed == "" || c.Fix == "" }) {
+		return errors.New("a check needs Reason, Passed and Fix")
+	}
+	if slices.ContainsFunc(j.DaemonSets, func(d DaemonSet) bool { return d.Namespace == "" || d.Name == "" }) {
+		return errors.New("a DaemonSet needs Namespace and Name")
 	}
 	return slices.Concat(j.Values, j.PublicValues).validate()
 }

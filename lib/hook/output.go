@@ -17,8 +17,9 @@ type Output struct {
 	values     *values
 	gauges     []gauge
 
-	hook string
-	in   *Input
+	hook     string
+	settings *Settings
+	in       *Input
 	// ledgers hold the features' state. Their types are not named here, so that a hook without them links none.
 	ledgers []ledger
 }

@@ -24,7 +24,7 @@ type attempt struct {
 
 func (p process) run() error {
 	a := attempt{in: &Input{Log: p.logger(), sandbox: p.getenv(protocol.Sandbox), now: time.Now(), values: &values{document: "{}"}}}
-	a.out = &Output{values: a.in.values, hook: p.hook.Name, in: a.in}
+	a.out = &Output{values: a.in.values, hook: p.hook.Name, settings: &a.settings, in: a.in}
 	err := protect(func() error { return p.decideAndWrite(&a) })
 	if err != nil {
 		p.clearOutputs()

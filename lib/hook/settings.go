@@ -23,6 +23,7 @@ type Setting struct {
 // Settings holds the values of a hook's declared settings.
 type Settings struct {
 	values map[string]string
+	own    []Setting // without those that every hook has
 
 	addonOperator, disabled, dryRun bool
 	namespace                       string // the operator's own
@@ -60,7 +61,7 @@ func Parse[T any](s Settings, setting Setting, parse func(string) (T, error)) (T
 }
 
 func readSettings(h Hook, getenv func(string) string) (Settings, error) {
-	s := Settings{values: map[string]string{}, namespace: strings.TrimSpace(getenv(protocol.Namespace))}
+	s := Settings{values: map[string]string{}, own: h.Settings, namespace: strings.TrimSpace(getenv(protocol.Namespace))}
 	for _, setting := range h.settings() {
 		s.values[setting.Name] = cmp.Or(strings.TrimSpace(getenv(setting.Name)), setting.Default)
 	}

@@ -52,6 +52,8 @@ func Document(changes ...Change) json.RawMessage {
 // it still matches the watch's selectors. Otherwise, or if the object is gone, nothing happens and
 // nothing fails: the difference itself makes the operator run the hook again. [Watch.Unguarded] lists exceptions.
 //
+// The guard compares values, so it also passes for fields that have changed and changed back.
+//
 // Give all changes to one object in one call. A second Update would find the first one's result,
 // and wait for the next run. Most kinds ignore a change to their status; see [Output.UpdateSubresource].
 //

@@ -1,11 +1,19 @@
-// Package nodes has what hooks on Nodes share: their taints, and their CSI drivers.
+// Package nodes has what hooks on Nodes share: their taints, their CSI drivers, and the switch for Events.
 package nodes
 
 import (
 	"strings"
 
 	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
+
+// Events is the setting that turns on [hook.Watch.WithLastingEvents]. Read it with [hook.ParseSwitch]. It is off
+// by default, since a refused watch would block the operator. Manifests and charts turn it on, with its permissions.
+var Events = hook.Setting{
+	Name: protocol.Events, Default: "false",
+	Help: "whether Events say why an object waits; hookctl manifests and hookctl chart set it to true",
+}
 
 // TaintKeys is the field that [HasTaint] needs in a Watch of Nodes.
 var TaintKeys = hook.Field("spec", "taints").Each("key")

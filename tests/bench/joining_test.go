@@ -62,9 +62,10 @@ func agentRef(i int) hook.Ref {
 }
 
 func agent(b *testing.B, i int) *unstructured.Unstructured {
-	return object(b, agentRef(i), `{metadata: {ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: network-agent, uid: u, controller: true}]},
+	return object(b, agentRef(i), `{metadata: {creationTimestamp: "2026-06-01T00:00:00Z",
+    ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: network-agent, uid: u, controller: true}]},
   spec: {nodeName: `+fleet.Name(i)+`, containers: [{name: agent, image: agent}]},
-  status: {conditions: [{type: PodReadyToStartContainers, status: "True"}, {type: Initialized, status: "True"}, {type: Ready, status: "True"},
+  status: {phase: Running, conditions: [{type: PodReadyToStartContainers, status: "True"}, {type: Initialized, status: "True"}, {type: Ready, status: "True"},
     {type: ContainersReady, status: "True"}, {type: PodScheduled, status: "True"}]}}`)
 }
 

@@ -24,10 +24,12 @@ func TestBadSettingsStopTheStart(t *testing.T) {
 		},
 		"approve-kubelet-csrs": {
 			"HOOKSET_CSR_IP_RANGES=10.0.0.0/33", "HOOKSET_CSR_IP_RANGES=10.0.0.5/24", "HOOKSET_CSR_EXCLUDED_IPS=a\nb", "HOOKSET_CSR_DNS_NAMES=*.example.com",
+			"HOOKSET_CSR_DNS_NAMES={host}.example.com", "HOOKSET_CSR_DNS_NAMES=10.0.0.01", "HOOKSET_EVENTS=maybe",
 		},
 		"node-templates": {"HOOKSET_TEMPLATES_CONFIGMAP=name", "HOOKSET_TEMPLATES_ALLOW_NOEXECUTE=maybe"},
 		"release-nodes": {
 			"HOOKSET_GATE_DAEMONSETS=a/b,c/d", "HOOKSET_GATE_CONDITIONS=Ready", "HOOKSET_GATE_CSI_DRIVERS=a@", "HOOKSET_GATE_TAINT=node.kubernetes.io/not-ready",
+			"HOOKSET_GATE_DAEMONSETS=kube-system/driver@pool=gpu, kube-system/kube-proxy",
 		},
 		"remove-csi-taints": {"HOOKSET_CSI_TAINT=key:NoSchedule", "HOOKSET_CSI_DRIVERS=*,a", "HOOKSET_CSI_DRIVERS=a;b"},
 		"cluster-api-control-plane": {
@@ -118,7 +120,7 @@ func TestTunableSettingsShapeNoManifest(t *testing.T) {
 	const shape = "[writes,tolerates,watches.#.[apiVersion,kind,resource,namespaces,names,crd,crdLabels]]"
 	for _, name := range programs.AllHooks {
 		describe := func(env ...string) gjson.Result {
-			return gjson.Parse(programs.Exec(t, append(env, programs.TurnOn...), programs.Hook(t, name), "--describe").OK(t))
+			return gjson.Parse(programs.Exec(t, slices.Concat(env, programs.TurnOn, []string{"HOOKSET_EVENTS=true"}), programs.Hook(t, name), "--describe").OK(t))
 		}
 		usual := describe("HOOKSET_DRY_RUN=false")
 		settings := []string{"HOOKSET_DRY_RUN=true", "HOOKSET_RECORD_DIR=/recordings", "HOOKSET_RESYNC=@daily", "HOOKSET_RETRY=@daily"}

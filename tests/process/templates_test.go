@@ -106,6 +106,9 @@ func (w *world) fields() map[string]any {
 func (w *world) decide() string {
 	data := map[string]string{}
 	for i, wanted := range w.templates {
+		if len(wanted) == 0 {
+			continue // an entry without items is invalid
+		}
 		text := []string{"selector: pool=0", "selector: pool=1", "names: [metal]"}[i]
 		var labels, taints []string
 		for s, value := range wanted {

@@ -48,6 +48,9 @@ const (
 	RecordDir = Prefix + "RECORD_DIR"
 )
 
+// Events is a setting that a hook may declare. Manifests and charts then turn it on.
+const Events = Prefix + "EVENTS"
+
 // These are the values of Operator.
 const (
 	ShellOperator = "shell-operator"

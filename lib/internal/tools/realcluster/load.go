@@ -42,7 +42,7 @@ func (c *Cluster) Add(ctx context.Context, objects []memcluster.Object, custom [
 }
 
 func (c *Cluster) add(ctx context.Context, objects []memcluster.Object, custom []memcluster.Kind, atOnce int) error {
-	var crds, namespaces, others, last []memcluster.Object
+	var crds, namespaces, nodes, others, last []memcluster.Object
 	for _, o := range objects {
 		switch key := memcluster.KeyOf(o); {
 		case c.isLeftOut(o):
@@ -50,6 +50,8 @@ func (c *Cluster) add(ctx context.Context, objects []memcluster.Object, custom [
 			crds = append(crds, withoutConversion(o))
 		case key.GroupKind == namespace:
 			namespaces = append(namespaces, o)
+		case key.GroupKind.String() == "Node" && atOnce > 1:
+			nodes = append(nodes, o) // or chance would decide whether a Pod is older than its Node
 		case slices.Contains(restraints, key.Kind):
 			last = append(last, o)
 		default:
@@ -74,7 +76,7 @@ func (c *Cluster) add(ctx context.Context, objects []memcluster.Object, custom [
 	if err != nil {
 		return err
 	}
-	for _, batch := range [][]memcluster.Object{namespaces, missing, others, last} {
+	for _, batch := range [][]memcluster.Object{namespaces, missing, nodes, others, last} {
 		if _, err := c.putAll(ctx, batch, atOnce); err != nil {
 			return err
 		}
