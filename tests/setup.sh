@@ -41,10 +41,12 @@ if [[ -z "${KUBEBUILDER_ASSETS:-}" ]]; then
 fi
 export KUBEBUILDER_ASSETS
 
-# Charts are tested with one version of Helm. shell-operator's example scripts need the other two.
+# Charts are tested with one version of Helm, and alerts with Prometheus. shell-operator's example scripts need the other two.
 if command -v micromamba >/dev/null; then
 	conda_install helm-4.2.0 kubernetes-helm=4.2.0
 	PATH="$cache/helm-4.2.0/bin:$PATH"
+	conda_install prometheus-2.34.0 prometheus=2.34.0
+	PATH="$cache/prometheus-2.34.0/bin:$PATH"
 	if [[ $OSTYPE == linux* ]] && ! command -v bwrap >/dev/null; then
 		conda_install bubblewrap bubblewrap
 		PATH="$PATH:$cache/bubblewrap/bin"

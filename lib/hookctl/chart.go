@@ -35,13 +35,18 @@ func chartCommand(catalog Catalog) *cobra.Command {
 	cmd.Flags().StringVar(&c.Installation.Image, "image", "", "the default of the value image; without it, that value is required")
 	cmd.Flags().BoolVar(&withCRDs, "crds", false, "also add the stand-ins for other projects' CRDs that shipped hooks watch")
 	cmd.Flags().BoolVar(&c.Installation.CertManager, "cert-manager", false, "the default of the value certManager, for hooks with webhooks")
+	cmd.Flags().BoolVar(&c.Bootstrap, "bootstrap", false, "the default of the value bootstrap, for a control plane that has no pod network yet")
 	_ = cmd.MarkFlagRequired("out") // the flag exists
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if out == "" {
 			return errors.New("--out is empty")
 		}
-		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) (err error) {
+		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) error {
 			in := &c.Installation
+			launch, err := withEvents(cmd.Context(), launch, programs)
+			if err != nil {
+				return err
+			}
 			if err := describeAny(cmd.Context(), in, launch, programs, *allowed); err != nil {
 				return err
 			}

@@ -31,6 +31,24 @@ func describeAny(ctx context.Context, in *install.Installation, launch program.L
 	return checkWebhooks(ctx, launch, programs, in.Namespace)
 }
 
+// isGiven reports whether the user has chosen a setting, with --set or in the environment.
+func isGiven(launch program.Launch, name string) bool {
+	return os.Getenv(name) != "" || slices.ContainsFunc(launch.Settings, func(setting string) bool { return strings.HasPrefix(setting, name+"=") })
+}
+
+// withEvents turns Events on if one of the hooks can write them, unless the user has said otherwise.
+func withEvents(ctx context.Context, launch program.Launch, programs []program.Program) (program.Launch, error) {
+	if isGiven(launch, protocol.Events) {
+		return launch, nil
+	}
+	onLibrary, _ := program.SplitScripts(programs)
+	descriptions, err := launch.DescribeAll(ctx, onLibrary)
+	if slices.ContainsFunc(descriptions, func(d hook.Description) bool { return install.Declares(d, protocol.Events) }) {
+		launch.Settings = append(slices.Clip(launch.Settings), protocol.Events+"=true")
+	}
+	return launch, err
+}
+
 // checkWebhooks refuses those that could not work together, and warns of any that can lock the cluster.
 func checkWebhooks(ctx context.Context, launch program.Launch, programs []program.Program, namespace string) error {
 	launch.Settings = append(slices.Clip(launch.Settings), protocol.Namespace+"="+namespace)

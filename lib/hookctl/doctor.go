@@ -2,7 +2,10 @@ package hookctl
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,8 +21,9 @@ func doctorCommand(catalog Catalog) *cobra.Command {
 	var as string
 	cmd := &cobra.Command{
 		Use:   "doctor HOOK...",
-		Short: "Check that a cluster serves what hooks watch, and allows what they do",
-		Long:  "Check a live cluster's kinds, permissions and webhooks, without writing to it. The exit status is 1 if any is missing.\n\n" + hookHelp,
+		Short: "Check that a cluster has and allows all that hooks need",
+		Long: "Check a live cluster's kinds, permissions and webhooks, the objects that the settings name, and that a Node can take\n" +
+			"the operator's pod. Nothing is written. The exit status is 1 if a check fails.\n\n" + hookHelp,
 		Example: `  hookctl doctor set-provider-id remove-csi-taints --as hookset/hookset
   hookctl doctor ./hooks --allow get,create,delete:secrets --as copier/hookset
   hookctl doctor discover-cloud-provider --operator addon-operator --as system:serviceaccount:addons:addon-operator`,
@@ -41,17 +45,20 @@ func doctorCommand(catalog Catalog) *cobra.Command {
 			return err
 		}
 		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) error {
-			var in install.Installation
+			in := &doctor.Installation
 			if account, isAccount := strings.CutPrefix(options.As, "system:serviceaccount:"); isAccount {
 				in.Namespace, in.Name, _ = strings.Cut(account, ":")
 			}
-			if err := describeAny(cmd.Context(), &in, launch, programs, *allowed); err != nil {
+			if doctor.Launch, err = asInstalled(cmd.Context(), doctor, launch, programs); err != nil {
 				return err
 			}
+			if err := describeAny(cmd.Context(), in, doctor.Launch, programs, *allowed); err != nil {
+				return err
+			}
+			doctor.Programs, _ = program.SplitScripts(programs)
 			if in.HasWebhooks() && in.Name == "" {
 				return errors.New("the objects of webhooks are named after the operator's ServiceAccount; give it with --as NAMESPACE/NAME")
 			}
-			doctor.Installation = in
 			if doctor.CRDs, err = in.CRDs(catalog.CRDs); err != nil {
 				return err
 			}
@@ -67,6 +74,33 @@ func doctorCommand(catalog Catalog) *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// asInstalled adds the settings of the ServiceAccount's operator to those that the user has given, so that
+// doctor checks what really runs. Before there is such an operator, it adds those that manifests would.
+func asInstalled(ctx context.Context, doctor install.Doctor, launch program.Launch, programs []program.Program) (program.Launch, error) {
+	if launch.Addon || doctor.Installation.Name == "" {
+		return launch, nil
+	}
+	onLibrary, _ := program.SplitScripts(programs)
+	descriptions, err := launch.DescribeAll(ctx, onLibrary)
+	if err != nil {
+		return launch, err
+	}
+	installed, err := doctor.InstalledSettings(ctx, descriptions)
+	if err != nil {
+		return launch, err
+	}
+	if installed == nil {
+		return withEvents(ctx, launch, programs)
+	}
+	for _, name := range slices.Sorted(maps.Keys(installed)) {
+		if !isGiven(launch, name) {
+			launch.Settings = append(slices.Clip(launch.Settings), name+"="+installed[name])
+			report.Note("Taking " + name + "=" + installed[name] + " from the operator's Deployment.")
+		}
+	}
+	return launch, nil
 }
 
 // userName expands NAMESPACE/NAME to the user of that ServiceAccount.

@@ -33,7 +33,8 @@ type Catalog struct {
 	// Module is the default name of their addon-operator module.
 	Module string
 	// Alerts has, by a hook's name, the alerts on its gauges for a chart: a YAML list of Prometheus rules.
-	// Each {} in a rule's expr is replaced by the selector of the chart's release.
+	// Each {} in a rule's expr is replaced by the selector of the chart's release. An entry takes the
+	// place of the alerts that the manual has for a hook of that name.
 	Alerts map[string]string
 }
 

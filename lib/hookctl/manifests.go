@@ -22,6 +22,7 @@ func manifestsCommand(catalog Catalog) *cobra.Command {
 		Long: "Print a Namespace, ServiceAccount, RBAC and Deployment for exactly these hooks, and what their webhooks need.\n" +
 			"The image's other hooks are disabled if they are built on lib/hook. Name every script that the image has.\n\n" + hookHelp,
 		Example: `  hookctl manifests set-provider-id remove-csi-taints --image example.com/hookset:1 --namespace hookset | kubectl apply -f -
+  hookctl manifests approve-kubelet-csrs --bootstrap --image example.com/hookset:1 -n hookset --set HOOKSET_CSR_IP_RANGES=10.0.0.0/24
   hookctl manifests cluster-api-control-plane --crds --image example.com/hookset:1 -n hookset --set HOOKSET_DRY_RUN=true
   hookctl manifests ./hooks --allow list:namespaces --allow get,create,delete:secrets --image example.com/copier:1 -n copier`,
 		Args: needsHooks,
@@ -33,10 +34,15 @@ func manifestsCommand(catalog Catalog) *cobra.Command {
 	cmd.Flags().StringVar(&in.Name, "name", "hookset", "the name of the Deployment and its ServiceAccount")
 	cmd.Flags().BoolVar(&withCRDs, "crds", false, "add the CRDs that these hooks bring, for a cluster that lacks them")
 	cmd.Flags().BoolVar(&in.CertManager, "cert-manager", false, "have cert-manager make the webhooks' certificate, in place of a generated Secret")
+	cmd.Flags().BoolVar(&in.Bootstrap, "bootstrap", false, "run on the host network of a control plane that has no pod network yet")
 	_ = cmd.MarkFlagRequired("image") // the flags exist
 	_ = cmd.MarkFlagRequired("namespace")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) error {
+			launch, err := withEvents(cmd.Context(), launch, programs)
+			if err != nil {
+				return err
+			}
 			if err := describeAny(cmd.Context(), &in, launch, programs, *allowed); err != nil {
 				return err
 			}
@@ -50,6 +56,9 @@ func manifestsCommand(catalog Catalog) *cobra.Command {
 				return err
 			}
 			noteRequired(required)
+			if in.Bootstrap && in.HasWebhooks() {
+				report.Note("On the host network, the webhooks' ports are open on every address of the Node, and ask for no credentials.")
+			}
 			if in.HasWebhooks() && !in.CertManager {
 				report.Note("The Secret " + in.SecretName() + " holds a new private key, so do not commit this output; --cert-manager prints none.")
 			}

@@ -42,12 +42,16 @@ func TestChartHasTheObjectsOfManifests(t *testing.T) {
 	// A name that YAML would take for a number.
 	p.run("helm install 1e3 ./chart --namespace 123 --create-namespace")
 	fromChart := stored()
+	p.run("helm upgrade 1e3 ./chart --namespace 123 --set bootstrap=true")
+	bootstrapFromChart := stored()
 	expectEqual(t, variable(c.Get(deploymentRef("123", "1e3")), "NOTE"), awkward)
 	c.AwaitKind(controlPlane)
 	expectEqual(t, p.run("helm uninstall 1e3 --namespace 123 >&2; "+installed), "")
 
 	p.run(`hookctl manifests --name 1e3 --namespace 123 "$@" | kubectl apply --filename -`, append(turnedOn(t, programs.AllHooks), flags...)...)
 	expectEqual(t, fromChart, stored())
+	p.run(`hookctl manifests --bootstrap --name 1e3 --namespace 123 "$@" | kubectl apply --filename -`, append(turnedOn(t, programs.AllHooks), flags...)...)
+	expectEqual(t, bootstrapFromChart, stored())
 }
 
 const everyValue = `
@@ -105,13 +109,30 @@ func TestChartValues(t *testing.T) {
 	for limit, want := range map[string]string{"512Mi": "429496729", "1G": "800000000", "1e9": "800000000", "1000000000": "800000000"} {
 		expectAllIn(t, render("resources.limits.memory="+limit).OK(t), "\"GOMEMLIMIT\"\n            value: \""+want+`"`)
 	}
+	const address, host = `"SHELL_OPERATOR_LISTEN_ADDRESS"\s+value: "(.*)"`, `host: (.*)`
+	for set, want := range map[string]string{
+		"bootstrap=true":                           `127.0.0.1 "127.0.0.1"`,
+		"hostNetwork=true":                         `127.0.0.1 "127.0.0.1"`,
+		"hostNetwork=true,podMonitor.enabled=true": " null",
+		"bootstrap=true,settings.SHELL_OPERATOR_LISTEN_ADDRESS=10.0.0.10":                       `10.0.0.10 "10.0.0.10"`,
+		"bootstrap=true,podMonitor.enabled=true,settings.SHELL_OPERATOR_LISTEN_ADDRESS=0.0.0.0": "0.0.0.0 null",
+		"bootstrap=null,settings=null": " null",
+	} {
+		rendered := render(set).OK(t)
+		found := func(pattern string) string {
+			return append(regexp.MustCompile(pattern).FindStringSubmatch(rendered), "", "")[1]
+		}
+		expectEqual(t, set+": "+found(address)+" "+found(host), set+": "+want)
+	}
+	expectAllIn(t, render("bootstrap=true,priorityClassName=mine,affinity.podAntiAffinity.a=b").OK(t), `"mine"`, `"nodeAffinity"`, `"podAntiAffinity"`)
 	for set, cause := range map[string]string{
-		"image.repository=":                     "set image.repository",
-		"replica=2":                             "replica",
-		"resources.limits.memory=512MB":         "a size such as 512Mi",
-		"settings.HOOKSET_SEED_NAMESPACE=other": "is fixed",
-		"settings.HOOKSET_ONLY=seed-sync":       "is fixed",
-		"settings.HOOKSET_DRYRUN=true":          "none of the chart's hooks has the setting",
+		"image.repository=":                      "set image.repository",
+		"bootstrap=true,podMonitor.enabled=true": "podMonitor cannot scrape it",
+		"replica=2":                              "replica",
+		"resources.limits.memory=512MB":          "a size such as 512Mi",
+		"settings.HOOKSET_SEED_NAMESPACE=other":  "is fixed",
+		"settings.HOOKSET_ONLY=seed-sync":        "is fixed",
+		"settings.HOOKSET_DRYRUN=true":           "none of the chart's hooks has the setting",
 	} {
 		if got := render(set); got.Exit == 0 || !strings.Contains(got.Stderr, cause) {
 			t.Errorf("--set %s gives exit %d and %q", set, got.Exit, got.Stderr)
@@ -121,17 +142,15 @@ func TestChartValues(t *testing.T) {
 
 func expectAlertsOfTheManual(t *testing.T, rule gjson.Result) {
 	t.Helper()
-	block := regexp.MustCompile("(?s)```yaml\n(groups:.*?)```").FindStringSubmatch(programs.ReadFile(t, programs.Root("docs/install.md")))
-	manual, err := yaml.YAMLToJSON([]byte(block[1]))
+	manual, err := yaml.YAMLToJSON([]byte(programs.ReadFile(t, programs.Root("docs/alerts/alerts.yaml"))))
 	programs.Must(t, err)
-	const alerts = "groups.0.rules.#.[alert,expr,for]"
-	want := gjson.GetBytes(manual, alerts).Array()
-	got := rule.Get("spec." + alerts).Array()
+	want := gjson.GetBytes(manual, "groups.#.rules|@flatten|#.[alert,expr,for]").Array()
+	got := rule.Get("spec.groups.0.rules").Array()
 	expectEqual(t, len(got), fmt.Sprint(len(want)))
 	for _, alert := range want {
 		expr := rule.Get(`spec.groups.0.rules.#(alert=="` + alert.Get("0").Str + `").[expr,for]`)
 		before, after, isScoped := strings.Cut(expr.Get("0").Str, `{job="default/hooks"}`)
-		expectEqual(t, fmt.Sprint(isScoped, before+after+expr.Get("1").Str), "true"+alert.Get("1").Str+alert.Get("2").Str)
+		expectEqual(t, fmt.Sprint(isScoped, before+"{}"+after+expr.Get("1").Str), "true"+alert.Get("1").Str+alert.Get("2").Str)
 	}
 }
 

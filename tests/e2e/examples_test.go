@@ -66,6 +66,7 @@ func TestManifestsOfScriptsSatisfyDoctor(t *testing.T) {
 	doctor := func(more ...string) programs.Result {
 		return runHookctl(t, slices.Concat([]string{"doctor", hooks, "--kubeconfig=" + c.AdminKubeconfig, "--as=copier/hookset"}, copierRights, more)...)
 	}
+	c.AddWorker()
 	before := doctor()
 	expectEqual(t, before.Exit, "1")
 	expectAllIn(t, before.Stdout, "FAIL  may not list, watch secrets in default", "--allow list,watch:secrets:default")

@@ -113,6 +113,20 @@ func TestFaultTwoOperators(t *testing.T) {
 	second.AwaitRuns(setProviderID, 1)
 }
 
+// The manual warns of this: a guard compares values, and cannot see that they have been others meanwhile.
+func TestStalledReplicaRedoesAChangeThatWasUndone(t *testing.T) {
+	c := start(t)
+	stalled := operator.Shell(t, c, []string{removeCSITaints}, eventsOnly).Start()
+	stalled.AwaitRuns(removeCSITaints, 1)
+	tainted := `spec: {taints: [` + csiTaint + `, {key: ` + notReadyKey + `, effect: NoSchedule}]}`
+	stalled.Race(removeCSITaints, func() { join(c, "a") }, func() {
+		c.Patch(node("a"), "spec: {taints: null}") // as the other replica would
+		c.Delete(csiNode("a"))
+		c.Patch(node("a"), tainted)
+	})
+	c.Expect(node("a"), taintKeys, list(notReadyKey))
+}
+
 func TestFaultAnotherWriterOfTaints(t *testing.T) {
 	s := startFleet(t)
 	s.newOperator().Start()

@@ -69,6 +69,8 @@ func TestDoctorGuidesAStockClusterToRunningHooks(t *testing.T) {
 
 	c.Kubectl(hookctl(t, "manifests", hooks, "--image=hookset", "--namespace=hookset", "--crds").OK(t), "apply", "--filename=-").OK(t)
 	c.AwaitKind(controlPlane)
+	expectAllIn(t, hookctl(t, "doctor", hooks, auditor, "--as=hookset/hookset").Stdout, "FAIL  no Node can take the pod of the Deployment hookset/hookset: the cluster has none")
+	c.AddWorker()
 	testcluster.Eventually(t, "doctor to pass", func() bool { return hookctl(t, "doctor", hooks, auditor, "--as=hookset/hookset").Exit == 0 })
 
 	// The contract setting and the CRD's label must agree, whichever of the two is changed.
@@ -93,7 +95,7 @@ func TestDoctorGuidesAStockClusterToRunningHooks(t *testing.T) {
 	// The API server itself judges the pod, by the strictest Pod Security Standard.
 	c.Patch(testcluster.Namespace(operator.Name), `metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}`)
 	c.Create(hook.Ref{APIVersion: "v1", Kind: "Pod", Namespace: operator.Name, Name: "pod"}, pod.Raw)
-	op.ExpectNoErrors()
+	op.ExpectNoErrors(lostRace)
 }
 
 func TestGeneratedModuleRunsWithoutTemplates(t *testing.T) {

@@ -1,17 +1,10 @@
 package e2e
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/clientcmd"
-	"sigs.k8s.io/yaml"
-
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/tests/internal/fleet"
 	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
@@ -28,64 +21,9 @@ const (
 	csrDecisions = "status.conditions.#.type"
 )
 
-// A kubelet makes a real kubelet's requests, as that kubelet's user.
-type kubelet struct {
-	t                *testing.T
-	cluster          *testcluster.Cluster
-	name, kubeconfig string
-}
-
-func register(t *testing.T, c *testcluster.Cluster, name, ip, taints string) kubelet {
-	t.Helper()
-	k := kubelet{t, c, name, tempFile(t, c.Kubeconfig("system:node:"+name, "system:nodes"))}
-	k.kubectl(fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: %s}, spec: {taints: [%s]},
-  status: {addresses: [{type: Hostname, address: %[1]s}, {type: InternalIP, address: %[3]s}], conditions: [{type: Ready, status: "False"}]}}`,
-		name, taints, ip), "create", "--validate=false", "--filename=-").OK(t)
-	return k
-}
-
-func (k kubelet) kubectl(stdin string, args ...string) programs.Result {
-	return k.cluster.Kubectl(stdin, append(args, "--kubeconfig="+k.kubeconfig)...)
-}
-
-func (k kubelet) report(status string) {
-	k.t.Helper()
-	programs.Must(k.t, k.patchStatus("/api/v1/nodes/"+k.name, status))
-}
-
-// patchStatus does without kubectl, which first reads the subresource, as no kubelet may.
-func (k kubelet) patchStatus(path, status string) error {
-	config, err := clientcmd.BuildConfigFromFlags("", k.kubeconfig)
-	programs.Must(k.t, err)
-	patch, err := yaml.YAMLToJSON([]byte("status: " + status))
-	programs.Must(k.t, err)
-	return kubernetes.NewForConfigOrDie(config).CoreV1().RESTClient().Patch(types.StrategicMergePatchType).
-		AbsPath(path, "status").Body(patch).Do(k.t.Context()).Error()
-}
-
-func (k kubelet) request(name, ip string) hook.Ref {
-	k.t.Helper()
-	body, err := fleet.ServingRequest(name, k.name, ip).MarshalJSON()
-	programs.Must(k.t, err)
-	k.kubectl(string(body), "create", "--validate=false", "--filename=-").OK(k.t)
-	return hook.Ref{APIVersion: "certificates.k8s.io/v1", Kind: "CertificateSigningRequest", Name: name}
-}
-
-// startAgent also does the part of the DaemonSet's controller.
-func (k kubelet) startAgent() {
-	k.t.Helper()
-	pod := hook.Ref{APIVersion: "v1", Kind: "Pod", Namespace: "kube-system", Name: "kube-proxy-" + k.name}
-	k.cluster.Create(pod, `{metadata: {ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: kube-proxy, uid: u, controller: true}]},
-  spec: {nodeName: `+k.name+`, containers: [{name: proxy, image: proxy}]}}`)
-	// The Node authorizer learns of the Pod a moment later.
-	testcluster.Eventually(k.t, "the kubelet to report its Pod", func() bool {
-		return k.patchStatus("/api/v1/namespaces/kube-system/pods/"+pod.Name, `{conditions: [{type: Ready, status: "True"}]}`) == nil
-	})
-}
-
-func TestKubeadmPageTakesANodeFromJoiningToReady(t *testing.T) {
+func TestNodeHooksBesideOtherWritersAndARogueKubelet(t *testing.T) {
 	t.Parallel()
-	c := testcluster.Start(t, "--authorization-mode=Node", "--enable-admission-plugins=NodeRestriction")
+	c := testcluster.Start(t, kubeadmFlags...)
 	binaries := hookPaths(t, append([]string{setProviderID, removeCSITaints}, programs.HooksOffByDefault...))
 	// This Node and its request are older than the operator.
 	first := register(t, c, "metal-1", "10.0.0.11", "")
@@ -93,11 +31,16 @@ func TestKubeadmPageTakesANodeFromJoiningToReady(t *testing.T) {
 
 	p := newProject(t, c)
 	p.env = append(p.env, eventsOnly, "HOOKSET_RETRY=@every 24h")
-	p.run(manualBlock(t, kubeadmPage, "## 1. Write the templates"))
+	p.run(manualBlock(t, kubeadmPage, "## 2. Write the templates"))
 	// The fifth Node hook runs too, so that three hooks write taints.
-	install := strings.ReplaceAll(manualBlock(t, kubeadmPage, "## 2. Choose the settings, and install"), releaseNodes, releaseNodes+" "+removeCSITaints)
-	expectAllIn(t, p.run(install), "+  providerID: static:///metal-1", "+    type: Approved", "ok    may approve signers")
-	withoutSettings := operator.Hookctl(t, "doctor", programs.HooksOffByDefault, "--kubeconfig="+c.AdminKubeconfig).OK(t)
+	install := strings.ReplaceAll(manualBlock(t, kubeadmPage, "## 3. Choose the settings, and install"), releaseNodes, releaseNodes+" "+removeCSITaints)
+	// A race holds a hook's next write, which must be no Event.
+	p.env = append(p.env, "HOOKSET_EVENTS=false")
+	expectAllIn(t, p.run(install), "+  providerID: static:///metal-1", "+    type: Approved")
+	testcluster.Eventually(t, "the roles to take effect", func() bool {
+		return !strings.Contains(p.try(pageSettings(t)+manualBlock(t, kubeadmPage, "## 4. Install the pod network, and check")).Stdout, "may not")
+	})
+	withoutSettings := operator.Hookctl(t, "doctor", programs.HooksOffByDefault, "--kubeconfig="+c.AdminKubeconfig).Stdout
 	expectAllIn(t, withoutSettings, "it is off, and needs nothing; to turn it on, set HOOKSET_CSR_IP_RANGES")
 	op := operator.Pod(t, c, operator.Deployment, binaries...).Start()
 	c.Await(backlog, csrDecisions, list("Approved"))
@@ -112,12 +55,12 @@ func TestKubeadmPageTakesANodeFromJoiningToReady(t *testing.T) {
 	op.AwaitMetric(`hookset_gate_nodes_waiting{hook="release-nodes",requirement="condition Ready=True"} 0`)
 	op.AwaitMetric(`hookset_gate_nodes_waiting{hook="release-nodes",requirement="DaemonSet kube-system/kube-proxy"} 1`)
 	// Another remover and another writer get in between the hook's decision and its write.
-	op.Race(releaseNodes, second.startAgent, func() {
+	second.startAgent("cilium")
+	op.Race(releaseNodes, func() { second.startAgent("kube-proxy") }, func() {
 		c.Kubectl("", "taint", "node", "metal-2", notReadyKey+"-", "late:NoSchedule").OK(t)
 	})
 	c.Await(node("metal-2"), taintKeys, list("late", "example.com/foreign", "dedicated"))
 	c.Expect(node("metal-2"), "spec.taints.1", `{"effect":"PreferNoSchedule","key":"example.com/foreign","value":"kept"}`)
-	expectAllIn(t, p.run(manualBlock(t, kubeadmPage, "## 4. Join a Node")), "static:///metal-2", "worker", "Approved")
 
 	expectOnlyHonestRequestsApproved(t, op, second)
 	expectForgedRecordStripsNothing(t, op, first)
@@ -133,15 +76,20 @@ func TestKubeadmPageTakesANodeFromJoiningToReady(t *testing.T) {
 func expectOnlyHonestRequestsApproved(t *testing.T, op *operator.Operator, k kubelet) {
 	t.Helper()
 	k.report(`{addresses: [{type: ExternalIP, address: 10.0.0.11}, {type: InternalDNS, address: 10.0.0.1}, {type: ExternalDNS, address: 10.96.0.1}]}`)
-	refused := []hook.Ref{
-		k.request("neighbour", "10.0.0.11"), k.request("virtual", "10.0.0.1"), k.request("service", "10.96.0.1"),
+	var refused []hook.Ref
+	for ip, cause := range map[string]string{
+		"10.0.0.11": "is an address of the Node metal-1", "10.0.0.1": "is in HOOKSET_CSR_EXCLUDED_IPS", "10.96.0.1": "is outside HOOKSET_CSR_IP_RANGES",
+	} {
+		refused = append(refused, k.requestLater("for-"+ip, ip))
+		op.AwaitLog(ip + " " + cause)
 	}
-	early := k.request("early", "10.0.0.22")
-	op.AwaitMetric(`hookset_csr_pending{hook="approve-kubelet-csrs",reason="address"} 2`)
-	op.AwaitMetric(`hookset_csr_pending{hook="approve-kubelet-csrs",reason="not-allowed"} 2`)
-	op.AwaitLog("10.0.0.11 is an address of the Node metal-1")
+	early := k.requestLater("early", "10.0.0.22")
+	op.AwaitLog("10.0.0.22 is not among")
+	op.AwaitMetric(`hookset_csr_pending{hook="approve-kubelet-csrs",reason="address"} 1`)
+	op.AwaitMetric(`hookset_csr_pending{hook="approve-kubelet-csrs",reason="not-allowed"} 0`)
 	k.report(`{addresses: [{type: InternalIP, address: 10.0.0.22}]}`)
 	k.cluster.Await(early, csrDecisions, list("Approved"))
+	op.AwaitMetric(`hookset_csr_pending{hook="approve-kubelet-csrs",reason="address"} 0`)
 	for _, request := range refused {
 		k.cluster.Expect(request, "status", "{}")
 	}

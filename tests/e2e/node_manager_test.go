@@ -11,6 +11,10 @@ import (
 
 const readyStatus = `{"externalManagedControlPlane":true,"initialized":true,"ready":true}`
 
+// lostRace is the API server's refusal of a patch from an old snapshot. Any run of cluster-api-control-plane may
+// have one, even from before its own last patch, so every test in which that hook writes must allow for it.
+const lostRace = `Operation cannot be fulfilled on deckhousecontrolplanes.infrastructure.cluster.x-k8s.io \"main\": the object has been modified`
+
 func TestFourHooksConvergeAndThenRest(t *testing.T) {
 	c := start(t)
 	populate(c)
@@ -25,12 +29,10 @@ func TestFourHooksConvergeAndThenRest(t *testing.T) {
 
 	op.AwaitOwnMetric("shell_operator_tasks_queue_length") // in the manual's alerts
 
-	op.NextOperations(setProviderID) // lets the operator see its own last writes
+	op.AwaitRest(programs.NodeManagerHooks...)
 	requests := len(c.Requests())
-	for _, name := range programs.NodeManagerHooks {
-		if operations := op.NextOperations(name); operations != "" {
-			t.Errorf("%s still asks for %s", name, operations)
-		}
+	if operations := op.NextOperations(programs.NodeManagerHooks...); operations != "" {
+		t.Errorf("the hooks still ask for %s", operations)
 	}
 	if later := c.Requests()[requests:]; len(later) > 0 {
 		t.Errorf("requests after convergence: %v", later)
@@ -39,7 +41,7 @@ func TestFourHooksConvergeAndThenRest(t *testing.T) {
 	c.Expect(node("ephemeral"), taintKeys, list(csiKey, notReadyKey))
 	c.Expect(node("joining"), providerID, "")
 	c.Expect(node("cloud"), providerID, "openstack:///42")
-	op.ExpectNoErrors()
+	op.ExpectNoErrors(lostRace)
 	expectNoneIn(t, op.Log(), cloudPassword)
 }
 
@@ -161,12 +163,18 @@ func TestControlPlaneStatusIsRepairedAndPruningCausesNoLoop(t *testing.T) {
 	// The CRD prunes the v1beta2 field, so the hook has a patch to hold in every run.
 	op.Race(controlPlanes,
 		func() { c.Patch(controlPlane, `status: {ready: false}`, "status") },
+		func() { c.Patch(controlPlane, `status: {version: v1.34.4}`, "status") })
+	op.AwaitLog(lostRace)
+	c.Await(controlPlane, "status", strings.TrimSuffix(readyStatus, "}")+`,"version":"v1.34.4"}`)
+
+	op.Race(controlPlanes,
+		func() { c.Patch(controlPlane, `status: {ready: false}`, "status") },
 		func() { c.Delete(controlPlane) })
-	// One run at the start, and at most one for each of the five changes to the object.
-	if runs := len(op.Runs(controlPlanes)); runs > 6 {
+	// One run at the start, and at most one for each of the eight changes to the object.
+	if runs := len(op.Runs(controlPlanes)); runs > 9 {
 		t.Errorf("%d runs: the hook loops", runs)
 	}
-	op.ExpectNoErrors()
+	op.ExpectNoErrors(lostRace)
 }
 
 func TestValuesSecretFollowsItsSource(t *testing.T) {

@@ -60,6 +60,7 @@ func (p *project) run(commands string, args ...string) string {
 func (p *project) pod(name string) *operator.Operator {
 	p.t.Helper()
 	binary := filepath.Join(p.image, name)
+	p.cluster.AddWorker()
 	testcluster.Eventually(p.t, "the roles to take effect", func() bool {
 		return p.try(`hookctl doctor "$1" --as "$2"`, binary, name+"/"+name).Exit == 0
 	})

@@ -101,7 +101,7 @@ func TestOperatorTemplateFromNewToACluster(t *testing.T) {
 // expectNoMoreRequests needs a short HOOKSET_RESYNC.
 func expectNoMoreRequests(t *testing.T, c *testcluster.Cluster, op *operator.Operator, name string) {
 	t.Helper()
-	op.NextOperations(name) // lets a run on an earlier snapshot pass
+	op.AwaitRest(name)
 	requests := len(c.Requests())
 	expectEqual(t, op.NextOperations(name), "")
 	expectEqual(t, c.Requests()[requests:], "[]")

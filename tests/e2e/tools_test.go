@@ -84,6 +84,7 @@ func expectPlanReadsEveryPage(t *testing.T, c *testcluster.Cluster) {
 
 func TestPlanAndDoctorKeepTheirCredentialsFromHooks(t *testing.T) {
 	c := start(t)
+	c.AddWorker()
 	home := t.TempDir()
 	kubeconfig := programs.WriteFile(t, filepath.Join(home, ".kube/config"), programs.ReadFile(t, c.AdminKubeconfig))
 	spy := tempFile(t, `#!/bin/sh

@@ -45,6 +45,7 @@ func tryCreate(t *testing.T, c *testcluster.Cluster, ref hook.Ref, rest string, 
 
 func TestWebhooksUnderTheGeneratedManifests(t *testing.T) {
 	c := start(t)
+	c.AddWorker()
 	gate, records := programs.Hook(t, programs.Gate), t.TempDir()
 	doctor := func(more ...string) programs.Result {
 		return runHookctl(t, append([]string{"doctor", gate, "--kubeconfig=" + c.AdminKubeconfig, "--as=hookset/hookset"}, more...)...)
@@ -206,6 +207,7 @@ func expectWebhookReplays(t *testing.T, gate, records string) {
 
 func TestWebhookTemplateFromNewToACluster(t *testing.T) {
 	c := start(t)
+	c.AddWorker()
 	p := newProject(t, c)
 	printed := p.followNew("images --template webhook")
 	expectAllIn(t, printed, "ok  \texample.com/images/hooks/images", "STATUS: deployed")

@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"lib/internal/tools"},
 	{"hooks"},
 	{"lib/hook", "lib/selector", "lib/names", "lib/nodes"},
-	{"lib/internal/core"},
+	{"lib/internal/core", "docs/alerts"},
 }
 
 func layerOf(pkg string) int {

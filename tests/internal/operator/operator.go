@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -159,18 +160,25 @@ func (o *Operator) AwaitLog(text string) {
 }
 
 // ExpectNoErrors fails the test for each error in the log, also one that its binding allows.
-func (o *Operator) ExpectNoErrors() {
+// It passes over a line with one of the texts that are meant to occur.
+func (o *Operator) ExpectNoErrors(meant ...string) {
 	o.t.Helper()
 	for line := range strings.Lines(o.Log()) {
+		if slices.ContainsFunc(meant, func(text string) bool { return strings.Contains(line, text) }) {
+			continue
+		}
 		if level := gjson.Get(line, "level").Str; level == "error" || level == "fatal" || strings.Contains(line, "allowed to fail") {
 			o.t.Errorf("the operator logged an error: %s", line)
 		}
 	}
 }
 
+// Address is where the operator serves its metrics.
+func (o *Operator) Address() string { return "127.0.0.1:" + o.port }
+
 // Fetch returns the body of a page that the operator serves with status 200, or else "".
 func (o *Operator) Fetch(path string) string {
-	response, err := http.Get("http://127.0.0.1:" + o.port + path)
+	response, err := http.Get("http://" + o.Address() + path)
 	if err != nil {
 		return ""
 	}

@@ -89,11 +89,24 @@ func (o *Operator) AwaitRuns(hook string, count int) {
 	testcluster.Eventually(o.t, fmt.Sprintf("run %d of %s", count, hook), func() bool { return len(o.Runs(hook)) >= count })
 }
 
-// NextOperations waits for a run that starts after this call, and returns what it asked for.
-// The hook needs a short HOOKSET_RESYNC.
-func (o *Operator) NextOperations(hook string) string {
+// NextOperations waits for a run of each hook that starts after this call, and returns what those asked for.
+// The hooks need a short HOOKSET_RESYNC.
+func (o *Operator) NextOperations(hooks ...string) (operations string) {
 	o.t.Helper()
-	next := len(o.Runs(hook)) + 1 // one run may be under way
-	o.AwaitRuns(hook, next+1)
-	return strings.TrimSpace(programs.ReadFile(o.t, filepath.Join(o.Runs(hook)[next], "operations.json")))
+	next := map[string]int{}
+	for _, hook := range hooks {
+		next[hook] = len(o.Runs(hook)) + 1 // one run may be under way
+	}
+	for _, hook := range hooks {
+		o.AwaitRuns(hook, next[hook]+1)
+		operations += programs.ReadFile(o.t, filepath.Join(o.Runs(hook)[next[hook]], "operations.json"))
+	}
+	return strings.TrimSpace(operations)
+}
+
+// AwaitRest waits for a run of each hook that asks for nothing. Until the operator has seen a hook's last write,
+// a run may ask for it again.
+func (o *Operator) AwaitRest(hooks ...string) {
+	o.t.Helper()
+	testcluster.Eventually(o.t, "the hooks to ask for nothing", func() bool { return o.NextOperations(hooks...) == "" })
 }

@@ -19,15 +19,8 @@ import (
 // Pod as ready in place of a kubelet. The collector learns of a later CRD only after up to 30 seconds.
 func (c *Cluster) StartControllers() {
 	c.t.Helper()
-	manager := filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "kube-controller-manager")
-	if _, err := os.Stat(manager); err != nil {
-		c.t.Skip("skipped: " + manager + " is missing; tests/run gets it if micromamba is installed")
-	}
-	cmd := exec.CommandContext(c.t.Context(), manager, "--kubeconfig="+c.AdminKubeconfig, "--secure-port=0", "--leader-elect=false",
-		"--controllers=garbagecollector,deployment,replicaset,serviceaccount")
-	programs.Must(c.t, cmd.Start())
+	c.startComponent("kube-controller-manager", "--controllers=garbagecollector,deployment,replicaset,serviceaccount")
 	var running sync.WaitGroup
-	running.Go(func() { _ = cmd.Wait() })
 	running.Go(func() {
 		client := kubernetes.NewForConfigOrDie(c.Config)
 		for ctx := c.t.Context(); ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
@@ -35,6 +28,27 @@ func (c *Cluster) StartControllers() {
 		}
 	})
 	c.t.Cleanup(running.Wait)
+}
+
+// StartScheduling runs Kubernetes' own scheduler, and the controllers that make Pods and that taint Nodes
+// by their conditions. The test plays the kubelets, which need send no heartbeats.
+func (c *Cluster) StartScheduling() {
+	c.t.Helper()
+	c.startComponent("kube-controller-manager", "--controllers=deployment,replicaset,daemonset,nodelifecycle,taint-eviction-controller",
+		"--node-monitor-period=1s", "--node-monitor-grace-period=1h", "--node-startup-grace-period=1h")
+	c.startComponent("kube-scheduler")
+}
+
+// startComponent runs a part of the control plane, which listens on no port, until the test ends.
+func (c *Cluster) startComponent(name string, flags ...string) {
+	c.t.Helper()
+	program := filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), name)
+	if _, err := os.Stat(program); err != nil {
+		c.t.Skip("skipped: " + program + " is missing; tests/run gets it if micromamba is installed")
+	}
+	cmd := exec.CommandContext(c.t.Context(), program, append(flags, "--kubeconfig="+c.AdminKubeconfig, "--secure-port=0", "--leader-elect=false")...)
+	programs.Must(c.t, cmd.Start())
+	c.t.Cleanup(func() { _ = cmd.Wait() })
 }
 
 // reportPodsReady leaves what fails to its next call.

@@ -73,6 +73,13 @@ func (c *Cluster) Create(ref hook.Ref, rest string) string {
 	return string(created.GetUID())
 }
 
+// AddWorker creates a Node that can take any pod.
+func (c *Cluster) AddWorker() {
+	c.t.Helper()
+	c.Create(Node("worker"), "{}")
+	c.Patch(Node("worker"), "spec: {taints: null}") // the API server puts not-ready on every new Node
+}
+
 // Patch applies a merge patch written in YAML.
 func (c *Cluster) Patch(ref hook.Ref, patch string, subresource ...string) {
 	c.t.Helper()

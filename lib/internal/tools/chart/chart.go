@@ -25,6 +25,8 @@ type Chart struct {
 	CRDs         crd.Set
 	// Alerts are YAML lists of Prometheus rules, by the name of a hook.
 	Alerts map[string]string
+	// Bootstrap is the default of that value. The Installation's own is false, since the templates decide.
+	Bootstrap bool
 }
 
 // files returns the chart's content by path.

@@ -5,14 +5,12 @@ import (
 	"strconv"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/hookset/hookset/docs/alerts"
 )
 
-// commonAlerts hold for any hook.
-const commonAlerts = `
-- {alert: HookFails, expr: 'increase(shell_operator_hook_run_allowed_errors_total{}[5m]) > 0', for: 10m, annotations: {summary: A hook keeps failing.}}
-- {alert: HookFailsAndBlocks, expr: 'increase(shell_operator_hook_run_errors_total{}[5m]) > 0', for: 10m, annotations: {summary: A failing hook blocks its queue.}}
-- {alert: HookWritesPending, expr: 'hookset_pending_operations{} > 0', for: 15m, annotations: {summary: A hook keeps asking for writes.}}
-- {alert: HookQueueBlocked, expr: 'shell_operator_tasks_queue_length{} > 0', for: 30m, annotations: {summary: A queue does not get empty.}}`
+// These name the groups of alerts.Rules.
+const operatorGroup, hookGroupPrefix = "hookset", "hookset/"
 
 func (c Chart) podMonitorTemplate() (string, error) {
 	t := c.newTemplate()
@@ -31,26 +29,49 @@ func (c Chart) podMonitorTemplate() (string, error) {
 	})
 }
 
+// rules are the alerts on the operator, and those on the gauges of the chart's hooks.
+func (c Chart) rules() ([]map[string]any, error) {
+	var file struct {
+		Groups []struct {
+			Name  string
+			Rules []map[string]any
+		}
+	}
+	if err := yaml.Unmarshal([]byte(alerts.Rules), &file); err != nil {
+		return nil, err
+	}
+	groups := map[string][]map[string]any{}
+	for _, group := range file.Groups {
+		groups[group.Name] = group.Rules
+	}
+	rules := groups[operatorGroup]
+	for _, description := range c.hooks() {
+		own := groups[hookGroupPrefix+description.Name]
+		if list, isGiven := c.Alerts[description.Name]; isGiven {
+			own = nil
+			if err := yaml.Unmarshal([]byte(list), &own); err != nil {
+				return nil, fmt.Errorf("the catalog's alerts: %w", err)
+			}
+		}
+		rules = append(rules, own...)
+	}
+	return rules, nil
+}
+
 func (c Chart) ruleTemplate() (string, error) {
 	t := c.newTemplate()
-	lists := []string{commonAlerts}
-	for _, description := range c.hooks() {
-		lists = append(lists, c.Alerts[description.Name])
+	plain, err := c.rules()
+	if err != nil {
+		return "", err
 	}
 	var rules []any
-	for _, list := range lists {
-		var parsed []map[string]any
-		if err := yaml.Unmarshal([]byte(list), &parsed); err != nil {
-			return "", fmt.Errorf("the catalog's alerts: %w", err)
+	for _, rule := range plain {
+		// Without a selector, two releases would each alert for both.
+		rule["expr"] = t.value(strconv.Quote(fmt.Sprint(rule["expr"])) + ` | replace "{}" (include "hookset.series" .)`)
+		if rule["labels"] == nil {
+			rule["labels"] = map[string]any{"severity": "warning"}
 		}
-		for _, rule := range parsed {
-			// Without a selector, two releases would each alert for both.
-			rule["expr"] = t.value(strconv.Quote(fmt.Sprint(rule["expr"])) + ` | replace "{}" (include "hookset.series" .)`)
-			if rule["labels"] == nil {
-				rule["labels"] = map[string]any{"severity": "warning"}
-			}
-			rules = append(rules, rule)
-		}
+		rules = append(rules, rule)
 	}
 	return t.monitoringObject("PrometheusRule", "prometheusRule", map[string]any{
 		"groups": []any{map[string]any{"name": "hookset", "rules": rules}},

@@ -30,7 +30,7 @@ func (c Chart) values(s settings) (string, error) {
 	err = gotemplate.Must(gotemplate.New(valuesFile).Parse(valuesText)).Execute(&text, map[string]string{
 		"repository": strconv.Quote(repository), "tag": strconv.Quote(tag), "digest": strconv.Quote(digest),
 		"resources": string(resources), "port": strconv.Itoa(int(container.Ports[0].ContainerPort)), "settings": s.valuesSection(),
-		"certManager": certManager,
+		"certManager": certManager, "bootstrap": strconv.FormatBool(c.Bootstrap),
 	})
 	return text.String(), err
 }

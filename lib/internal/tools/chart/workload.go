@@ -34,6 +34,10 @@ func (c Chart) deploymentTemplate() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	bootstrapPod, err := json.Marshal(install.BootstrapPod())
+	if err != nil {
+		return "", err
+	}
 	fields, err := install.Fields(deployment)
 	if err != nil {
 		return "", err
@@ -41,18 +45,26 @@ func (c Chart) deploymentTemplate() (string, error) {
 	objectAt(fields, "spec")["replicas"] = t.value(".Values.replicas | int")
 	objectAt(fields, "spec", "template", "metadata")["annotations"] = t.value(".Values.podAnnotations")
 	pod := objectAt(fields, "spec", "template", "spec")
-	for _, key := range []string{"hostNetwork", "imagePullSecrets", "nodeSelector", "priorityClassName"} {
+	for _, key := range []string{"imagePullSecrets", "nodeSelector"} {
 		pod[key] = t.value(".Values." + key)
 	}
-	pod["affinity"] = t.value(".Values.affinity | default nil") // the server would store an empty one
+	// This is empty unless the value bootstrap is true.
+	bootstrap := `(ternary (` + strconv.Quote(string(bootstrapPod)) + ` | fromJson) dict (.Values.bootstrap | default false))`
+	pod["hostNetwork"] = t.value(`or .Values.bootstrap .Values.hostNetwork false`)
+	pod["priorityClassName"] = t.value(`.Values.priorityClassName | default ` + bootstrap + `.priorityClassName`)
+	// The server would store an empty one.
+	pod["affinity"] = t.value(`merge (.Values.affinity | default dict | deepCopy) (` + bootstrap + `.affinity | default dict) | default nil`)
 	pod["tolerations"] = t.value(`concat (` + strconv.Quote(string(tolerated)) + ` | fromJsonArray) ` +
-		`(include "hookset.networkTolerations" . | fromYamlArray) (.Values.tolerations | default list) | default list`)
+		`(` + bootstrap + `.tolerations | default (include "hookset.networkTolerations" . | fromYamlArray)) (.Values.tolerations | default list) | default list`)
 	container := firstOf(pod, "containers")
 	maps.Copy(container, map[string]any{
 		"image": t.value(`include "hookset.image" .`), "imagePullPolicy": t.value(".Values.image.pullPolicy"),
 		"resources": t.value(".Values.resources"), "env": t.block("env"),
 	})
 	firstOf(container, "ports")["containerPort"] = t.value(".Values.metricsPort | int")
+	for _, probe := range []string{"readinessProbe", "livenessProbe"} {
+		objectAt(container, probe, "httpGet")["host"] = t.value(`include "hookset.probeHost" . | default nil`)
+	}
 	return t.document(fields)
 }
 

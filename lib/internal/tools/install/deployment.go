@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	metricsPort = 9115
-	nonRootUser = 65532
+	defaultMetricsPort = 9115
+	nonRootUser        = 65532
 	// noHook is no valid name of a hook. An empty list would enable all of them.
 	noHook = "(none)"
 )
@@ -25,10 +25,10 @@ const (
 // Deployment runs the operator.
 func (in Installation) Deployment() *appsv1.Deployment {
 	// The operator has no health endpoint. Its front page shows that it is up.
-	frontPage := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/", Port: intstr.FromString("metrics")}}
+	frontPage := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Host: in.probeHost(), Path: "/", Port: intstr.FromString("metrics")}}
 	container := corev1.Container{
 		Name: "shell-operator", Image: in.Image, Env: in.environment(),
-		Ports:          []corev1.ContainerPort{{Name: "metrics", ContainerPort: metricsPort}},
+		Ports:          []corev1.ContainerPort{{Name: "metrics", ContainerPort: in.metricsPort()}},
 		ReadinessProbe: &corev1.Probe{ProbeHandler: frontPage, TimeoutSeconds: 5},
 		LivenessProbe:  &corev1.Probe{ProbeHandler: frontPage, TimeoutSeconds: 5, FailureThreshold: 6},
 		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
@@ -64,6 +64,9 @@ func (in Installation) Deployment() *appsv1.Deployment {
 		},
 	}
 	in.serveWebhooks(&deployment.Spec.Template.Spec)
+	if in.Bootstrap {
+		bootstrap(&deployment.Spec.Template.Spec)
+	}
 	return deployment
 }
 
@@ -82,6 +85,9 @@ func (in Installation) Variables() map[string]string {
 		values["HOME"] = "/tmp" // kubectl and most interpreters keep a cache there, and the root is read-only
 	}
 	maps.Copy(values, in.Settings)
+	if in.Bootstrap {
+		values[listenAddressVariable] = in.listenAddress()
+	}
 	maps.Copy(values, in.WebhookVariables())
 	var names []string
 	for _, description := range in.Hooks {
@@ -103,12 +109,16 @@ func (in Installation) environment() (env []corev1.EnvVar) {
 	return env
 }
 
-func (in Installation) tolerations() (tolerations []corev1.Toleration) {
-	var keys []string
+// toleratedKeys are those of the taints that the hooks wait on.
+func (in Installation) toleratedKeys() (keys []string) {
 	for _, description := range in.Hooks {
 		keys = append(keys, description.Tolerates...)
 	}
-	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+	return slices.Compact(slices.Sorted(slices.Values(keys)))
+}
+
+func (in Installation) tolerations() (tolerations []corev1.Toleration) {
+	for _, key := range in.toleratedKeys() {
 		tolerations = append(tolerations, corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists})
 	}
 	return tolerations

@@ -16,18 +16,28 @@ import (
 	"github.com/hookset/hookset/lib/internal/tools/crd"
 	"github.com/hookset/hookset/lib/internal/tools/live"
 	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/rights"
 )
 
-// A check has passed if it has no remedy.
-type check struct{ text, remedy string }
+// A check has passed if it has no remedy, unless it could not be made.
+type check struct {
+	text, remedy string
+	isSkipped    bool
+}
 
 type checks []check
 
 func (all *checks) add(text, remedy string) {
 	if !slices.ContainsFunc(*all, func(c check) bool { return c.text == text }) {
-		*all = append(*all, check{text, remedy})
+		*all = append(*all, check{text: text, remedy: remedy})
 	}
+}
+
+func (all *checks) skip(text string) { *all = append(*all, check{text: text, isSkipped: true}) }
+
+func (all checks) hasFailed() bool {
+	return slices.ContainsFunc(all, func(c check) bool { return c.remedy != "" })
 }
 
 // A Doctor asks cluster what exists, and account, the same cluster as the operator's user, what is allowed.
@@ -39,6 +49,9 @@ type Doctor struct {
 	Scripts []string
 	// Installation gives the names of the webhooks' objects.
 	Installation Installation
+	// Launch and Programs give the dry runs. The Programs are those of the Installation's Hooks, in their order.
+	Launch   program.Launch
+	Programs []program.Program
 }
 
 // Report examines each hook. An error means that the cluster could not be asked.
@@ -47,12 +60,15 @@ func (d Doctor) Report(ctx context.Context, descriptions []hook.Description) (re
 	section := func(title string, all checks) {
 		text.WriteString("\n" + title + "\n")
 		for _, c := range all {
-			if c.remedy == "" {
+			switch {
+			case c.isSkipped:
+				text.WriteString("  skip  " + c.text + "\n")
+			case c.remedy == "":
 				text.WriteString("  ok    " + c.text + "\n")
-				continue
+			default:
+				text.WriteString("  FAIL  " + c.text + "\n        fix: " + c.remedy + "\n")
+				problems++
 			}
-			text.WriteString("  FAIL  " + c.text + "\n        fix: " + c.remedy + "\n")
-			problems++
 		}
 	}
 	for _, description := range descriptions {
@@ -62,6 +78,11 @@ func (d Doctor) Report(ctx context.Context, descriptions []hook.Description) (re
 		}
 		section(description.Name, all)
 	}
+	placement, err := d.examineOperatorPod(ctx)
+	if err != nil {
+		return "", 0, err
+	}
+	section("the operator's pod", placement)
 	leftovers, err := d.examineLeftovers(ctx)
 	if len(leftovers) > 0 {
 		section("webhook configurations", leftovers)
@@ -89,6 +110,12 @@ func (d Doctor) examine(ctx context.Context, description hook.Description) (all 
 		if err := d.examineCRDLabels(ctx, &all, watch); err != nil {
 			return nil, err
 		}
+	}
+	if err := d.examineDaemonSets(ctx, &all, description); err != nil {
+		return nil, err
+	}
+	if err := d.examineDryRun(ctx, &all, description); err != nil {
+		return nil, err
 	}
 	err := d.examineWebhooks(ctx, &all, description)
 	return all, err

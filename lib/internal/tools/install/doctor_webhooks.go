@@ -193,9 +193,7 @@ func (d Doctor) examineLeftovers(ctx context.Context) (all checks, _ error) {
 		return nil, err
 	}
 	sorted := func(list string) []string { return slices.Sorted(strings.SplitSeq(list, ",")) }
-	if !slices.ContainsFunc(deployment.Spec.Template.Spec.Containers[0].Env, func(variable corev1.EnvVar) bool {
-		return variable.Name == protocol.Only && slices.Equal(sorted(variable.Value), sorted(in.Variables()[protocol.Only]))
-	}) {
+	if !slices.Equal(sorted(variableOf(deployment, protocol.Only)), sorted(in.Variables()[protocol.Only])) {
 		return nil, nil
 	}
 	for _, webhookType := range []string{protocol.Mutating, protocol.Validating} {

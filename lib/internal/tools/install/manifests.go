@@ -31,6 +31,8 @@ type Installation struct {
 	Settings map[string]string
 	// CertManager has cert-manager make the webhooks' certificate.
 	CertManager bool
+	// Bootstrap runs the operator on a control plane that has no pod network yet.
+	Bootstrap bool
 }
 
 // Manifests returns YAML in the order in which to apply it, and the namespaces that must exist already.
@@ -55,7 +57,8 @@ func (in Installation) Manifests(crds crd.Set) (manifests string, required []str
 		objects = append(objects, in.withConversion(definition))
 	}
 	for _, namespace := range slices.DeleteFunc(created, isSystem) {
-		objects = append(objects, &corev1.Namespace{TypeMeta: typeMeta("v1", "Namespace"), ObjectMeta: metav1.ObjectMeta{Name: namespace}})
+		meta := metav1.ObjectMeta{Name: namespace, Labels: in.namespaceLabels(namespace)}
+		objects = append(objects, &corev1.Namespace{TypeMeta: typeMeta("v1", "Namespace"), ObjectMeta: meta})
 	}
 	objects = append(objects, in.ServiceAccount())
 	objects = append(objects, in.RBAC()...)
@@ -104,7 +107,7 @@ func (in Installation) CheckSettings() error {
 	if in.CertManager && !in.HasWebhooks() {
 		return errors.New("--cert-manager is for webhooks, and none of these hooks has one")
 	}
-	return nil
+	return in.checkListener()
 }
 
 // NamespacesBesides returns the other namespaces that get a Role, apart from those that every cluster has.
@@ -130,8 +133,10 @@ func typeMeta(apiVersion, kind string) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: apiVersion, Kind: kind}
 }
 
+const nameLabel, appName = "app.kubernetes.io/name", "hookset"
+
 func (in Installation) labels() map[string]string {
-	return map[string]string{"app.kubernetes.io/name": "hookset", "app.kubernetes.io/instance": in.Name}
+	return map[string]string{nameLabel: appName, "app.kubernetes.io/instance": in.Name}
 }
 
 func (in Installation) meta(namespace, name string) metav1.ObjectMeta {

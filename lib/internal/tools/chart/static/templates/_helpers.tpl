@@ -29,6 +29,25 @@
 {{- end }}
 {{- end }}
 
+{{/* The metrics port also serves /debug/pprof, to anyone who reaches it. Empty means all addresses. */}}
+{{- define "hookset.listenAddress" -}}
+{{- $known := .Files.Get "settings.json" | fromJson }}
+{{- $given := (.Values.settings).SHELL_OPERATOR_LISTEN_ADDRESS | default $known.variables.SHELL_OPERATOR_LISTEN_ADDRESS }}
+{{- if $given }}
+{{- $given }}
+{{- else if or .Values.bootstrap (and .Values.hostNetwork (not .Values.podMonitor.enabled)) }}
+{{- "127.0.0.1" }}
+{{- end }}
+{{- end }}
+
+{{/* Empty means the pod's IP. On the host network the kubelet reaches any address of the Node. */}}
+{{- define "hookset.probeHost" -}}
+{{- $address := include "hookset.listenAddress" . }}
+{{- if and (or .Values.bootstrap .Values.hostNetwork) (not (has $address (list "0.0.0.0" "[::]"))) }}
+{{- trimAll "[]" $address }}
+{{- end }}
+{{- end }}
+
 {{/* 80% of a quantity, in bytes. */}}
 {{- define "hookset.softLimit" -}}
 {{- $quantity := include "hookset.text" . }}
@@ -65,6 +84,12 @@
 {{- else if not (kindIs "invalid" $value) }}
 {{- $_ := set $env $name (include "hookset.text" $value) }}
 {{- end }}
+{{- end }}
+{{- with include "hookset.listenAddress" . }}
+{{- if and $.Values.bootstrap $.Values.podMonitor.enabled (hasPrefix "127." .) }}
+{{- fail "with bootstrap the operator listens on loopback, where podMonitor cannot scrape it; settings.SHELL_OPERATOR_LISTEN_ADDRESS=0.0.0.0 opens its port, and with that /debug/pprof, to the Node's network" }}
+{{- end }}
+{{- $_ := set $env "SHELL_OPERATOR_LISTEN_ADDRESS" . }}
 {{- end }}
 {{- range $name, $value := $env }}
 {{- /* The kubelet would expand $(NAME). */}}

@@ -1,0 +1,171 @@
+package e2e
+
+import (
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hookset/hookset/tests/internal/operator"
+	"github.com/hookset/hookset/tests/internal/programs"
+	"github.com/hookset/hookset/tests/internal/testcluster"
+)
+
+const controlPlaneRole = "node-role.kubernetes.io/control-plane"
+
+// hardened forbids the host network in each namespace that has no level of its own.
+const hardened = `
+apiVersion: apiserver.config.k8s.io/v1
+kind: AdmissionConfiguration
+plugins:
+- name: PodSecurity
+  configuration:
+    apiVersion: pod-security.admission.config.k8s.io/v1
+    kind: PodSecurityConfiguration
+    defaults: {enforce: baseline}
+    exemptions: {namespaces: [kube-system]}
+`
+
+// pageConfiguration returns the kubeadm page's document of a kind.
+func pageConfiguration(t *testing.T, kind string) gjson.Result {
+	t.Helper()
+	for _, block := range regexp.MustCompile("(?ms)^```yaml\n(.*?)^```").FindAllStringSubmatch(programs.ReadFile(t, programs.Root(kubeadmPage)), -1) {
+		for document := range strings.SplitSeq(block[1], "---\n") {
+			encoded, err := yaml.YAMLToJSON([]byte(document))
+			programs.Must(t, err)
+			if parsed := gjson.ParseBytes(encoded); parsed.Get("kind").Str == kind {
+				return parsed
+			}
+		}
+	}
+	t.Fatalf("the page has no %s", kind)
+	return gjson.Result{}
+}
+
+// pageSettings are the page's exports, which a reader's shell keeps from one block to the next.
+func pageSettings(t *testing.T) string {
+	return strings.Join(regexp.MustCompile(`(?m)^export .*\n`).FindAllString(programs.ReadFile(t, programs.Root(kubeadmPage)), -1), "")
+}
+
+// kubeadmInit leaves what that command does with the page's configuration: one control plane, which is not Ready.
+func kubeadmInit(t *testing.T) (*testcluster.Cluster, kubelet) {
+	t.Helper()
+	t.Parallel()
+	c := testcluster.Start(t, append([]string{"--admission-control-config-file=" + tempFile(t, hardened)}, kubeadmFlags...)...)
+	c.StartScheduling()
+	first := register(t, c, "control-1", "10.0.0.10", strings.Trim(pageConfiguration(t, "KubeletConfiguration").Get("registerWithTaints").Raw, "[]"))
+	c.Kubectl("", "label", "node", first.name, controlPlaneRole+"=").OK(t)
+	c.Kubectl("", "taint", "node", first.name, controlPlaneRole+":NoSchedule").OK(t)
+	c.Kubectl("", "apply", "--filename="+filepath.Join("testdata", "kubeadm-addons.yaml")).OK(t)
+	first.run("kube-proxy")
+	return c, first
+}
+
+func kubeadmJoin(t *testing.T, c *testcluster.Cluster, name, ip string) kubelet {
+	t.Helper()
+	taints := cmp.Or(pageConfiguration(t, "JoinConfiguration").Get("nodeRegistration.taints").Raw, pageConfiguration(t, "KubeletConfiguration").Get("registerWithTaints").Raw)
+	return register(t, c, name, ip, strings.Trim(taints, "[]"))
+}
+
+func awaitDescribed(t *testing.T, c *testcluster.Cluster, object, text string) {
+	t.Helper()
+	testcluster.Eventually(t, "kubectl describe "+object+" to say "+text, func() bool {
+		return strings.Contains(c.Kubectl("", "describe", "--namespace=kube-system", object).OK(t), text)
+	})
+}
+
+func TestKubeadmPageFromInitToAReleasedWorker(t *testing.T) {
+	c, first := kubeadmInit(t)
+	hooks := append([]string{setProviderID}, programs.HooksOffByDefault...)
+	binaries := hookPaths(t, hooks)
+	firstRequest := first.request("first", "10.0.0.10")
+	p := newProject(t, c)
+	p.env = append(p.env, everySecond)
+	block := func(heading string) string { return pageSettings(t) + manualBlock(t, kubeadmPage, heading) }
+
+	p.run(block("## 2. Write the templates"))
+	p.run(block("## 3. Choose the settings, and install"))
+	pod := first.run("hookset").Get("spec")
+	expectEqual(t, pod.Get(`[hostNetwork,priority,containers.0.env.#(name=="SHELL_OPERATOR_LISTEN_ADDRESS").value,containers.0.livenessProbe.httpGet.host]`).Raw,
+		`[true,2000000000,"127.0.0.1","127.0.0.1"]`)
+	// The API server adds a toleration of five minutes for each of its two taints that a pod has none for.
+	expectEqual(t, pod.Get("tolerations.#(tolerationSeconds>0)#.key").Raw, list("node.kubernetes.io/unreachable"))
+	check := block("## 4. Install the pod network, and check")
+	testcluster.Eventually(t, "the roles to take effect", func() bool { return !strings.Contains(p.try(check).Stdout, "may not") })
+	op := operator.Pod(t, c, operator.Deployment, binaries...).Start()
+	c.Await(firstRequest, csrDecisions, list("Approved"))
+	awaitPod(t, c, "coredns", "")
+	expectAllIn(t, p.try(check).Stdout, "FAIL  the DaemonSet kube-system/cilium does not exist", "1 problem.")
+
+	c.Kubectl("", "apply", "--filename="+filepath.Join("testdata", "cni.yaml")).OK(t)
+	first.run("cni-controller")
+	first.run("cilium")
+	first.report(`{conditions: [{type: Ready, status: "True"}]}`)
+	first.run("coredns")
+	expectAllIn(t, p.run(check), "ok    may approve signers", "ok    its templates are valid", "ok    the Node control-1 can take the pod", "0 problems.")
+
+	worker := kubeadmJoin(t, c, "metal-1", "10.0.0.11")
+	worker.request("stray", "192.0.2.1")
+	awaitDescribed(t, c, "csr/stray", "The request stays pending: 192.0.2.1 is outside HOOKSET_CSR_IP_RANGES")
+	worker.run("cilium")
+	worker.report(`{conditions: [{type: Ready, status: "True"}]}`)
+	awaitDescribed(t, c, "node/metal-1", "The taint hookset.io/not-ready stays: the Pod of the DaemonSet kube-system/kube-proxy is not Ready\n")
+	c.Await(node("metal-1"), "["+providerID+","+workerRole+","+taintKeys+"]", `["static:///metal-1","",`+list(gateKey)+"]")
+	c.Kubectl("", "create", "deployment", "shop", "--image=shop").OK(t)
+	awaitPod(t, c, "shop", "")
+	expectHooksRest(t, c, op, hooks) // while a Node and a request wait
+
+	c.Await(worker.requestLater("own", "10.0.0.11"), csrDecisions, list("Approved"))
+	worker.run("kube-proxy")
+	worker.run("shop")
+	expectAllIn(t, p.run(block("### The result")), "static:///metal-1", "worker", "Approved")
+
+	c.Kubectl("", "patch", "--namespace=kube-system", "configmap/node-templates", `--patch={"data":{"gpu":"{selector: gpu, label: {a: b}}"}}`).OK(t)
+	awaitDescribed(t, c, "configmap/node-templates", `the template gpu is invalid: "label": unknown key`)
+	c.Kubectl("", "patch", "--namespace=kube-system", "configmap/node-templates", `--patch={"data":{"gpu":null}}`).OK(t)
+	testcluster.Eventually(t, "the hooks' Events to go", func() bool {
+		all := c.Kubectl("", "get", "events", "--all-namespaces", "--output=json").OK(t)
+		return !regexp.MustCompile("StartupTaintKept|RequestPending|TemplateProblem").MatchString(all)
+	})
+	expectHooksRest(t, c, op, hooks)
+	// Three hooks, the kubelet and a controller write a new Node at once, and the operator gives up after a few conflicts.
+	op.ExpectNoErrors("Operation cannot be fulfilled on nodes")
+}
+
+// expectHooksRest needs a short HOOKSET_RESYNC.
+func expectHooksRest(t *testing.T, c *testcluster.Cluster, op *operator.Operator, hooks []string) {
+	t.Helper()
+	op.AwaitRest(hooks...)
+	writes := len(c.Writes())
+	expectEqual(t, op.NextOperations(hooks...), "")
+	expectEqual(t, c.Writes()[writes:], "[]")
+}
+
+func TestChartOnANewCluster(t *testing.T) {
+	c, first := kubeadmInit(t)
+	programs.Hook(t, setProviderID)
+	p := newProject(t, c)
+	doctor := func() programs.Result { return p.try("hookctl doctor set-provider-id --as ops/hooks") }
+	expectAllIn(t, doctor().Stdout, "FAIL  no Node can take the pod that hookctl manifests would give: it does not tolerate the taint", "install with --bootstrap")
+
+	p.run("hookctl chart set-provider-id --image hookset --out chart; helm install hooks ./chart --namespace ops --create-namespace")
+	pending := awaitPod(t, c, "hooks", "").Get("metadata.name").Str
+	expectAllIn(t, doctor().Stdout, "FAIL  no Node can take the pod of the Deployment ops/hooks")
+
+	p.run("helm upgrade hooks ./chart --namespace ops --set bootstrap=true")
+	var fix []string
+	testcluster.Eventually(t, "doctor to find the Pod Security level", func() bool {
+		fix = regexp.MustCompile(`cannot be created: .*violates PodSecurity.*\n +fix: (.*)`).FindStringSubmatch(doctor().Stdout)
+		return fix != nil
+	})
+	p.run(fix[1])
+	if name := first.run("hooks").Get("metadata.name").Str; name == pending {
+		t.Error("the pod that needs a pod network was scheduled")
+	}
+	testcluster.Eventually(t, "doctor to pass", func() bool { return doctor().Exit == 0 })
+	expectAllIn(t, p.run("hookctl doctor set-provider-id"), "ok    the Node control-1 can take the pod of the Deployment ops/hooks")
+}
