@@ -140,7 +140,7 @@ func BenchmarkJoiningOperator(b *testing.B) {
 		}
 		s.op.Kill()
 	}
-	if slices.ContainsFunc(c.Writes(), func(write testcluster.Request) bool { return write.Resource == "nodes" }) {
+	if slices.ContainsFunc(c.Writes(), func(write testcluster.Request) bool { return write.Resource == "nodes" || write.Resource == "events" }) {
 		b.Fatal("the fleet was not at rest")
 	}
 	for which, hooks := range sets {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -84,11 +85,12 @@ func TestKubeadmPageFromInitToAReleasedWorker(t *testing.T) {
 	binaries := hookPaths(t, hooks)
 	firstRequest := first.request("first", "10.0.0.10")
 	p := newProject(t, c)
+	recordings := t.TempDir()
 	p.env = append(p.env, everySecond)
 	block := func(heading string) string { return pageSettings(t) + manualBlock(t, kubeadmPage, heading) }
 
 	p.run(block("## 2. Write the templates"))
-	p.run(block("## 3. Choose the settings, and install"))
+	p.run(strings.Replace(block("## 3. Choose the settings, and install"), "--bootstrap", `--bootstrap --set HOOKSET_RECORD_DIR="$1"`, 1), recordings)
 	pod := first.run("hookset").Get("spec")
 	expectEqual(t, pod.Get(`[hostNetwork,priority,containers.0.env.#(name=="SHELL_OPERATOR_LISTEN_ADDRESS").value,containers.0.livenessProbe.httpGet.host]`).Raw,
 		`[true,2000000000,"127.0.0.1","127.0.0.1"]`)
@@ -111,6 +113,8 @@ func TestKubeadmPageFromInitToAReleasedWorker(t *testing.T) {
 	worker := kubeadmJoin(t, c, "metal-1", "10.0.0.11")
 	worker.request("stray", "192.0.2.1")
 	awaitDescribed(t, c, "csr/stray", "The request stays pending: 192.0.2.1 is outside HOOKSET_CSR_IP_RANGES")
+	c.Kubectl("", "delete", "events", "--field-selector=reason=RequestPending").OK(t) // as the API server does after an hour
+	awaitDescribed(t, c, "csr/stray", "The request stays pending")
 	worker.run("cilium")
 	worker.report(`{conditions: [{type: Ready, status: "True"}]}`)
 	awaitDescribed(t, c, "node/metal-1", "The taint hookset.io/not-ready stays: the Pod of the DaemonSet kube-system/kube-proxy is not Ready\n")
@@ -134,6 +138,17 @@ func TestKubeadmPageFromInitToAReleasedWorker(t *testing.T) {
 	expectHooksRest(t, c, op, hooks)
 	// Three hooks, the kubelet and a controller write a new Node at once, and the operator gives up after a few conflicts.
 	op.ExpectNoErrors("Operation cannot be fulfilled on nodes")
+	op.Kill()
+	for _, name := range programs.HooksOffByDefault {
+		files, err := filepath.Glob(filepath.Join(recordings, name, "*-changed.json"))
+		programs.Must(t, err)
+		var replayed string
+		for _, file := range files {
+			replayed += runHookctl(t, "replay", programs.Hook(t, name), file).OK(t)
+		}
+		expectAllIn(t, replayed, "CreateOrUpdate", "DeleteInBackground")
+		expectEqual(t, strings.Count(replayed, "same as recorded"), fmt.Sprint(len(files)))
+	}
 }
 
 // expectHooksRest needs a short HOOKSET_RESYNC.
