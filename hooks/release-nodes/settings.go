@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/hookset/hookset/lib/hook"
@@ -78,8 +77,7 @@ func parseEntry(entry string, parse func(string) (requirement, error)) (requirem
 		return r, err
 	}
 	// Read as a label, a further requirement would leave this one without Nodes, and those would be released.
-	withoutValueLists := regexp.MustCompile(`\([^)]*\)`).ReplaceAllString(nodeSelector, "()")
-	for _, term := range strings.Split(withoutValueLists, ",")[1:] {
+	for _, term := range strings.Split(withoutValueLists(nodeSelector), ",")[1:] {
 		term = strings.TrimSpace(term)
 		if next, err := parse(term); err == nil && next.isUnlikelyLabel(term) {
 			return r, fmt.Errorf("%s after a comma would be read as a label, and not as a %s; "+
@@ -87,6 +85,19 @@ func parseEntry(entry string, parse func(string) (requirement, error)) (requirem
 		}
 	}
 	return r, nil
+}
+
+// withoutValueLists empties each pair of brackets in a selector, so that the commas that are left lie between its rules.
+func withoutValueLists(nodeSelector string) string {
+	var kept strings.Builder
+	for part := range strings.SplitSeq(nodeSelector, ")") {
+		before, _, hasList := strings.Cut(part, "(")
+		kept.WriteString(before)
+		if hasList {
+			kept.WriteString("()")
+		}
+	}
+	return kept.String()
 }
 
 // isUnlikelyLabel is for a text that reads both as this requirement and as a part of a selector.
