@@ -4,7 +4,6 @@ package operator
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -200,13 +199,4 @@ func (o *Operator) AwaitMetric(line string) {
 func (o *Operator) AwaitOwnMetric(name string) {
 	o.t.Helper()
 	testcluster.Eventually(o.t, "metric "+name, func() bool { return strings.Contains(o.Fetch("/metrics"), name+"{") })
-}
-
-// FreePort returns a loopback port that nothing listens on.
-func FreePort(t testing.TB) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	programs.Must(t, err)
-	defer func() { _ = listener.Close() }()
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
