@@ -94,6 +94,20 @@ func TestAnAddressThatComesLaterBringsTheApproval(t *testing.T) {
 	}
 }
 
+func TestANameAfterAnIPNeedsThatIP(t *testing.T) {
+	hooks := []string{hooktest.Build(t, ".")}
+	settings := []string{"HOOKSET_CSR_IP_RANGES=10.0.0.0/8,203.0.113.0/24", "HOOKSET_CSR_DNS_NAMES={name},ec2-{ip}.example.com"}
+	for ip, want := range map[string]bool{"203.0.113.9": true, "203.0.113.10": false} {
+		k := newKubelet(1)
+		k.claimName("ec2-203-0-113-9.example.com")
+		k.claimIP(ip)
+		result := hooktest.Scenario{Hooks: hooks, Settings: settings, Objects: stateOf(t, k)}.Run(t)
+		if got := isApprovedIn(result, k); got != want {
+			t.Errorf("beside %s, approved is %v", ip, got)
+		}
+	}
+}
+
 func FuzzSettings(f *testing.F) {
 	f.Add("10.0.0.0/8, fd00::1,", "node")
 	f.Add("{name}.Example.com,{name}", "a.svc")

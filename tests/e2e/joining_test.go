@@ -40,7 +40,8 @@ func TestNodeHooksBesideOtherWritersAndARogueKubelet(t *testing.T) {
 	testcluster.Eventually(t, "the roles to take effect", func() bool {
 		return !strings.Contains(p.try(pageSettings(t)+manualBlock(t, kubeadmPage, "## 4. Install the pod network, and check")).Stdout, "may not")
 	})
-	withoutSettings := operator.Hookctl(t, "doctor", programs.HooksOffByDefault, "--kubeconfig="+c.AdminKubeconfig).Stdout
+	c.Create(node("control-1"), `metadata: {labels: {`+controlPlaneRole+`: ""}}`) // for the operator's pod
+	withoutSettings := operator.Hookctl(t, "doctor", programs.HooksOffByDefault, "--kubeconfig="+c.AdminKubeconfig).OK(t)
 	expectAllIn(t, withoutSettings, "it is off, and needs nothing; to turn it on, set HOOKSET_CSR_IP_RANGES")
 	op := operator.Pod(t, c, operator.Deployment, binaries...).Start()
 	c.Await(backlog, csrDecisions, list("Approved"))
