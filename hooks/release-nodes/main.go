@@ -90,18 +90,17 @@ func (g gate) run(in *hook.Input, out *hook.Output) error {
 	waiting := map[string]int{}
 	var oldest time.Duration
 	for _, node := range gated {
-		var unmet, lacks []string
+		var lacks []string
 		for _, r := range g.requirements {
 			if !r.appliesTo.Matches(node) {
 				continue
 			}
-			if lack := lackOf(r, node); lack != "" && !slices.Contains(unmet, r.String()) {
-				unmet = append(unmet, r.String())
+			if lack := lackOf(r, node); lack != "" && !slices.Contains(lacks, lack) {
 				lacks = append(lacks, lack)
 				waiting[r.String()]++
 			}
 		}
-		if len(unmet) == 0 {
+		if len(lacks) == 0 {
 			out.Update(node, hook.RemoveWhere(nodes.TaintKeys, "key", g.taint))
 			continue
 		}

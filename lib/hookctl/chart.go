@@ -41,13 +41,9 @@ func chartCommand(catalog Catalog) *cobra.Command {
 		if out == "" {
 			return errors.New("--out is empty")
 		}
-		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) error {
+		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) (err error) {
 			in := &c.Installation
-			launch, err := withEvents(cmd.Context(), launch, programs)
-			if err != nil {
-				return err
-			}
-			if err := describeAny(cmd.Context(), in, launch, programs, *allowed); err != nil {
+			if err := describeToInstall(cmd.Context(), in, launch, programs, *allowed); err != nil {
 				return err
 			}
 			in.Others = catalog.hooksBesides(in.Hooks)

@@ -37,16 +37,22 @@ func isGiven(launch program.Launch, name string) bool {
 }
 
 // withEvents turns Events on if one of the hooks can write them, unless the user has said otherwise.
-func withEvents(ctx context.Context, launch program.Launch, programs []program.Program) (program.Launch, error) {
-	if isGiven(launch, protocol.Events) {
-		return launch, nil
-	}
-	onLibrary, _ := program.SplitScripts(programs)
-	descriptions, err := launch.DescribeAll(ctx, onLibrary)
-	if slices.ContainsFunc(descriptions, func(d hook.Description) bool { return install.Declares(d, protocol.Events) }) {
+func withEvents(launch program.Launch, descriptions []hook.Description) program.Launch {
+	isDeclared := slices.ContainsFunc(descriptions, func(d hook.Description) bool { return install.Declares(d, protocol.Events) })
+	if isDeclared && !isGiven(launch, protocol.Events) {
 		launch.Settings = append(slices.Clip(launch.Settings), protocol.Events+"=true")
 	}
-	return launch, err
+	return launch
+}
+
+// describeToInstall is describeAny with the settings that manifests and charts turn on.
+func describeToInstall(ctx context.Context, in *install.Installation, launch program.Launch, programs []program.Program, allowed permissions) error {
+	onLibrary, _ := program.SplitScripts(programs)
+	descriptions, err := launch.DescribeAll(ctx, onLibrary)
+	if err != nil {
+		return err
+	}
+	return describeAny(ctx, in, withEvents(launch, descriptions), programs, allowed)
 }
 
 // checkWebhooks refuses those that could not work together, and warns of any that can lock the cluster.

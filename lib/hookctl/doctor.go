@@ -49,13 +49,13 @@ func doctorCommand(catalog Catalog) *cobra.Command {
 			if account, isAccount := strings.CutPrefix(options.As, "system:serviceaccount:"); isAccount {
 				in.Namespace, in.Name, _ = strings.Cut(account, ":")
 			}
-			if doctor.Launch, err = asInstalled(cmd.Context(), doctor, launch, programs); err != nil {
+			doctor.Programs, _ = program.SplitScripts(programs)
+			if doctor.Launch, err = asInstalled(cmd.Context(), doctor, launch); err != nil {
 				return err
 			}
 			if err := describeAny(cmd.Context(), in, doctor.Launch, programs, *allowed); err != nil {
 				return err
 			}
-			doctor.Programs, _ = program.SplitScripts(programs)
 			if in.HasWebhooks() && in.Name == "" {
 				return errors.New("the objects of webhooks are named after the operator's ServiceAccount; give it with --as NAMESPACE/NAME")
 			}
@@ -78,12 +78,11 @@ func doctorCommand(catalog Catalog) *cobra.Command {
 
 // asInstalled adds the settings of the ServiceAccount's operator to those that the user has given, so that
 // doctor checks what really runs. Before there is such an operator, it adds those that manifests would.
-func asInstalled(ctx context.Context, doctor install.Doctor, launch program.Launch, programs []program.Program) (program.Launch, error) {
+func asInstalled(ctx context.Context, doctor install.Doctor, launch program.Launch) (program.Launch, error) {
 	if launch.Addon || doctor.Installation.Name == "" {
 		return launch, nil
 	}
-	onLibrary, _ := program.SplitScripts(programs)
-	descriptions, err := launch.DescribeAll(ctx, onLibrary)
+	descriptions, err := launch.DescribeAll(ctx, doctor.Programs)
 	if err != nil {
 		return launch, err
 	}
@@ -92,7 +91,7 @@ func asInstalled(ctx context.Context, doctor install.Doctor, launch program.Laun
 		return launch, err
 	}
 	if installed == nil {
-		return withEvents(ctx, launch, programs)
+		return withEvents(launch, descriptions), nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(installed)) {
 		if !isGiven(launch, name) {

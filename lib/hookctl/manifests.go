@@ -39,11 +39,7 @@ func manifestsCommand(catalog Catalog) *cobra.Command {
 	_ = cmd.MarkFlagRequired("namespace")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) error {
-			launch, err := withEvents(cmd.Context(), launch, programs)
-			if err != nil {
-				return err
-			}
-			if err := describeAny(cmd.Context(), &in, launch, programs, *allowed); err != nil {
+			if err := describeToInstall(cmd.Context(), &in, launch, programs, *allowed); err != nil {
 				return err
 			}
 			in.Others = catalog.hooksBesides(in.Hooks)

@@ -123,7 +123,7 @@ func TestSlipsInTemplatesCostNothing(t *testing.T) {
 	c.Patch(templates, `data: {database: "selector: pool=database"}`)
 	op.AwaitMetric(`hookset_template_problems{hook="node-templates",reason="invalid"} 1`)
 	expectDoctorFails("ok    the ConfigMap ops/templates exists", "the template database is invalid: it has no labels, annotations or taints")
-	expectHooksRest(t, c, op, hooks)
+	expectNoMoreRequests(t, c, op, hooks...)
 	awaitTainted(poolSize)
 	c.Patch(templates, "data: null")
 	awaitTainted(0)

@@ -121,7 +121,7 @@ func TestKubeadmPageFromInitToAReleasedWorker(t *testing.T) {
 	c.Await(node("metal-1"), "["+providerID+","+workerRole+","+taintKeys+"]", `["static:///metal-1","",`+list(gateKey)+"]")
 	c.Kubectl("", "create", "deployment", "shop", "--image=shop").OK(t)
 	awaitPod(t, c, "shop", "")
-	expectHooksRest(t, c, op, hooks) // while a Node and a request wait
+	expectNoMoreRequests(t, c, op, hooks...) // while a Node and a request wait
 
 	c.Await(worker.requestLater("own", "10.0.0.11"), csrDecisions, list("Approved"))
 	worker.run("kube-proxy")
@@ -135,7 +135,7 @@ func TestKubeadmPageFromInitToAReleasedWorker(t *testing.T) {
 		all := c.Kubectl("", "get", "events", "--all-namespaces", "--output=json").OK(t)
 		return !regexp.MustCompile("StartupTaintKept|RequestPending|TemplateProblem").MatchString(all)
 	})
-	expectHooksRest(t, c, op, hooks)
+	expectNoMoreRequests(t, c, op, hooks...)
 	// Three hooks, the kubelet and a controller write a new Node at once, and the operator gives up after a few conflicts.
 	op.ExpectNoErrors("Operation cannot be fulfilled on nodes")
 	op.Kill()
@@ -149,15 +149,6 @@ func TestKubeadmPageFromInitToAReleasedWorker(t *testing.T) {
 		expectAllIn(t, replayed, "CreateOrUpdate", "DeleteInBackground")
 		expectEqual(t, strings.Count(replayed, "same as recorded"), fmt.Sprint(len(files)))
 	}
-}
-
-// expectHooksRest needs a short HOOKSET_RESYNC.
-func expectHooksRest(t *testing.T, c *testcluster.Cluster, op *operator.Operator, hooks []string) {
-	t.Helper()
-	op.AwaitRest(hooks...)
-	writes := len(c.Writes())
-	expectEqual(t, op.NextOperations(hooks...), "")
-	expectEqual(t, c.Writes()[writes:], "[]")
 }
 
 func TestChartOnANewCluster(t *testing.T) {

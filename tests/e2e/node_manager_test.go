@@ -29,14 +29,7 @@ func TestFourHooksConvergeAndThenRest(t *testing.T) {
 
 	op.AwaitOwnMetric("shell_operator_tasks_queue_length") // in the manual's alerts
 
-	op.AwaitRest(programs.NodeManagerHooks...)
-	requests := len(c.Requests())
-	if operations := op.NextOperations(programs.NodeManagerHooks...); operations != "" {
-		t.Errorf("the hooks still ask for %s", operations)
-	}
-	if later := c.Requests()[requests:]; len(later) > 0 {
-		t.Errorf("requests after convergence: %v", later)
-	}
+	expectNoMoreRequests(t, c, op, programs.NodeManagerHooks...)
 	c.Expect(node("ephemeral"), providerID, "")
 	c.Expect(node("ephemeral"), taintKeys, list(csiKey, notReadyKey))
 	c.Expect(node("joining"), providerID, "")

@@ -99,11 +99,11 @@ func TestOperatorTemplateFromNewToACluster(t *testing.T) {
 }
 
 // expectNoMoreRequests needs a short HOOKSET_RESYNC.
-func expectNoMoreRequests(t *testing.T, c *testcluster.Cluster, op *operator.Operator, name string) {
+func expectNoMoreRequests(t *testing.T, c *testcluster.Cluster, op *operator.Operator, hooks ...string) {
 	t.Helper()
-	op.AwaitRest(name)
+	op.AwaitRest(hooks...)
 	requests := len(c.Requests())
-	expectEqual(t, op.NextOperations(name), "")
+	expectEqual(t, op.NextOperations(hooks...), "")
 	expectEqual(t, c.Requests()[requests:], "[]")
 }
 

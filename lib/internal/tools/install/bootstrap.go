@@ -62,12 +62,9 @@ func (in Installation) namespaceLabels(namespace string) map[string]string {
 	return labels
 }
 
-// listenAddress is "" for the operator's default, which is all addresses.
+// listenAddress is that of a pod with Bootstrap.
 func (in Installation) listenAddress() string {
-	if in.Bootstrap {
-		return cmp.Or(in.Settings[listenAddressVariable], loopback)
-	}
-	return in.Settings[listenAddressVariable]
+	return cmp.Or(in.Settings[listenAddressVariable], loopback)
 }
 
 // probeHost is "" for the pod's IP. On the host network the kubelet reaches any address of the Node.

@@ -8,7 +8,9 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/hookset/hookset/lib/hook"
@@ -52,10 +54,14 @@ type Doctor struct {
 	// Launch and Programs give the dry runs. The Programs are those of the Installation's Hooks, in their order.
 	Launch   program.Launch
 	Programs []program.Program
+
+	// listNodes reads them once for all checks. Report sets it.
+	listNodes func() ([]corev1.Node, error)
 }
 
 // Report examines each hook. An error means that the cluster could not be asked.
 func (d Doctor) Report(ctx context.Context, descriptions []hook.Description) (report string, problems int, _ error) {
+	d.listNodes = sync.OnceValues(func() ([]corev1.Node, error) { return list[corev1.Node](ctx, d.Cluster, "v1", "Node", "", "") })
 	var text strings.Builder
 	section := func(title string, all checks) {
 		text.WriteString("\n" + title + "\n")

@@ -21,7 +21,7 @@ func (d Doctor) examineDaemonSets(ctx context.Context, all *checks, description 
 	if len(description.DaemonSets) == 0 {
 		return nil
 	}
-	fleet, err := list[corev1.Node](ctx, d.Cluster, "v1", "Node", "", "")
+	fleet, err := d.listNodes()
 	if apierrors.IsForbidden(err) {
 		all.add("the DaemonSets cannot be checked", "run doctor as a user who may list Nodes")
 		return nil
@@ -35,6 +35,7 @@ func (d Doctor) examineDaemonSets(ctx context.Context, all *checks, description 
 			return err
 		}
 	}
+	served := slices.DeleteFunc(slices.Clone(fleet), func(node corev1.Node) bool { return !share.Matches(labels.Set(node.Labels)) })
 	for _, awaited := range description.DaemonSets {
 		ref := hook.Ref{APIVersion: "apps/v1", Kind: "DaemonSet", Namespace: awaited.Namespace, Name: awaited.Name}
 		var daemonSet appsv1.DaemonSet
@@ -58,7 +59,6 @@ func (d Doctor) examineDaemonSets(ctx context.Context, all *checks, description 
 			a.examineUnneeded(all, fleet)
 			continue
 		}
-		served := slices.DeleteFunc(slices.Clone(fleet), func(node corev1.Node) bool { return !share.Matches(labels.Set(node.Labels)) })
 		a.examineNodes(all, served, d.Installation.toleratedKeys())
 	}
 	return nil

@@ -71,7 +71,7 @@ func (d Doctor) examineOperatorPod(ctx context.Context) (all checks, _ error) {
 	installed, err := d.deployments(ctx)
 	var fleet []corev1.Node
 	if err == nil {
-		fleet, err = list[corev1.Node](ctx, d.Cluster, "v1", "Node", "", "")
+		fleet, err = d.listNodes()
 	}
 	if apierrors.IsForbidden(err) {
 		all.skip("it cannot be checked by a user who may not list Deployments and Nodes")
