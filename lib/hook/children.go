@@ -1,11 +1,8 @@
 package hook
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
 
-// Own and Keep are no methods of Output, because a program that calls methods by reflection, as
+// Own, Keep and IsChild are no methods of Output, because a program that calls methods by reflection, as
 // client-go does, links every exported method.
 
 // Own makes the owner's children be exactly the wanted objects, each of a kind that is given to
@@ -17,38 +14,61 @@ import (
 //   - A child that differs is repaired with a guarded write, as by [Output.Update]. A field that an
 //     earlier run has set and this one does not is removed. What others have added stays, also in
 //     lists whose elements have a name or another key, such as containers, env and ports.
+//   - A ConfigMap, Secret or role binding that no update can change is replaced. The first two stay
+//     until the API server has accepted their replacement under a trial name.
 //   - A child that is not wanted is deleted. The operator's delete has no precondition: if the object
 //     is replaced between the snapshot and the delete, its replacement is deleted.
 //
-// An object without that label and owner reference is never written. Call Own at most once a run for
-// each owner. The children of an owner for which it is not called, or that is [Object.Deleting], stay as they are.
+// An object without that label and owner reference is never written, and nothing is written into a wanted
+// Namespace until that is a child. Call Own at most once a run for each owner. The children of an owner
+// for which it is not called, or that is [Object.Deleting], stay as they are.
 //
 // The result is a condition of the type Ready, for [Output.SetCondition]. Its Reason is one of:
 //
-//   - Reconciled, the only one with the Status True: every child is as wanted, each Deployment, StatefulSet
-//     and DaemonSet has rolled out, and no child has a Ready condition that is not True;
+//   - Reconciled, the only one with the Status True: every child is as wanted, and ready by the rules of
+//     kstatus, with the few differences that docs/children.md lists;
 //   - Progressing: that is not so yet;
+//   - Failed: a child has failed, as a Job can, or cannot be made as wanted;
 //   - NameTaken: a foreign object has the name of a wanted one;
 //   - Invalid: a wanted object cannot be a child, as in another namespace, and so no child is written;
 //   - Deleting: the owner is.
+//
+// A wanted object whose kind or fields no child's Watch has is Invalid too. If every owner has one, the
+// mistake is most likely the hook's, and the run fails.
 func Own(out *Output, owner Object, wanted ...any) Condition {
+	p := parentOf(owner)
+	if owner.Deleting() {
+		return notReady("Deleting", owner.Ref().String()+" is being deleted")
+	}
+	return out.familyOf(owner.snapshot).keep(p, wanted)
+}
+
+// IsChild reports whether an object exists and is the owner's, so that [Own] may write it. Ask before
+// you act on an object by other means, as when you put something into a Namespace that an owner names.
+func IsChild(out *Output, owner Object, object Ref) bool {
+	p := parentOf(owner)
+	f := out.familyOf(owner.snapshot)
+	if !slices.ContainsFunc(f.kinds, func(kind *snapshot) bool { return kind.watch.isOfKind(object) }) {
+		abort("IsChild is asked about the apiVersion %q and the kind %q, for which there is no child's Watch", object.APIVersion, object.Kind)
+	}
+	return f.hasChild(p, object)
+}
+
+func parentOf(owner Object) parent {
 	if watch := &owner.snapshot.watch; !watch.hasChildren {
-		abort("Own is called for an object of binding %q, which lacks WithChildren", watch.Name)
+		abort("Own or IsChild is called for an object of binding %q, which lacks WithChildren", watch.Name)
 	}
 	if owner.UID() == "" {
 		abort("%s has no uid, which an owner needs", owner.Ref())
 	}
-	if owner.Deleting() {
-		return notReady("Deleting", owner.Ref().String()+" is being deleted")
-	}
-	return out.familyOf(owner.snapshot.watch.Name).keep(parent{owner.Ref(), owner.UID()}, wanted)
+	return parent{owner.Ref(), owner.UID()}
 }
 
 // Keep is [Own] for the objects that the hook itself owns, whose Watches are [Watch.Owned].
 // They have the label and no controlling owner reference, may be in any namespace, and outlast the hook.
 // One call names all of them: any other object that those Watches see with the hook's label is deleted.
 func Keep(out *Output, wanted ...any) Condition {
-	f := out.familyOf("")
+	f := out.familyOf(&snapshot{})
 	if len(f.kinds) == 0 {
 		abort("Keep is called, but no Watch is Owned")
 	}
@@ -69,6 +89,8 @@ type family struct {
 	// children are the hook's own, by their owner's uid.
 	children map[string][]Object
 	kept     map[parent]bool
+	// sound counts the owners that are not known to want an object of the wrong shape.
+	sound int
 }
 
 // familyLedger has each family by its owners' binding.
@@ -76,12 +98,14 @@ type familyLedger map[string]*family
 
 func (familyLedger) close(*Output) {}
 
-func (out *Output) familyOf(binding string) *family {
+// familyOf takes an empty snapshot for the hook itself.
+func (out *Output) familyOf(owners *snapshot) *family {
+	binding := owners.watch.Name
 	families := ledgerOf(out, func() familyLedger { return familyLedger{} })
 	if f := families[binding]; f != nil {
 		return f
 	}
-	f := &family{out: out, existing: map[Ref]Object{}, children: map[string][]Object{}, kept: map[parent]bool{}}
+	f := &family{out: out, existing: map[Ref]Object{}, children: map[string][]Object{}, kept: map[parent]bool{}, sound: len(owners.rows)}
 	for _, kind := range out.in.context.snapshots {
 		if kind.watch.narrow != nil && kind.watch.owner == binding {
 			f.add(kind)
@@ -119,55 +143,24 @@ func (f *family) keep(owner parent, wanted []any) Condition {
 		abort("Own or Keep is called twice for one owner, so each call would delete the children of the other")
 	}
 	f.kept[owner] = true
-	manifests, isWanted, err := f.readAll(owner, wanted)
+	r := reconciliation{family: f, owner: owner, wanted: map[Ref]bool{}, missing: map[Ref]bool{}}
+	manifests, err := r.readAll(wanted)
 	if err != nil {
 		f.out.in.Log.Warn("cannot keep children: " + err.Error())
 		return notReady("Invalid", err.Error())
 	}
-	var taken, awaited []string
 	for _, m := range manifests {
-		child, exists := f.existing[m.ref]
-		switch {
-		case !exists:
-			f.out.CreateIfNotExists(m.toCreate(owner))
-			awaited = append(awaited, m.ref.String()+" does not exist yet")
-		case child.Deleting():
-			awaited = append(awaited, m.ref.String()+" is being deleted, and will be created anew")
-		case !f.owns(owner, child):
-			taken = append(taken, m.ref.String()+" exists and is not owned by "+f.describe(owner))
-		default:
-			awaited = append(awaited, f.repair(child, m))
-		}
+		r.ensure(m)
 	}
-	for _, child := range f.children[owner.uid] {
-		if !isWanted[child.Ref()] && !child.Deleting() {
-			f.out.DeleteInBackground(child.Ref())
-			awaited = append(awaited, child.Ref().String()+" is no longer wanted, but still exists")
-		}
-	}
-	for _, message := range taken {
-		f.out.in.Log.Warn(message + ", so it is left alone")
-	}
-	return readiness(taken, slices.DeleteFunc(awaited, func(message string) bool { return message == "" }))
+	r.deleteUnwanted()
+	return r.condition()
 }
 
-func (f *family) readAll(owner parent, wanted []any) (manifests []manifest, isWanted map[Ref]bool, _ error) {
-	isWanted = map[Ref]bool{}
-	for _, object := range wanted {
-		m, err := readManifest(object, owner, f.out.hook, f.kinds)
-		if err != nil {
-			return nil, nil, err
-		}
-		if isWanted[m.ref] {
-			return nil, nil, fmt.Errorf("%s is wanted twice", m.ref)
-		}
-		isWanted[m.ref] = true
-		manifests = append(manifests, m)
+func (f *family) hasChild(owner parent, ref Ref) bool {
+	child, exists := f.existing[ref]
+	if !exists {
+		return false
 	}
-	return manifests, isWanted, nil
-}
-
-func (f *family) owns(owner parent, child Object) bool {
 	uid, isOurs := f.ownerOf(child)
 	return isOurs && uid == owner.uid
 }

@@ -10,6 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
+
+	"github.com/hookset/hookset/lib/internal/core/overlay"
+	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 )
 
 var (
@@ -18,6 +21,7 @@ var (
 	bundles     = Watch{Name: "bundles", APIVersion: "example.com/v1", Kind: "Bundle", Fields: Fields{wantedField}}.WithChildren(
 		configMaps,
 		Watch{Name: "secrets", APIVersion: "v1", Kind: "Secret"},
+		Watch{Name: "roles", APIVersion: "rbac.authorization.k8s.io/v1", Kind: "ClusterRole"},
 		Watch{Name: "deployments", APIVersion: "apps/v1", Kind: "Deployment"},
 		Watch{Name: "widgets", APIVersion: "example.com/v1", Kind: "Widget", LabelSelector: []LabelRule{{Key: "hidden", Operator: "DoesNotExist"}}},
 	)
@@ -126,6 +130,12 @@ func TestOneInvalidChildKeepsAllAsTheyAre(t *testing.T) {
 		`{apiVersion: v1, kind: Secret, metadata: {namespace: other}}`:                "is outside the namespace of its owner",
 		`{apiVersion: v1, kind: Secret}, {apiVersion: v1, kind: Secret}`:              "is wanted twice",
 		`{apiVersion: example.com/v1, kind: Widget, metadata: {labels: {hidden: x}}}`: `binding "widgets" would not see`,
+		`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole}`:               "ClusterRole a is cluster-scoped",
+		`{apiVersion: v1, kind: Secret, stringData: {port: 5432}}`:                    `key "port" in the stringData of Secret ns/a is not a string`,
+		`{apiVersion: v1, kind: Secret, stringData: [hunter2]}`:                       "stringData of Secret ns/a is not an object",
+		`{apiVersion: v1, kind: ConfigMap, data: {debug: true}}`:                      `key "debug" in the data`,
+		`{apiVersion: v1, kind: Secret, metadata: {labels: {version: 2}}}`:            `key "version" in the labels`,
+		`{apiVersion: v1, kind: Secret, metadata: {name: 2024}}`:                      "name and namespace are strings",
 	} {
 		b := newBundle(t, settingsMap)
 		b.run()
@@ -144,6 +154,10 @@ func TestMistakeInTheHookFailsTheRun(t *testing.T) {
 		`{apiVersion: v1, kind: Secret, metadata: {finalizers: [a]}}`: "metadata.finalizers",
 	} {
 		newBundle(t, wanted).try().failedWith(t, cause)
+
+		// Beside a sound owner, the mistake lies in this owner's data.
+		b := newBundle(t, wanted, `{kind: Bundle, metadata: {namespace: ns, name: "0"}, spec: {wanted: [`+settingsMap+`]}}`)
+		b.expect("CreateIfNotExists ConfigMap 0", "Invalid")
 	}
 	for cause, call := range map[string]func(*Output, Object){
 		"lacks WithChildren":   func(out *Output, widget Object) { Own(out, widget) },
@@ -172,9 +186,54 @@ func TestSecretIsRepairedOrReplacedWithoutShowingItsData(t *testing.T) {
 	}
 	for _, unchangeable := range []string{`.type = "other"`, `.immutable = true | .data.key = ""`} {
 		b.edit("Secret a", unchangeable)
-		b.expect("DeleteInBackground Secret a", "Progressing")
-		b.expect("CreateIfNotExists Secret a", "Progressing")
+		trial := "Secret " + trialName("a")
+		b.expect("CreateIfNotExists "+trial, "Progressing")
+		b.expect("DeleteInBackground Secret a, CreateIfNotExists Secret a", "Progressing")
+		b.expect("DeleteInBackground "+trial, "Progressing")
+		b.expect("", "Reconciled")
 	}
+}
+
+func TestTrialOfAnEarlierStateOrOfSomeoneElseProvesNothing(t *testing.T) {
+	secret := func(value string) string {
+		return `{apiVersion: v1, kind: Secret, immutable: true, stringData: {key: ` + value + `}}`
+	}
+	trial := "Secret " + trialName("a")
+	b := newBundle(t, secret("first"))
+	b.run()
+	b.want(secret("second"))
+	b.expect("CreateIfNotExists "+trial, "Progressing")
+	b.want(secret("third"))
+	b.expect("DeleteInBackground "+trial, "Progressing")
+	b.expect("CreateIfNotExists "+trial, "Progressing")
+	b.edit(trial, "del(.metadata.ownerReferences)")
+	b.expect("", "Progressing")
+}
+
+func TestIsChild(t *testing.T) {
+	var children []string
+	ask := func(ref Ref) Job {
+		return Job{Watches: []Watch{bundles}, Run: func(in *Input, out *Output) error {
+			for bundle := range in.Snapshot(bundles) {
+				for _, ref.Name = range []string{"ours", "unlabelled", "anothers", "missing"} {
+					if IsChild(out, bundle, ref) {
+						children = append(children, ref.Name)
+					}
+				}
+			}
+			return nil
+		}}
+	}
+	const label = "labels: {hookset.io/owner: sample}"
+	s := newStore(t, ask(Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: "ns"}),
+		`{kind: Bundle, metadata: {namespace: ns, name: a, uid: owner}}`,
+		`{kind: ConfigMap, metadata: {namespace: ns, name: ours, `+label+`, ownerReferences: [{uid: owner, controller: true}]}}`,
+		`{kind: ConfigMap, metadata: {namespace: ns, name: unlabelled, ownerReferences: [{uid: owner, controller: true}]}}`,
+		`{kind: ConfigMap, metadata: {namespace: ns, name: anothers, `+label+`, ownerReferences: [{uid: other, controller: true}]}}`)
+	equal(t, s.run(), "")
+	equal(t, fmt.Sprint(children), "[ours]")
+	s.job = ask(Ref{APIVersion: "v1", Kind: "Configmap", Namespace: "ns"})
+	s.try().failedWith(t, `"Configmap", for which there is no child's Watch`)
 }
 
 func TestReadyWaitsForTheChildren(t *testing.T) {
@@ -239,6 +298,14 @@ func TestKeepDeletesOnlyItsOwnAndExactDropsForeignKeys(t *testing.T) {
 	equal(t, s.run(), "JQPatch ConfigMap a, DeleteInBackground ConfigMap old")
 	equal(t, s.get("ConfigMap a", "[data,metadata.annotations]"), `[{"a":"1"}]`)
 	equal(t, s.run(), "")
+}
+
+func TestScopeOfEachBuiltInKindIsKnown(t *testing.T) {
+	for _, kind := range memcluster.BuiltInKinds() {
+		if !strings.HasSuffix(kind.Kind, "Review") && overlay.KindOf(kind.APIVersion(), kind.Kind).IsClusterScoped() == kind.Namespaced {
+			t.Errorf("the scope of %s %s is wrong", kind.APIVersion(), kind.Kind)
+		}
+	}
 }
 
 func TestPermissionsFollowFromTheWatch(t *testing.T) {

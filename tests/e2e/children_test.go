@@ -23,6 +23,19 @@ func bundleOperator(t *testing.T, c *testcluster.Cluster, settings ...string) *o
 	return operator.Shell(t, c, []string{programs.Bundle}, settings...)
 }
 
+// tenant names a cluster-scoped Bundle.
+func tenant(name string) hook.Ref {
+	return hook.Ref{APIVersion: "example.com/v1", Kind: "Bundle", Name: name}
+}
+
+// startTenants runs the bundle hook on cluster-scoped Bundles, with the right to grant any role.
+func startTenants(t *testing.T) (*testcluster.Cluster, *operator.Operator) {
+	c := start(t)
+	c.DefineClusterKind(tenant(""), testcluster.AnySchema)
+	c.Kubectl("", "create", "clusterrolebinding", "tenants", "--clusterrole=cluster-admin", "--serviceaccount="+operator.Name+":"+operator.Name).OK(t)
+	return c, bundleOperator(t, c, everySecond).Start()
+}
+
 func eventReasons(c *testcluster.Cluster, name string) (reasons []string) {
 	for _, event := range c.List(inDefault("v1", "Event", "")) {
 		if event.Get("involvedObject.name").Str == name {

@@ -193,6 +193,15 @@ func TestValuesSecretFollowsItsSource(t *testing.T) {
 	c.Delete(valuesSecret)
 	c.Await(valuesSecret, values, changed)
 
+	// The account has no right to a Secret of another name, such as a trial.
+	op.Race(discoverCloud,
+		func() { c.Delete(valuesSecret) },
+		func() {
+			c.Create(valuesSecret, `{type: example.com/other, metadata: {labels: {hookset.io/owner: `+discoverCloud+`}}}`)
+		})
+	c.Await(valuesSecret, "[type,"+values+"]", list("Opaque", changed))
+	expectEqual(t, len(c.List(testcluster.Secret("kube-system", ""))), "2")
+
 	c.Delete(cloudSecret)
 	c.AwaitGone(valuesSecret)
 

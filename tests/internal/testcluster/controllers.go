@@ -39,6 +39,12 @@ func (c *Cluster) StartScheduling() {
 	c.startComponent("kube-scheduler")
 }
 
+// StartAggregation runs Kubernetes' own controller that fills aggregated ClusterRoles, such as admin.
+func (c *Cluster) StartAggregation() {
+	c.t.Helper()
+	c.startComponent("kube-controller-manager", "--controllers=clusterrole-aggregation")
+}
+
 // startComponent runs a part of the control plane, which listens on no port, until the test ends.
 func (c *Cluster) startComponent(name string, flags ...string) {
 	c.t.Helper()

@@ -153,9 +153,20 @@ const AnySchema = `{type: object, x-kubernetes-preserve-unknown-fields: true}`
 // DefineKind installs a namespaced CRD with a status subresource for ref's kind.
 func (c *Cluster) DefineKind(ref hook.Ref, openAPISchema string) {
 	c.t.Helper()
+	c.define(ref, "Namespaced", openAPISchema)
+}
+
+// DefineClusterKind is DefineKind for a cluster-scoped kind.
+func (c *Cluster) DefineClusterKind(ref hook.Ref, openAPISchema string) {
+	c.t.Helper()
+	c.define(ref, "Cluster", openAPISchema)
+}
+
+func (c *Cluster) define(ref hook.Ref, scope, openAPISchema string) {
+	c.t.Helper()
 	resource := resourceOf(ref)
-	c.Create(definitionOf(ref), fmt.Sprintf(`spec: {group: %s, scope: Namespaced, names: {kind: %s, plural: %s}, versions: %s}`,
-		resource.Group, ref.Kind, resource.Resource, versionsOf(ref, openAPISchema)))
+	c.Create(definitionOf(ref), fmt.Sprintf(`spec: {group: %s, scope: %s, names: {kind: %s, plural: %s}, versions: %s}`,
+		resource.Group, scope, ref.Kind, resource.Resource, versionsOf(ref, openAPISchema)))
 	c.AwaitKind(ref)
 }
 

@@ -3,7 +3,6 @@ package overlay
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 )
 
@@ -13,23 +12,47 @@ func (p place) applyElements(live, wanted, earlier []any) []any {
 	if p.isKeyed(wanted) && p.isKeyed(live) {
 		return p.applyByIdentity(live, wanted, earlier)
 	}
-	if p.agreeInOrder(live, wanted, earlier) {
+	if p.agrees(live, wanted, earlier) {
 		return live
 	}
 	return wanted
 }
 
-// agreeInOrder lets the elements of a list without identities keep the server's defaults.
-func (p place) agreeInOrder(live, wanted, earlier []any) bool {
-	if live == nil || len(live) != len(wanted) {
-		return false
-	}
-	for i := range wanted {
-		var outline any
-		if i < len(earlier) {
-			outline = earlier[i]
+// agrees reports whether a list without identities, or a part of one, is as wanted, with nothing added but defaults.
+func (p place) agrees(live, wanted, earlier any) bool {
+	switch wanted := wanted.(type) {
+	case map[string]any:
+		return asObject(live) != nil && p.membersAgree(asObject(live), wanted, asObject(earlier))
+	case []any:
+		elements, outlines := asList(live), asList(earlier)
+		if elements == nil || len(elements) != len(wanted) {
+			return false
 		}
-		if !reflect.DeepEqual(p.apply(live[i], wanted[i], outline), live[i]) {
+		for i, element := range elements {
+			var outline any
+			if i < len(outlines) {
+				outline = outlines[i]
+			}
+			if !p.agrees(element, wanted[i], outline) {
+				return false
+			}
+		}
+		return true
+	}
+	return live == wanted || (p.holdsQuantity() && sameQuantity(live, wanted))
+}
+
+func (p place) membersAgree(live, wanted, earlier map[string]any) bool {
+	for key, value := range wanted {
+		inner := p.enter(key)
+		isDropped := live[key] == nil && inner.isStoredAsAbsent(value)
+		if !isDropped && !inner.agrees(live[key], value, earlier[key]) {
+			return false
+		}
+	}
+	for key, value := range live {
+		isExtra := value != nil && wanted[key] == nil
+		if isExtra && (earlier[key] != nil || !p.enter(key).mayBeDefault(value)) {
 			return false
 		}
 	}

@@ -21,7 +21,16 @@ type place struct {
 	parent, key string
 }
 
-func (p place) enter(key string) place { return place{p.Kind, p.key, key} }
+func (p place) enter(key string) place {
+	inner := place{p.Kind, p.key, key}
+	switch {
+	case p.name == "StatefulSet" && key == "volumeClaimTemplates", p.name == "Job" && key == "template":
+		inner.immutable = true
+	case p.isDefinition() && p.key != "properties" && isOneOf(key, "default", "example"):
+		inner.Kind = Kind{} // these hold a custom object's own values
+	}
+	return inner
+}
 
 func (p place) apply(live, wanted, earlier any) any {
 	switch wanted := wanted.(type) {
@@ -49,6 +58,9 @@ func (p place) applyMembers(live, wanted, earlier map[string]any) map[string]any
 		}
 	}
 	for key, value := range wanted {
+		if p.isLeftToController(key, wanted) {
+			continue
+		}
 		if live[key] == nil || (key == "type" && !reflect.DeepEqual(live[key], value)) {
 			maps.DeleteFunc(result, func(other string, _ any) bool { return wanted[other] == nil && p.excludes(key, value, other) })
 		}
@@ -56,6 +68,7 @@ func (p place) applyMembers(live, wanted, earlier map[string]any) map[string]any
 			result[key] = inner.apply(live[key], value, earlier[key])
 		}
 	}
+	p.renewDefaults(result, live, wanted)
 	return result
 }
 

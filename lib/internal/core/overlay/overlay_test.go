@@ -90,7 +90,26 @@ func TestApply(t *testing.T) {
 		},
 		"a list of texts is replaced": {kind: apps, wanted: `args: [a]`, live: `args: [a, b]`, want: `args: [a]`},
 		"a list without identities keeps its defaults": {
-			kind: apps, wanted: `items: [{path: a}]`, live: `items: [{path: a, mode: 420}]`, want: unchanged,
+			kind: apps, wanted: `items: [{path: a, fieldRef: {fieldPath: b}}]`, live: `items: [{path: a, fieldRef: {fieldPath: b, apiVersion: v1}}]`, want: unchanged,
+		},
+		"a list without identities keeps nothing else": {
+			kind: apps, wanted: `items: [{path: a}]`, live: `items: [{path: a, mode: 420}]`, want: `items: [{path: a}]`,
+		},
+		"a custom kind may have any default, but no further element": {
+			kind: custom, wanted: `a: [{b: 1}], c: [{d: [{name: e}]}]`, live: `a: [{b: 1, weight: 1}], c: [{d: [{name: e}, {name: f}]}]`,
+			want: `a: [{b: 1, weight: 1}], c: [{d: [{name: e}]}]`,
+		},
+		"a derived default goes with its source, and another value stays": {
+			kind:   apps,
+			wanted: `containers: [{name: a, image: "a:latest"}, {name: b, image: "b:latest"}]`,
+			live:   `containers: [{name: a, image: "a:1", imagePullPolicy: IfNotPresent}, {name: b, image: "b:1", imagePullPolicy: Never}]`,
+			want:   `containers: [{name: a, image: "a:latest"}, {name: b, image: "b:latest", imagePullPolicy: Never}]`,
+		},
+		"a Pod keeps the defaults that no update can change": {
+			kind:   KindOf("v1", "Pod"),
+			wanted: `containers: [{name: a, image: "a:latest"}]`,
+			live:   `containers: [{name: a, image: "a:1", imagePullPolicy: IfNotPresent}]`,
+			want:   `containers: [{name: a, image: "a:latest", imagePullPolicy: IfNotPresent}]`,
 		},
 		"a list without identities is replaced if it differs": {
 			kind: apps, wanted: `items: [{path: a}]`, live: `items: [{path: a}, {path: b}]`, want: `items: [{path: a}]`,

@@ -17,12 +17,12 @@ import (
 type manifest struct {
 	ref   Ref
 	kind  overlay.Kind
-	exact Fields
+	watch *Watch
 	// content is all that is kept up, with the library's label and annotation.
 	content map[string]any
 }
 
-// readManifest ends the run at a mistake in the hook's code, and returns one that may lie in an owner's data.
+// readManifest aborts at a mistake that most likely lies in the hook's code, and returns one in an owner's values.
 func readManifest(object any, owner parent, hook string, kinds []*snapshot) (manifest, error) {
 	parsed := gjson.Parse(encode(object))
 	metadata := member(parsed, "metadata")
@@ -30,9 +30,7 @@ func readManifest(object any, owner parent, hook string, kinds []*snapshot) (man
 		member(parsed, "apiVersion").Str, member(parsed, "kind").Str,
 		cmp.Or(member(metadata, "namespace").Str, owner.ref.Namespace), cmp.Or(member(metadata, "name").Str, owner.ref.Name),
 	}
-	kinds = slices.DeleteFunc(slices.Clone(kinds), func(kind *snapshot) bool {
-		return kind.watch.APIVersion != ref.APIVersion || kind.watch.Kind != ref.Kind
-	})
+	kinds = slices.DeleteFunc(slices.Clone(kinds), func(kind *snapshot) bool { return !kind.watch.isOfKind(ref) })
 	if len(kinds) == 0 {
 		abort("a wanted object has the apiVersion %q and the kind %q, for which there is no child's Watch", ref.APIVersion, ref.Kind)
 	}
@@ -40,27 +38,36 @@ func readManifest(object any, owner parent, hook string, kinds []*snapshot) (man
 		ref.Namespace = namespaces[0]
 	}
 	m := manifest{ref: ref, kind: overlay.KindOf(ref.APIVersion, ref.Kind)}
-	m.readContent(parsed)
+	if err := m.readContent(parsed); err != nil {
+		return m, err
+	}
 	labels := overlay.Members(m.content, "metadata", "labels")
 	labels[ownerLabel] = hook
 	at := slices.IndexFunc(kinds, func(kind *snapshot) bool { return kind.watch.selects(ref, labels) })
 	switch {
 	case ref.Name == "":
 		return m, fmt.Errorf("a wanted %s has no name", ref.Kind)
+	case owner.ref.Namespace != "" && m.kind.IsClusterScoped():
+		return m, fmt.Errorf("%s %s is cluster-scoped, so the namespaced %s cannot own it", ref.Kind, ref.Name, owner.ref)
+	case ref.Namespace != "" && m.kind.IsClusterScoped():
+		return m, fmt.Errorf("%s has a namespace, but its kind is cluster-scoped", ref)
 	case owner.ref.Namespace != "" && ref.Namespace != owner.ref.Namespace:
 		return m, fmt.Errorf("%s is outside the namespace of its owner %s, so Kubernetes would delete it", ref, owner.ref)
 	case at < 0:
 		return m, fmt.Errorf("binding %q would not see %s, because of its namespace, name or labels", kinds[0].watch.Name, ref)
 	}
 	m.checkWatched(kinds[at])
-	m.exact = kinds[at].watch.Exact
+	m.watch = &kinds[at].watch
 	m.addOutline()
 	return m, nil
 }
 
 func (m *manifest) isSecret() bool { return m.ref.APIVersion == "v1" && m.ref.Kind == "Secret" }
 
-func (m *manifest) readContent(parsed gjson.Result) {
+func (m *manifest) readContent(parsed gjson.Result) error {
+	if err := m.checkTexts(parsed); err != nil {
+		return err
+	}
 	m.content = m.kind.Clean(decoded(parsed).(map[string]any)) // it has a kind, so it is an object
 	for _, key := range []string{"apiVersion", "kind", "status"} {
 		delete(m.content, key)
@@ -74,17 +81,40 @@ func (m *manifest) readContent(parsed gjson.Result) {
 		}
 	}
 	if !m.isSecret() {
-		return
+		return nil
 	}
 	m.content["type"] = cmp.Or[any](m.content["type"], "Opaque")
 	for key, value := range overlay.Members(m.content, "stringData") {
-		text, isText := value.(string)
-		if !isText {
-			abort("key %q in the stringData of %s is not a string", key, m.ref)
-		}
-		overlay.Members(m.content, "data")[key] = base64.StdEncoding.EncodeToString([]byte(text))
+		overlay.Members(m.content, "data")[key] = base64.StdEncoding.EncodeToString([]byte(value.(string)))
 	}
 	delete(m.content, "stringData")
+	return nil
+}
+
+// checkTexts covers the fields that the library reads or adds to, in which a value of another type would be lost.
+func (m *manifest) checkTexts(parsed gjson.Result) error {
+	isText := func(value gjson.Result) bool { return value.Type == gjson.String || value.Type == gjson.Null }
+	checkMap := func(parent gjson.Result, field string) error {
+		entries := member(parent, field)
+		if entries.Type != gjson.Null && !entries.IsObject() {
+			return fmt.Errorf("%s of %s is not an object", field, m.ref)
+		}
+		for key, value := range entries.ForEach {
+			if key.Exists() && !isText(value) {
+				return fmt.Errorf("key %q in the %s of %s is not a string", key.Str, field, m.ref)
+			}
+		}
+		return nil
+	}
+	metadata := member(parsed, "metadata")
+	if !isText(member(metadata, "name")) || !isText(member(metadata, "namespace")) || (metadata.Type != gjson.Null && !metadata.IsObject()) {
+		return fmt.Errorf("the metadata of a wanted %s must be an object whose name and namespace are strings", m.ref.Kind)
+	}
+	err := cmp.Or(checkMap(metadata, "labels"), checkMap(metadata, "annotations"))
+	if isConfigMapOrSecret(m.ref) {
+		err = cmp.Or(err, checkMap(parsed, "data"), checkMap(parsed, "binaryData"), checkMap(parsed, "stringData"))
+	}
+	return err
 }
 
 func (m *manifest) checkWatched(kind *snapshot) {
@@ -100,7 +130,7 @@ func (m *manifest) addOutline() {
 	overlay.Remove(m.content, "metadata", "annotations", outlineAnnotation)
 	outline := m.kind.Outline(m.content)
 	overlay.Remove(outline, "metadata", "labels", ownerLabel)
-	for _, field := range m.exact {
+	for _, field := range m.watch.Exact {
 		overlay.Remove(outline, field.keys...)
 	}
 	if m.isSecret() {
@@ -110,6 +140,8 @@ func (m *manifest) addOutline() {
 		overlay.Members(m.content, "metadata", "annotations")[outlineAnnotation] = encode(outline)
 	}
 }
+
+func (w *Watch) isOfKind(ref Ref) bool { return w.APIVersion == ref.APIVersion && w.Kind == ref.Kind }
 
 func (w Watch) selects(ref Ref, labels map[string]any) bool {
 	allows := func(list []string, name string) bool { return len(list) == 0 || slices.Contains(list, name) }

@@ -13,36 +13,32 @@ import (
 	"github.com/hookset/hookset/lib/internal/core/overlay"
 )
 
-// repair returns what the child is waited for, or "".
-func (f *family) repair(child Object, m manifest) string {
-	changes := m.changesTo(child)
+func (r *reconciliation) repair(child Object, m manifest) {
+	changes, merged := m.changesTo(child)
 	switch {
 	case len(changes) == 0:
-		return awaitedOf(child)
+		r.checkReady(child)
 	case needsReplacement(child, changes):
-		f.out.DeleteInBackground(m.ref) // the next run creates it anew
+		r.replace(child, m, merged)
+	case staysHeadless(child, merged):
+		r.fail(m.ref.String() + " is headless, which no update can change; delete it to have it created anew")
 	default:
-		f.out.Update(child, changes...)
+		r.out.Update(child, changes...)
+		r.await(fmt.Sprintf("%s differs from what is wanted in %s", m.ref, changes[0].field))
 	}
-	return fmt.Sprintf("%s differs from what is wanted in %s", m.ref, changes[0].field)
 }
 
-// needsReplacement knows the ConfigMaps and Secrets that no update can change. Other kinds are never
-// replaced, since that could lose a volume or stop a workload.
-func needsReplacement(child Object, changes []Change) bool {
-	ref := child.Ref()
-	if ref.APIVersion != "v1" || (ref.Kind != "ConfigMap" && ref.Kind != "Secret") {
+// staysHeadless finds a change that the API server would neither make nor refuse.
+func staysHeadless(child Object, merged map[string]any) bool {
+	if ref := child.Ref(); ref.APIVersion != "v1" || ref.Kind != "Service" {
 		return false
 	}
-	immutable := child.Get(Field("immutable")).Bool()
-	return slices.ContainsFunc(changes, func(change Change) bool {
-		key := change.field.keys[0]
-		return key == "type" || (immutable && key != "metadata")
-	})
+	spec, _ := merged["spec"].(map[string]any)
+	return child.Get(Field("spec")).Get("clusterIP").Str == "None" && spec["clusterIP"] == nil && spec["type"] != "ExternalName"
 }
 
-// changesTo returns none for a child that is as wanted.
-func (m *manifest) changesTo(child Object) []Change {
+// changesTo returns none for a child that is as wanted. merged is the child with the changes.
+func (m *manifest) changesTo(child Object) (changes []Change, merged map[string]any) {
 	live, _ := decoded(gjson.ParseBytes(child.snapshot.root.appendShape(nil, child.appendWatched))).(map[string]any)
 	if m.isSecret() && live["type"] == nil {
 		live["type"] = "Opaque" // recordings of format 1 lack it
@@ -55,13 +51,14 @@ func (m *manifest) changesTo(child Object) []Change {
 	if noted.Exists() {
 		overlay.Members(earlier, "metadata", "annotations")[outlineAnnotation] = true
 	}
-	for _, field := range m.exact {
+	for _, field := range m.watch.Exact {
 		m.kind.Claim(earlier, live, field.keys...)
 	}
-	changes := appendChanges(nil, nil, live, m.kind.Apply(live, m.content, earlier))
+	merged = m.kind.Apply(live, m.content, earlier)
+	changes = appendChanges(nil, nil, live, merged)
 	// The first change is the one that is reported, and the note only follows from the others.
 	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(a.rank(), b.rank()) })
-	return changes
+	return changes, merged
 }
 
 func (c Change) rank() int {

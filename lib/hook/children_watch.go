@@ -45,6 +45,9 @@ func (w Watch) WithChildren(children ...Watch) Watch {
 // [Job.Watches], and is otherwise like a child's Watch in [Watch.WithChildren].
 func (w Watch) Owned() Watch {
 	w.narrow = narrowToChildren
+	if w.APIVersion == "v1" && w.Kind == "Service" {
+		w.narrow = narrowServices
+	}
 	return w.with(func(j *Job, w *Watch) error {
 		content, progress := keysOfChild(w.APIVersion, w.Kind)
 		w.need(Field("metadata", "labels"), Field("metadata", "annotations"), ownersField(), deletionField())
@@ -55,7 +58,7 @@ func (w Watch) Owned() Watch {
 		for _, key := range progress {
 			unguarded = append(unguarded, Field("status", key))
 		}
-		if slices.Contains(progress, "observedGeneration") {
+		if len(progress) > 0 {
 			unguarded = append(unguarded, generationField())
 		}
 		w.need(unguarded...)
@@ -74,13 +77,22 @@ func narrowToChildren(filter string) string {
 	return "if " + string(isChild) + " then " + filter + " else " + foreign + " end"
 }
 
+// narrowServices drops a field that the API server hides from a get but not from a watch. No guard would hold otherwise.
+func narrowServices(filter string) string {
+	return narrowToChildren(filter + `|if (try .spec.type catch null)=="ExternalName" then del(.spec.internalTrafficPolicy) else . end`)
+}
+
 // keysOfChild gives a kind's content beside metadata, and the keys of its status that tell whether it is ready.
 func keysOfChild(apiVersion, kind string) (content, progress []string) {
 	switch apiVersion + " " + kind {
-	case "apps/v1 Deployment", "apps/v1 StatefulSet":
-		return []string{"spec"}, []string{"observedGeneration", "replicas", "updatedReplicas", "availableReplicas"}
+	case "apps/v1 Deployment", "apps/v1 StatefulSet", "apps/v1 ReplicaSet":
+		progress = []string{"replicas", "updatedReplicas", "availableReplicas"}
 	case "apps/v1 DaemonSet":
-		return []string{"spec"}, []string{"observedGeneration", "desiredNumberScheduled", "updatedNumberScheduled", "numberAvailable"}
+		progress = []string{"desiredNumberScheduled", "updatedNumberScheduled", "numberAvailable"}
+	case "batch/v1 Job":
+		progress = []string{"startTime"}
+	case "v1 Pod", "v1 PersistentVolumeClaim":
+		progress = []string{"phase"}
 	case "v1 ConfigMap":
 		return []string{"data", "binaryData", "immutable"}, nil
 	case "v1 Secret":
@@ -92,5 +104,5 @@ func keysOfChild(apiVersion, kind string) (content, progress []string) {
 	case "rbac.authorization.k8s.io/v1 RoleBinding", "rbac.authorization.k8s.io/v1 ClusterRoleBinding":
 		return []string{"subjects", "roleRef"}, nil
 	}
-	return []string{"spec"}, []string{"conditions"}
+	return []string{"spec"}, append(progress, "observedGeneration", "conditions")
 }

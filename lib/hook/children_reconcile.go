@@ -1,0 +1,128 @@
+package hook
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// A reconciliation is one call of Own or Keep.
+type reconciliation struct {
+	*family
+	owner  parent
+	wanted map[Ref]bool
+	// missing holds, without their names, the wanted objects with data that are no children yet.
+	missing map[Ref]bool
+	// taken, failed and awaited each hold the first message of their kind.
+	taken, failed, awaited string
+}
+
+func (r *reconciliation) readAll(wanted []any) (manifests []manifest, err error) {
+	for _, object := range wanted {
+		var m manifest
+		mistake := protect(func() error {
+			m, err = readManifest(object, r.owner, r.out.hook, r.kinds)
+			return nil
+		})
+		if mistake != nil {
+			r.sound--
+			if r.sound <= 0 {
+				check(mistake)
+			}
+		}
+		if err := cmp.Or(mistake, err); err != nil {
+			return nil, err
+		}
+		if r.wanted[m.ref] {
+			return nil, fmt.Errorf("%s is wanted twice", m.ref)
+		}
+		r.wanted[m.ref] = true
+		manifests = append(manifests, m)
+	}
+	return manifests, nil
+}
+
+func (r *reconciliation) ensure(m manifest) {
+	child, exists := r.existing[m.ref]
+	isChild := r.hasChild(r.owner, m.ref)
+	if holdsData(m.ref) && (!isChild || child.Deleting()) {
+		r.missing[withoutName(m.ref)] = true
+	}
+	switch {
+	case r.waitsForNamespace(m.ref): // the Namespace's own message says why
+	case !exists:
+		r.out.CreateIfNotExists(m.toCreate(r.owner))
+		r.await(m.ref.String() + " does not exist yet")
+	case child.Deleting():
+		r.await(m.ref.String() + " is being deleted, and will be created anew")
+	case !isChild:
+		message := m.ref.String() + " exists and is not owned by " + r.describe(r.owner)
+		r.out.in.Log.Warn(message + ", so it is left alone")
+		r.taken = cmp.Or(r.taken, message)
+	default:
+		r.repair(child, m)
+	}
+}
+
+// waitsForNamespace also holds for a Namespace that this run creates, since someone else may be first.
+func (r *reconciliation) waitsForNamespace(ref Ref) bool {
+	namespace := namespaceOf(ref)
+	return r.wanted[namespace] && (!r.hasChild(r.owner, namespace) || r.existing[namespace].Deleting())
+}
+
+func namespaceOf(ref Ref) Ref { return Ref{APIVersion: "v1", Kind: "Namespace", Name: ref.Namespace} }
+
+func (r *reconciliation) deleteUnwanted() {
+	for _, child := range r.children[r.owner.uid] {
+		ref := child.Ref()
+		if r.wanted[ref] || child.Deleting() || r.awaitsReplacement(ref) {
+			continue
+		}
+		r.out.DeleteInBackground(ref)
+		r.await(ref.String() + " is no longer wanted, but still exists")
+	}
+}
+
+// awaitsReplacement holds for unwanted data while a wanted object of its kind and namespace is missing, as after
+// a rename. It holds too for the data in a Namespace that waits so.
+func (r *reconciliation) awaitsReplacement(ref Ref) bool {
+	namespace := namespaceOf(ref)
+	isInOldNamespace := r.hasChild(r.owner, namespace) && !r.wanted[namespace] && r.missing[withoutName(namespace)]
+	return holdsData(ref) && (r.missing[withoutName(ref)] || isInOldNamespace)
+}
+
+func withoutName(ref Ref) Ref {
+	ref.Name = ""
+	return ref
+}
+
+func (r *reconciliation) await(message string) { r.awaited = cmp.Or(r.awaited, message) }
+
+func (r *reconciliation) fail(message string) {
+	r.out.in.Log.Warn(message)
+	r.failed = cmp.Or(r.failed, message)
+}
+
+func (r *reconciliation) checkReady(child Object) {
+	switch problem, isFailure := readinessOf(child); {
+	case isFailure:
+		r.failed = cmp.Or(r.failed, child.Ref().String()+" "+problem)
+	case problem != "":
+		r.await(child.Ref().String() + " " + problem)
+	}
+}
+
+func (r *reconciliation) condition() Condition {
+	switch {
+	case r.taken != "":
+		return notReady("NameTaken", r.taken)
+	case r.failed != "":
+		return notReady("Failed", r.failed)
+	case r.awaited != "":
+		return notReady("Progressing", r.awaited)
+	}
+	return Condition{Type: "Ready", Status: "True", Reason: "Reconciled", Message: "all children are as wanted"}
+}
+
+func notReady(reason, message string) Condition {
+	return Condition{Type: "Ready", Status: "False", Reason: reason, Message: message}
+}

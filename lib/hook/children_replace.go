@@ -1,0 +1,94 @@
+package hook
+
+import (
+	"fmt"
+	"hash/fnv"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// needsReplacement knows the ConfigMaps, Secrets and role bindings that no update can change. Other kinds
+// are never replaced, since that could lose a volume or stop a workload.
+func needsReplacement(child Object, changes []Change) bool {
+	return slices.ContainsFunc(changes, func(change Change) bool {
+		switch ref, keys := child.Ref(), change.field.keys; {
+		case isConfigMapOrSecret(ref):
+			return keys[0] == "type" || (keys[0] != "metadata" && child.Get(Field("immutable")).Bool())
+		case ref.APIVersion == "rbac.authorization.k8s.io/v1":
+			return keys[0] == "roleRef" && keys[len(keys)-1] != "apiGroup" // which has only one value
+		}
+		return false
+	})
+}
+
+func isConfigMapOrSecret(ref Ref) bool {
+	return ref.APIVersion == "v1" && (ref.Kind == "ConfigMap" || ref.Kind == "Secret")
+}
+
+func holdsData(ref Ref) bool {
+	return ref.APIVersion == "v1" && slices.Contains([]string{"ConfigMap", "Namespace", "PersistentVolume", "PersistentVolumeClaim", "Secret"}, ref.Kind)
+}
+
+// replace deletes a binding at once, since the old one grants what is no longer wanted. Data must first be accepted.
+func (r *reconciliation) replace(child Object, m manifest, merged map[string]any) {
+	if isConfigMapOrSecret(m.ref) {
+		m.content = maps.Clone(m.content)
+		for _, key := range []string{"data", "binaryData"} {
+			if merged[key] != nil {
+				m.content[key] = merged[key] // with the keys that others have added
+			}
+		}
+		if !r.isAccepted(m) {
+			return
+		}
+	}
+	r.out.DeleteInBackground(child.Ref())
+	r.out.CreateIfNotExists(m.toCreate(r.owner))
+	r.await(m.ref.String() + " is being replaced")
+}
+
+// isAccepted creates a replacement under a trial name, since a hook learns only from a later snapshot that
+// the API server has taken an object. The trial goes as any child that is no longer wanted.
+func (r *reconciliation) isAccepted(m manifest) bool {
+	if m.watch.isByName() {
+		// The hook could neither see nor delete a trial.
+		fault := m.knownFault()
+		if fault != "" {
+			r.fail(m.ref.String() + " stays, since the API server would refuse its replacement: " + fault)
+		}
+		return fault == ""
+	}
+	trial := m
+	trial.ref.Name = trialName(m.ref.Name)
+	r.wanted[trial.ref] = true
+	switch existing, exists := r.existing[trial.ref]; {
+	case !exists:
+		r.out.CreateIfNotExists(trial.toCreate(r.owner))
+	case existing.Deleting() || !r.hasChild(r.owner, trial.ref):
+	case trial.isMetBy(existing):
+		return true
+	default:
+		r.out.DeleteInBackground(trial.ref) // it has tried an earlier state
+	}
+	r.await(fmt.Sprintf("%s must be replaced, and stays until the API server has accepted %s", m.ref, trial.ref))
+	return false
+}
+
+func (m *manifest) isMetBy(child Object) bool {
+	changes, _ := m.changesTo(child)
+	return len(changes) == 0
+}
+
+func (w *Watch) isByName() bool {
+	return len(w.Names) > 0 || slices.ContainsFunc(w.FieldSelector, func(rule FieldRule) bool {
+		return rule.Field == "metadata.name" && rule.Operator == "Equals"
+	})
+}
+
+func trialName(name string) string {
+	const longestPrefix = 200 // leaves room for the rest in a name's 253 characters
+	checksum := fnv.New32a()
+	_, _ = fmt.Fprint(checksum, name) // a hash takes everything
+	return fmt.Sprintf("%s-trial-%08x", strings.TrimRight(name[:min(len(name), longestPrefix)], ".-"), checksum.Sum32())
+}
