@@ -47,10 +47,16 @@ type Admission struct {
 	Snapshots []Watch
 
 	// Timeout is how long the API server waits: whole seconds from 1 to 30. Zero means 10 seconds.
+	// A run that takes longer is ended.
 	Timeout time.Duration
 
 	// FailOpen lets a request pass if the operator is down or late, or if a function fails.
 	// Otherwise the request is then refused.
+	//
+	// A failure includes an object that is nested too deeply to read, a panic in any goroutine, and a call of
+	// log.Fatal or os.Exit. To outlive those, the hook runs its functions in a second process. The operator
+	// still denies the request if the first one fails, in an init function or in Setup, or is killed, and if
+	// the API server refuses an operation of the [Verdict].
 	FailOpen bool
 
 	// Mutate may change the object of a create or an update. It has no other effect.
@@ -94,18 +100,20 @@ func (ad Admission) bind(j *Job, settings Settings) error {
 		}
 		j.needsStart = true
 	}
-	binding := admissionBinding{Admission: ad, settings: settings, hasWrites: len(j.Writes) > 0}
+	binding := admissionBinding{Admission: ad, settings: settings}
 	if ad.Validate != nil {
-		j.bindings = append(j.bindings, binding)
-	}
-	if ad.Mutate != nil {
-		binding.mutates = true
-		j.bindings = append(j.bindings, binding)
-		if len(binding.rules()) == 0 {
-			return fmt.Errorf("webhook %q: it has Mutate, but no rule for OpCreate or OpUpdate", ad.Name)
+		if err := j.addBinding(binding); err != nil {
+			return err
 		}
 	}
-	return nil
+	if ad.Mutate == nil {
+		return nil
+	}
+	binding.mutates = true
+	if len(binding.rules()) == 0 {
+		return fmt.Errorf("webhook %q: it has Mutate, but no rule for OpCreate or OpUpdate", ad.Name)
+	}
+	return j.addBinding(binding)
 }
 
 func (ad Admission) validate() error {
@@ -156,8 +164,8 @@ const validatePrefix, mutatePrefix = "validate.", "mutate."
 // An admissionBinding is one of the two halves of an Admission.
 type admissionBinding struct {
 	Admission
-	settings           Settings
-	mutates, hasWrites bool
+	settings Settings
+	mutates  bool
 }
 
 func (b admissionBinding) bindingName() string {
@@ -196,8 +204,8 @@ func (b admissionBinding) rules() (rules []Rule) {
 	return rules
 }
 
-func (b admissionBinding) configure(config *bindingConfig) {
-	encoded := json.RawMessage(encode(b.config()))
+func (b admissionBinding) configure(config *bindingConfig, job Job) {
+	encoded := json.RawMessage(encode(b.config(job)))
 	if b.mutates {
 		config.Mutating = append(config.Mutating, encoded)
 	} else {

@@ -31,7 +31,7 @@ type namespaceLabels struct {
 	LabelSelector expressionSet[LabelRule] `json:"labelSelector"`
 }
 
-func (b admissionBinding) config() admissionConfig {
+func (b admissionBinding) config(job Job) admissionConfig {
 	config := admissionConfig{
 		Name: b.bindingName(), FailurePolicy: "Fail", SideEffects: "None", TimeoutSeconds: int(b.Timeout / time.Second),
 		Namespace:     namespaceLabels{expressionSet[LabelRule]{nilIfEmpty(b.namespaceRules())}},
@@ -40,7 +40,7 @@ func (b admissionBinding) config() admissionConfig {
 	if b.failsOpen() {
 		config.FailurePolicy = "Ignore"
 	}
-	if b.hasWrites && !b.mutates {
+	if len(job.Writes) > 0 && !b.mutates {
 		config.SideEffects = "NoneOnDryRun"
 	}
 	for _, rule := range b.rules() {

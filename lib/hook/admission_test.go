@@ -91,6 +91,8 @@ func TestAdmissionConfig(t *testing.T) {
 	equal(t, registered(func(ad *Admission) { ad.Namespaces = []string{"kube-system"} }, nil, "namespaceSelector.*.#.[operator,values]"), `[["In",["kube-system"]]]`)
 	equal(t, registered(func(ad *Admission) { ad.FailOpen = true }, nil, "failurePolicy"), `"Ignore"`)
 	equal(t, registered(func(*Admission) {}, map[string]string{"HOOKSET_DRY_RUN": "true"}, "failurePolicy"), `"Ignore"`)
+	equal(t, registered(func(ad *Admission) { ad.Snapshots = []Watch{widgets} }, nil, "sideEffects"), `"None"`)
+	equal(t, registered(func(ad *Admission) { ad.Snapshots = []Watch{widgets.WithEvents()} }, nil, "sideEffects"), `"NoneOnDryRun"`)
 }
 
 func TestBadWebhooksStopTheConfig(t *testing.T) {
@@ -208,6 +210,15 @@ func TestAFailureRefusesUnlessTheWebhookFailsOpen(t *testing.T) {
 			equal(t, got.operations, "")
 			equal(t, gjson.Get(got.stdout, "level").Str, "ERROR")
 		}
+	}
+}
+
+func TestAnUnreadableRequestPassesOnlyIfTheWebhookFailsOpen(t *testing.T) {
+	deep := `"operation":"CREATE","object":{"spec":` + strings.Repeat("[", 2000) + strings.Repeat("]", 2000) + `}`
+	for _, ad := range []Admission{validating(nil), mutating(nil)} {
+		asked(ad, deep, "").run(t).failedWith(t, "1000")
+		ad.FailOpen = true
+		equal(t, strings.HasPrefix(asked(ad, deep, "").run(t).answer(t), "allowed=true,warn="), true)
 	}
 }
 

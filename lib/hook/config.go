@@ -77,7 +77,7 @@ func newBindingConfig(name string, job Job, settings Settings) bindingConfig {
 		config.Schedule = append([]scheduleBinding{resync}, isolationSchedules(name, job, settings)...)
 	}
 	for _, binding := range job.bindings {
-		binding.configure(&config)
+		binding.configure(&config, job)
 	}
 	if settings.addonOperator {
 		config.BeforeHelm = job.BeforeHelm

@@ -47,8 +47,7 @@ func (c Conversion) bind(j *Job, _ Settings) error {
 	if err := c.validate(); err != nil {
 		return fmt.Errorf("the conversion of %q: %w", c.Kind, err)
 	}
-	j.bindings = append(j.bindings, conversionBinding{c})
-	return nil
+	return j.addBinding(conversionBinding{c})
 }
 
 func (c Conversion) validate() error {
@@ -133,7 +132,7 @@ func (b conversionBinding) crdName() string { return b.watchOf("").Resource + ".
 
 func (b conversionBinding) bindingName() string { return "convert." + b.crdName() }
 
-func (b conversionBinding) configure(config *bindingConfig) {
+func (b conversionBinding) configure(config *bindingConfig, _ Job) {
 	own := conversionConfig{Name: b.bindingName(), CRDName: b.crdName()}
 	for _, pair := range b.pairs() {
 		own.Conversions = append(own.Conversions, versionPair{b.Group + "/" + pair.From, b.Group + "/" + pair.To})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -20,6 +21,15 @@ type conversionReview struct {
 	from, to           string // versions without their group
 	group              string
 	objects, converted []string
+}
+
+func (b conversionBinding) isCalledBy(contextText string) bool {
+	return firstTrigger(contextText) == b.bindingName()
+}
+
+func (b conversionBinding) serve(p process, a *attempt) error {
+	const timeout = 30 * time.Second // the API server's, which cannot be set
+	return p.answerWithin(timeout, protocol.ConversionPath, a, b.answer)
 }
 
 func (b conversionBinding) answer(a *attempt) error {

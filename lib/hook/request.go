@@ -43,11 +43,9 @@ func reviewedRequest(context *contextFile) (gjson.Result, error) {
 	return request, nil
 }
 
+// readRequest returns as much as it could read with an error too.
 func (b admissionBinding) readRequest(context *contextFile) (*admissionReview, error) {
 	fields, err := reviewedRequest(context)
-	if err != nil {
-		return nil, err
-	}
 	r := &admissionReview{binding: b}
 	var kind, user gjson.Result
 	fields.ForEach(func(key, value gjson.Result) bool {
@@ -89,7 +87,7 @@ func (b admissionBinding) readRequest(context *contextFile) (*admissionReview, e
 	r.watch.inRequest = true
 	r.Object = r.objectOf(r.object)
 	r.OldObject = r.objectOf(r.oldObject)
-	return r, r.checkShape()
+	return r, cmp.Or(err, r.checkShape())
 }
 
 func objectText(value gjson.Result) string {

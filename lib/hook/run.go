@@ -16,6 +16,8 @@ type attempt struct {
 	settings Settings
 	in       *Input
 	out      *Output
+	// contextText is the content of the binding context file.
+	contextText string
 
 	// review is set in a webhook run, and unsent may then be a reason to drop its operations.
 	review review
@@ -45,11 +47,23 @@ func (p process) decideAndWrite(a *attempt) (err error) {
 		a.in.Log.Info(message)
 		return p.writeOutputs(outputs{})
 	}
+	path := p.getenv(protocol.ContextPath)
+	if path == "" {
+		return errors.New(protocol.ContextPath + " is not set; see --help")
+	}
+	if a.contextText, err = readText(path); err != nil {
+		return fmt.Errorf("binding context %s: %w", path, err)
+	}
+	for _, binding := range a.job.bindings {
+		if binding.isCalledBy(a.contextText) {
+			return binding.serve(p, a)
+		}
+	}
 	if err := p.readInput(a); err != nil {
 		return err
 	}
 	if a.in.context.isReview {
-		return p.answer(a)
+		return a.in.context.notOneRequest()
 	}
 	if a.job.Run == nil {
 		return errors.New(`the hook has only webhooks, but the binding context has no "review"`)
@@ -122,7 +136,7 @@ func (p process) logger() *slog.Logger {
 	}}))
 }
 
-func (p process) readInput(a *attempt) error {
+func (p process) readInput(a *attempt) (err error) {
 	in := a.in
 	in.dryRun = a.settings.dryRun
 	in.values.writable = a.settings.addonOperator || p.getenv(protocol.ValuesPatchPath) != ""
@@ -132,16 +146,8 @@ func (p process) readInput(a *attempt) error {
 	if fixed := p.getenv(protocol.Now); fixed != "" && in.now.UnmarshalText([]byte(fixed)) != nil {
 		return errors.New(protocol.Now + " is not an RFC 3339 time")
 	}
-	path := p.getenv(protocol.ContextPath)
-	if path == "" {
-		return errors.New(protocol.ContextPath + " is not set; see --help")
-	}
-	text, err := readText(path)
-	if err == nil {
-		in.context, err = readContext(text, a.job.Watches)
-	}
-	if err != nil {
-		return fmt.Errorf("binding context %s: %w", path, err)
+	if in.context, err = readContext(a.contextText, a.job.Watches); err != nil {
+		return fmt.Errorf("binding context %s: %w", p.getenv(protocol.ContextPath), err)
 	}
 	if path := p.getenv(protocol.ValuesPath); path != "" {
 		if err := in.values.load(path); err != nil {

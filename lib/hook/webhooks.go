@@ -4,8 +4,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/core/recording"
@@ -21,10 +25,12 @@ type Webhook interface {
 // A webhookBinding is an interface so that a hook without webhooks links none of their code.
 type webhookBinding interface {
 	bindingName() string
-	configure(*bindingConfig)
+	configure(*bindingConfig, Job)
 	describe() []Reviewed
-	// answer decides on the review in the attempt's context.
-	answer(*attempt) error
+	// isCalledBy looks at a context that has not been validated.
+	isCalledBy(contextText string) bool
+	// serve is the rest of a run whose context file has been read.
+	serve(process, *attempt) error
 }
 
 // A review is the request of a webhook run, and as much of its answer as there is.
@@ -52,15 +58,18 @@ func (j *Job) bindWebhooks(settings Settings) error {
 			return err
 		}
 	}
+	return nil
+}
+
+func (j *Job) addBinding(binding webhookBinding) error {
 	// The operator makes a webhook's address from its name, with hyphens for dots.
-	var addresses []string
-	for _, binding := range j.bindings {
-		address := strings.Join(strings.FieldsFunc(binding.bindingName(), func(r rune) bool { return r == '.' || r == '-' }), "-")
-		if slices.Contains(addresses, address) {
-			return fmt.Errorf("webhook %q is declared twice, or differs from another only in dots and hyphens", binding.bindingName())
-		}
-		addresses = append(addresses, address)
+	addressOf := func(b webhookBinding) string {
+		return strings.Join(strings.FieldsFunc(b.bindingName(), func(r rune) bool { return r == '.' || r == '-' }), "-")
 	}
+	if slices.ContainsFunc(j.bindings, func(other webhookBinding) bool { return addressOf(other) == addressOf(binding) }) {
+		return fmt.Errorf("webhook %q is declared twice, or differs from another only in dots and hyphens", binding.bindingName())
+	}
+	j.bindings = append(j.bindings, binding)
 	return nil
 }
 
@@ -74,14 +83,34 @@ func (j *Job) watchStart() {
 	}
 }
 
-func (p process) answer(a *attempt) error {
-	triggers := a.in.context.triggers
-	at := slices.IndexFunc(a.job.bindings, func(b webhookBinding) bool { return b.bindingName() == triggers[0] })
-	if at < 0 || len(triggers) > 1 {
-		return fmt.Errorf("the binding context must hold one request for one of this hook's webhooks, but is for %q", triggers)
+func firstTrigger(contextText string) string { return gjson.Get(contextText, "0.binding").Str }
+
+// isAwaited reports whether the operator waits for this process. A run by hand may stand still in a debugger,
+// and one with other streams than the system's is a part of a test.
+func (p process) isAwaited(responseVariable string) bool {
+	return p.stderr == os.Stderr && p.getenv(responseVariable) != ""
+}
+
+// answerWithin ends the process once the API server has stopped waiting, since the operator never would.
+func (p process) answerWithin(timeout time.Duration, responseVariable string, a *attempt, answer func(*attempt) error) error {
+	if p.isAwaited(responseVariable) {
+		defer time.AfterFunc(timeout, func() {
+			_, _ = fmt.Fprintf(p.stderr, "%s: the webhook has not answered within %s\n", p.hook.Name, timeout)
+			os.Exit(1)
+		}).Stop()
 	}
-	if err := a.job.bindings[at].answer(a); err != nil {
+	if err := p.readInput(a); err != nil {
+		return err
+	}
+	if len(a.in.context.triggers) > 1 {
+		return a.in.context.notOneRequest()
+	}
+	if err := answer(a); err != nil {
 		return err
 	}
 	return p.write(a)
+}
+
+func (f *contextFile) notOneRequest() error {
+	return fmt.Errorf("the binding context must hold one request for one of this hook's webhooks, but is for %q", f.triggers)
 }

@@ -236,6 +236,8 @@ func TestWebhookTemplateFromNewToACluster(t *testing.T) {
 	doctor().OK(t)
 	c.Create(pod, "spec: {containers: [{name: web, image: own.example.com/web}]}")
 	c.Expect(pod, "spec.containers.0.resources.requests.memory", "64Mi")
+	expectAllIn(t, c.Kubectl("", "debug", "a", "--namespace=shop", "--image=busybox").Stderr, "must have an image from own.example.com/")
+	c.Kubectl("", "debug", "a", "--namespace=shop", "--image=own.example.com/tools").OK(t)
 	op.ExpectNoErrors()
 
 	op.Kill()
@@ -255,4 +257,25 @@ func TestWebhookTemplateFromNewToACluster(t *testing.T) {
 
 	p.run("helm uninstall images --namespace images")
 	expectEqual(t, p.run("kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations --output name"), "")
+}
+
+func TestFailOpenHoldsUnderTheOperator(t *testing.T) {
+	c := start(t)
+	vase := func(name string) hook.Ref { return inDefault("example.com/v1", "Vase", name) }
+	c.DefineKind(vase(""), testcluster.AnySchema)
+	op := operator.Shell(t, c, []string{programs.Fragile}).StartWebhooks(c, operator.Deployment)
+	testcluster.Eventually(t, "a denial", func() bool {
+		return strings.Contains(tryCreate(t, c, vase("whole"), "spec: {}", metav1.DryRunAll), "no Vase is allowed")
+	})
+	for _, name := range []string{"goroutine", "fatal", "exit"} {
+		c.Create(vase(name), "spec: {pin: "+gadgetPin+"}")
+	}
+	c.Create(vase("deep"), "spec: {deep: "+strings.Repeat("[", 1200)+strings.Repeat("]", 1200)+"}")
+
+	// The operator removes a run's files once its process has ended.
+	c.Create(configMap("hangs"), "{}")
+	op.AwaitLog("has not answered within 1s")
+	testcluster.Eventually(t, "the runs' files to go", func() bool { return len(op.RunFiles()) == 0 })
+	expectAllIn(t, op.Log(), "panic: cannot use ***")
+	expectNoneIn(t, op.Log(), gadgetPin)
 }

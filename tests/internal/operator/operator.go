@@ -149,6 +149,13 @@ func (o *Operator) CPUTime() (used time.Duration) {
 	return used
 }
 
+// RunFiles returns the files of the runs that have not ended.
+func (o *Operator) RunFiles() []string {
+	files, err := filepath.Glob(o.path("tmp", "hook-*"))
+	programs.Must(o.t, err)
+	return files
+}
+
 // Log returns everything that the operator and its hooks have logged.
 func (o *Operator) Log() string { return programs.ReadFile(o.t, o.path("log")) }
 

@@ -90,12 +90,13 @@ const (
 	Careless = "careless"
 	Bundle   = "bundle"
 	Gate     = "gate"
+	Fragile  = "fragile"
 )
 
 // Hook builds one of the shipped hooks, or one that stands for a user's own.
 func Hook(t testing.TB, name string) string {
 	t.Helper()
-	if name == Sample || name == Careless || name == Bundle || name == Gate {
+	if slices.Contains([]string{Sample, Careless, Bundle, Gate, Fragile}, name) {
 		return Build(t, "tests/internal/"+name)
 	}
 	return Build(t, "hooks/"+name)

@@ -12,6 +12,7 @@ var (
 
 	containers     = hook.Field("spec", "containers").Each("name", "image")
 	initContainers = hook.Field("spec", "initContainers").Each("name", "image")
+	debuggers      = hook.Field("spec", "ephemeralContainers").Each("name", "image")
 	memory         = hook.Field("resources", "requests", "memory") // of one container
 )
 
@@ -28,10 +29,13 @@ func main() {
 func setup(settings hook.Settings) (hook.Job, error) {
 	registry := strings.TrimSuffix(settings.Get(registrySetting), "/") + "/"
 	return hook.Job{Webhooks: []hook.Webhook{hook.Admission{
-		Name:              "my-hook.example.com",
-		Rules:             []hook.Rule{{APIVersion: "v1", Kind: "Pod"}},
+		Name: "my-hook.example.com",
+		Rules: []hook.Rule{
+			{APIVersion: "v1", Kind: "Pod"},
+			{APIVersion: "v1", Kind: "Pod", Subresource: "ephemeralcontainers"}, // kubectl debug
+		},
 		NamespaceSelector: []hook.LabelRule{{Key: "example.com/my-hook", Operator: "Exists"}},
-		Fields:            hook.Fields{containers, initContainers},
+		Fields:            hook.Fields{containers, initContainers, debuggers},
 		Mutate:            requestMemory,
 		Validate: func(_ *hook.Input, request hook.Request, verdict *hook.Verdict) error {
 			checkImages(request, registry, verdict)
@@ -52,7 +56,7 @@ func requestMemory(_ *hook.Input, request hook.Request, pod *hook.Mutation) erro
 
 // checkImages passes the images that a Pod has already, so that a Pod from before the rule can still be updated.
 func checkImages(request hook.Request, registry string, verdict *hook.Verdict) {
-	for _, list := range (hook.Fields{initContainers, containers}) {
+	for _, list := range (hook.Fields{initContainers, containers, debuggers}) {
 		had := map[string]bool{}
 		for container := range request.OldObject.List(list) {
 			had[container.Get("image").Str] = true
