@@ -31,7 +31,7 @@ func lintCommand() *cobra.Command {
 			if _, err := launch.CheckRunSettings(hooks); err != nil {
 				return err
 			}
-			return finish(lint.Report(cmd.Context(), launch, programs, strict))
+			return finish(lint.Report(cmd.Context(), launch, hooks, strict))
 		})
 	}
 	return cmd

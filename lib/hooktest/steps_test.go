@@ -1,6 +1,7 @@
 package hooktest
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -50,6 +51,21 @@ func TestTheClockFiresTheSchedulesThatAreDue(t *testing.T) {
 	expect(t, result.After(1).Log(), "")
 	expect(t, result.After(2).Log(), "info: 2026-01-02T06:00:00+05:00 hourly\n")
 	expect(t, result.After(3).Log(), "info: 2026-01-02T08:00:00+05:00 hourly nightly\n")
+}
+
+func TestObjectsGetTheirTimesFromTheClock(t *testing.T) {
+	const held = "{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: default, finalizers: [example.com/hold]}}"
+	times := script(t, "times", `kubernetes: [{kind: ConfigMap, jqFilter: "{t: (.metadata | [.name, .creationTimestamp, .deletionTimestamp] | join(\" \"))}", `+
+		`keepFullObjectsInMemory: false}]`, `sed -nE 's/.*"t": "(.*)".*/\1/p' $BINDING_CONTEXT_PATH`)
+	result := Scenario{
+		Hooks:   []string{times, writer(t, "{operation: CreateIfNotExists, object: "+fmt.Sprintf(held, "written")+"}")},
+		Objects: fmt.Sprintf(held, "given"),
+		Now:     time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC),
+		Then:    []Step{{Advance: time.Hour}, {Apply: fmt.Sprintf(held, "applied"), Advance: time.Hour}, {Delete: []string{"ConfigMap default/given"}}},
+	}.Run(t)
+	expect(t, result.Log(), "info: given 2020-01-01T00:00:00Z \ninfo: written 2020-01-01T00:00:00Z \ninfo: applied 2020-01-01T01:00:00Z \n"+
+		"info: given 2020-01-01T00:00:00Z 2020-01-01T02:00:00Z\n")
+	expect(t, result.Object("ConfigMap default/written").Get("metadata.creationTimestamp"), "")
 }
 
 func TestManyStepsOnOneObjectAreNoEndlessLoop(t *testing.T) {

@@ -30,15 +30,18 @@ func (f finding) String() string {
 }
 
 // Report lints each hook, and says whether any has an error or, if strict, a warning.
-func Report(ctx context.Context, l program.Launch, programs []program.Program, strict bool) (report string, failed bool) {
+func Report(ctx context.Context, l program.Launch, hooks []program.Hook, strict bool) (report string, failed bool) {
 	shared := &webhooks{conversions: map[string][]conversion.Rule{}}
-	configs, byHook := make([]program.Config, len(programs)), make([][]finding, len(programs))
-	for i, p := range programs {
-		configs[i], byHook[i] = lint(ctx, l, p)
+	configs, byHook := make([]program.Config, len(hooks)), make([][]finding, len(hooks))
+	for i, p := range hooks {
+		configs[i], byHook[i] = lint(ctx, l, p.Program)
+		if p.Description != nil {
+			byHook[i] = slices.Concat(byHook[i], lintJob(configs[i]), lintFields(*p.Description, configs[i]))
+		}
 		byHook[i] = append(byHook[i], shared.lint(p.Name, configs[i], l.Addon)...)
 	}
 	var text strings.Builder
-	for i, p := range programs {
+	for i, p := range hooks {
 		findings := slices.Concat(byHook[i], shared.lintChains(configs[i]))
 		if len(findings) == 0 {
 			text.WriteString(p.Name + ": ok\n")

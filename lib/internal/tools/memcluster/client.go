@@ -97,6 +97,7 @@ func (r resource) Create(ctx context.Context, o Object, _ metav1.CreateOptions, 
 	}
 	dropEmptied(r.kind, next, nil)
 	next.SetUID(r.cluster.ids.next())
+	r.cluster.stampCreation(next)
 	if r.cluster.countsGenerations(next) {
 		next.SetGeneration(1)
 	}
@@ -182,6 +183,9 @@ func (r resource) write(ctx context.Context, name string, subresources []string,
 	request := r.request("UPDATE", next, current)
 	request.Subresource = subresource
 	if next, err = r.cluster.review(request, stored.GroupVersionKind().Version, asItIs); err != nil {
+		return nil, err
+	}
+	if err := checkImmutable(r.kind, next, stored); err != nil {
 		return nil, err
 	}
 	countGeneration(r.kind, next, stored)

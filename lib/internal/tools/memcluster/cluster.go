@@ -11,6 +11,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -70,6 +71,8 @@ type Cluster struct {
 	webhooks         Webhooks
 	// gone holds the uids of deleted objects, until CollectGarbage.
 	gone []types.UID
+	// Clock is the time of creations and deletions. Zero means the real time.
+	Clock time.Time
 }
 
 // New returns an empty cluster, or one that mirrors origin if that is not nil.

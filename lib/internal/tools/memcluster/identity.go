@@ -1,11 +1,14 @@
 package memcluster
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -23,12 +26,22 @@ type identities struct {
 	taken map[types.UID]bool
 	// lent holds, by uid, the metadata that an object was given although its file had none.
 	lent map[types.UID][]string
+	// stamped holds the objects whose creationTimestamp is from the Cluster.
+	stamped map[incarnation]bool
 	// dependents holds each object that has ever named an owner.
 	dependents map[types.UID]map[Key]bool
 }
 
+// An incarnation has the key too, since hand-written objects may share a uid.
+type incarnation struct {
+	Key
+	uid types.UID
+}
+
 func newIdentities() *identities {
-	return &identities{taken: map[types.UID]bool{}, lent: map[types.UID][]string{}, dependents: map[types.UID]map[Key]bool{}}
+	return &identities{
+		taken: map[types.UID]bool{}, lent: map[types.UID][]string{}, stamped: map[incarnation]bool{}, dependents: map[types.UID]map[Key]bool{},
+	}
 }
 
 func (i *identities) note(key Key, o Object) {
@@ -56,8 +69,11 @@ func (i *identities) next() types.UID {
 	}
 }
 
-// Identify gives the objects of the state a uid and a generation if they lack them, as an API server would.
+// Identify gives the objects of the state a uid, a generation and a creationTimestamp if they lack them, as an API server would.
 func (c *Cluster) Identify() {
+	// They share one moment, or chance would decide whether a Pod is older than its Node.
+	defer func(clock time.Time) { c.Clock = clock }(c.Clock)
+	c.Clock = c.now().Time
 	for _, o := range c.Objects() {
 		key := KeyOf(o)
 		c.current[key] = c.identified(o)
@@ -76,17 +92,33 @@ func (c *Cluster) identified(o Object) Object {
 		given.SetGeneration(1)
 		lent = append(lent, "generation")
 	}
-	if len(lent) == 0 {
-		return o
+	if len(lent) > 0 {
+		c.ids.lent[given.GetUID()] = lent
 	}
-	c.ids.lent[given.GetUID()] = lent
+	if o.GetCreationTimestamp().Time.IsZero() {
+		c.stampCreation(given)
+	}
 	return given
 }
 
+func (c *Cluster) now() metav1.Time { return metav1.NewTime(cmp.Or(c.Clock, time.Now())) }
+
+func (c *Cluster) stampCreation(o Object) {
+	o.SetCreationTimestamp(c.now())
+	c.ids.stamped[incarnation{KeyOf(o), o.GetUID()}] = true
+}
+
 // AsGiven leaves out the uid and generation that an object's file did not have, unless a child names that uid.
+// It leaves out the Cluster's own creationTimestamp too, so that each run shows the same.
 func (c *Cluster) AsGiven(o Object) Object {
-	lent := c.ids.lent[o.GetUID()]
-	if len(lent) == 0 || len(c.ids.dependents[o.GetUID()]) > 0 {
+	var lent []string
+	if len(c.ids.dependents[o.GetUID()]) == 0 {
+		lent = slices.Clip(c.ids.lent[o.GetUID()])
+	}
+	if c.ids.stamped[incarnation{KeyOf(o), o.GetUID()}] {
+		lent = append(lent, "creationTimestamp")
+	}
+	if len(lent) == 0 {
 		return o
 	}
 	o = withOwnMetadata(o)

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -89,6 +88,9 @@ func (c *Cluster) Patch(o Object, patch []byte) error {
 	if next, err = c.review(Request{Operation: "UPDATE", Kind: kind, Object: next, Old: current}, stored.GroupVersionKind().Version, asItIs); err != nil {
 		return err
 	}
+	if err := checkImmutable(kind, next, stored); err != nil {
+		return err
+	}
 	countGeneration(kind, next, stored)
 	c.storeUnlessFinalized(next)
 	return nil
@@ -118,7 +120,7 @@ func (c *Cluster) Delete(key Key) {
 		}
 	}
 	next := current.DeepCopy()
-	next.SetDeletionTimestamp(new(metav1.Now()))
+	next.SetDeletionTimestamp(new(c.now()))
 	c.storeUnlessFinalized(next)
 }
 

@@ -1,11 +1,13 @@
 package program
 
 import (
+	"bytes"
 	"context"
 	"debug/buildinfo"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"runtime/debug"
 	"slices"
 
@@ -30,10 +32,17 @@ func (l Launch) Describe(ctx context.Context, p Program) (description hook.Descr
 	return description, nil
 }
 
-func linksLibrary(path string) bool {
+// callsMain looks for the function's name, which a stripped binary has too. The module alone says too little,
+// since a program may take only lib/names or a type from it.
+func callsMain(path string) bool {
 	const module = "github.com/hookset/hookset"
 	info, err := buildinfo.ReadFile(path)
-	return err == nil && slices.ContainsFunc(append(info.Deps, &info.Main), func(m *debug.Module) bool { return m.Path == module })
+	if err != nil || !slices.ContainsFunc(append(info.Deps, &info.Main), func(m *debug.Module) bool { return m.Path == module }) {
+		return false
+	}
+	content, err := os.ReadFile(path)
+	// The name is put together here, or every program with this code would hold it.
+	return err == nil && bytes.Contains(content, fmt.Append(nil, module, "/lib/hook.Main\x00"))
 }
 
 // SplitScripts sets apart the programs that are not built on lib/hook, whatever their language.

@@ -117,7 +117,7 @@ func (f Finder) findByName(ctx context.Context, name string) (Program, error) {
 }
 
 func programAt(path string) Program {
-	return Program{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Path: path, onLibrary: linksLibrary(path)}
+	return Program{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Path: path, onLibrary: callsMain(path)}
 }
 
 func (f Finder) build(ctx context.Context, dir, pkg string) (Program, error) {

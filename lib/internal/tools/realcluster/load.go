@@ -24,6 +24,9 @@ func (c *Cluster) Load(ctx context.Context, objects []memcluster.Object, custom 
 	if err := c.add(ctx, objects, custom, writers); err != nil {
 		return err
 	}
+	if _, err := c.aggregateRoles(ctx); err != nil {
+		return err
+	}
 	if err := c.skipWrites(ctx); err != nil {
 		return err
 	}

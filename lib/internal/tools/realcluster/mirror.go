@@ -160,8 +160,10 @@ func (m *mirror) carryOver(key memcluster.Key, before, after memcluster.Object) 
 	m.shown.Record(change)
 }
 
+const serverManager = "kube-apiserver"
+
 func isServerManager(entry metav1.ManagedFieldsEntry) bool {
-	return entry.Manager == "kube-apiserver" || strings.HasPrefix(entry.Manager, "api-priority-and-fairness-")
+	return entry.Manager == serverManager || strings.HasPrefix(entry.Manager, "api-priority-and-fairness-")
 }
 
 func isServersOwn(o memcluster.Object) bool {

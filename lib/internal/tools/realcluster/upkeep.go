@@ -2,6 +2,7 @@ package realcluster
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,8 +30,8 @@ type Activity struct {
 	// Any is also set if objects were only deleted.
 	Any     bool
 	Written []memcluster.Key
-	// Deleted is set if Tend itself has just deleted something.
-	Deleted bool
+	// Acted is set if Tend itself has just changed something.
+	Acted bool
 }
 
 // skipWrites keeps Tend from the objects of a state, which stay as given even if they were being deleted.
@@ -39,7 +40,8 @@ func (c *Cluster) skipWrites(ctx context.Context) (err error) {
 	return err
 }
 
-// Tend ends the deletion of Pods and Namespaces, which would wait for ever without a kubelet and controllers.
+// Tend ends the deletion of Pods and Namespaces, which would wait for ever without a kubelet and controllers,
+// and keeps aggregated ClusterRoles filled.
 func (c *Cluster) Tend(ctx context.Context) (Activity, error) {
 	if revision, err := c.store.revision(ctx); err != nil || revision == c.revision {
 		return Activity{}, err
@@ -49,6 +51,7 @@ func (c *Cluster) Tend(ctx context.Context) (Activity, error) {
 		return Activity{}, err
 	}
 	activity := Activity{Any: written.Count != c.objects}
+	mayHaveDeleted := written.Count < c.objects
 	c.revision = written.Header.Revision
 	c.objects = written.Count
 	for _, entry := range written.Entries {
@@ -62,6 +65,11 @@ func (c *Cluster) Tend(ctx context.Context) (Activity, error) {
 	}
 	if !activity.Any {
 		return activity, nil
+	}
+	if mayHaveDeleted || slices.ContainsFunc(activity.Written, func(key memcluster.Key) bool { return key.GroupKind == clusterRole }) {
+		if activity.Acted, err = c.aggregateRoles(ctx); err != nil {
+			return activity, err
+		}
 	}
 	err = c.finishDeletions(ctx, &activity)
 	return activity, err
@@ -109,7 +117,7 @@ func (c *Cluster) finishPod(ctx context.Context, key memcluster.Key, activity *A
 	if err != nil || found.DeletionTimestamp == nil {
 		return err
 	}
-	activity.Deleted = true
+	activity.Acted = true
 	return pods.Delete(ctx, key.Name, *metav1.NewDeleteOptions(0))
 }
 
@@ -119,7 +127,7 @@ func (c *Cluster) finishNamespace(ctx context.Context, name string, activity *Ac
 	if err != nil || found.Status.Phase != corev1.NamespaceTerminating || len(found.Spec.Finalizers) == 0 {
 		return false, err
 	}
-	activity.Deleted = true
+	activity.Acted = true
 	if err := c.discover(ctx); err != nil {
 		return true, err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/flant/shell-operator/pkg/task/queue"
 	"github.com/flant/shell-operator/pkg/webhook/admission"
 	"github.com/flant/shell-operator/pkg/webhook/conversion"
+	"k8s.io/client-go/rest"
 
 	"github.com/hookset/hookset/lib/internal/tools/relay"
 )
@@ -29,6 +30,7 @@ const setupVariable = "HOOKCTL_OPERATOR"
 const (
 	settledMessage     = "hookctl: settled"
 	registeredMessage  = "hookctl: registered"
+	warningMessage     = "hookctl: the API server warns"
 	startFailedMessage = "hookctl: cannot start"
 )
 
@@ -69,6 +71,7 @@ func operate(encoded string, logger *log.Logger) error {
 	configure(s)
 	log.SetDefault(logger)
 	klogtolog.InitAdapter(false, logger.Named("klog"))
+	rest.SetDefaultWarningHandler(warningLogger{logger})
 	metrics.InitMetrics(app.PrometheusMetricsPrefix)
 	op, err := shelloperator.Init(logger.Named("shell-operator"))
 	if err != nil {
@@ -124,6 +127,13 @@ func configure(s setup) {
 	if !s.RealTime {
 		queue.DefaultInitialDelayOnFailedTask = 200 * time.Millisecond
 	}
+}
+
+// A warningLogger passes on what the API server says beside an answer, such as that it has dropped a field.
+type warningLogger struct{ logger *log.Logger }
+
+func (w warningLogger) HandleWarningHeader(_ int, _, text string) {
+	w.logger.Info(warningMessage, log.Err(errors.New(text)))
 }
 
 // stoppedClock fires no schedule by itself.

@@ -26,6 +26,8 @@ const (
 	FilterFailed
 	// WebhookFailed means that the API server has refused the webhooks, or an operation of one of their runs.
 	WebhookFailed
+	// Warned means that the API server has answered the operator with a warning.
+	Warned
 	// Registered comes first, from an operator with webhooks.
 	Registered
 	// Settled answers AskSettled.
@@ -68,6 +70,8 @@ func parseLine(line string) (report Report, isNews bool) {
 		return Report{}, false
 	case strings.HasSuffix(message, "WebhookConfiguration") && cause != "":
 		return Report{Kind: WebhookFailed, Cause: "the API server refuses the webhooks, which the operator would only log: " + cause}, true
+	case message == warningMessage:
+		return Report{Kind: Warned, Cause: cause}, true
 	case message == registeredMessage:
 		report.Kind = Registered
 	case message == "Hook executed successfully":

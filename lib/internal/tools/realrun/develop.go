@@ -146,7 +146,7 @@ func (d *developer) showReport(ctx context.Context, report realoperator.Report) 
 		return d.show(ctx, "shell-operator", failure, false)
 	}
 	h := d.hooks[report.Hook]
-	run := h.reported(report)
+	run := d.reported(h, report)
 	d.NoteLog(run.log)
 	if run.err != nil && !report.Allowed {
 		run.err = fmt.Errorf("it blocks its queue, and the operator will try again: %w", run.err)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/tools/install"
+	"github.com/hookset/hookset/lib/internal/tools/operation"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/realcluster"
 	"github.com/hookset/hookset/lib/internal/tools/realoperator"
@@ -49,6 +50,8 @@ type hookState struct {
 	unreported []endedRun
 	// failure is that of the last run, if the hook will try again.
 	failure error
+	// lastWrites are the operations of the last run, and repeatedWrites those of them that the next run would ask for too.
+	lastWrites, repeatedWrites []operation.Operation
 }
 
 // Engine returns the maker of the simulate.Engine with real servers. allowed is what scripts may do.

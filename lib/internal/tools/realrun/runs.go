@@ -136,7 +136,8 @@ func (e *engine) handBack(ctx context.Context, run endedRun) error {
 	if run.err == nil {
 		run.err = e.passOutputs(ctx, h, run)
 	}
-	h.unreported = append(h.unreported, endedRun{cause: run.cause, log: run.log, err: run.err})
+	h.unreported = append(h.unreported, endedRun{cause: run.cause, log: run.log, outputs: program.Outputs{Operations: run.outputs.Operations}, err: run.err})
+	h.noteWrites(run)
 	run.Finish(run.err != nil)
 	return run.err
 }
@@ -174,14 +175,14 @@ func (h *hookState) checkRole(operations []operation.Operation, kindOf func(apiV
 
 // reported returns the run that a Succeeded or Failed is about, with the operator's own error if it has one.
 // With runs in several queues, that is the oldest one that has ended in the same way.
-func (h *hookState) reported(report realoperator.Report) (run endedRun) {
+func (e *engine) reported(h *hookState, report realoperator.Report) (run endedRun) {
 	hookHasFailed := report.Kind == realoperator.Failed && report.Cause == ""
 	if i := slices.IndexFunc(h.unreported, func(run endedRun) bool { return (run.err != nil) == hookHasFailed }); i >= 0 {
 		run = h.unreported[i]
 		h.unreported = slices.Delete(h.unreported, i, i+1)
 	}
 	if report.Kind == realoperator.Failed && run.err == nil {
-		run.err = errors.New(cmp.Or(report.Cause, "the operator gives no cause"))
+		run.err = errors.New(cmp.Or(e.explainEscalation(report.Cause, run.outputs.Operations), "the operator gives no cause"))
 	}
 	return run
 }

@@ -81,7 +81,7 @@ func (s *settling) look(ctx context.Context) error {
 	if activity.Any {
 		s.lastActive = time.Now()
 	}
-	s.isStale = s.isStale || activity.Deleted
+	s.isStale = s.isStale || activity.Acted
 	for _, key := range activity.Written {
 		s.written[key] = true
 	}
@@ -118,6 +118,9 @@ func (e *engine) trouble(ctx context.Context, report realoperator.Report) error 
 			return err
 		}
 		return fmt.Errorf("%s: a binding blocks the operator's start: %s", h.Name, report.Cause)
+	case realoperator.Warned:
+		e.Warn("API server", report.Cause)
+		return nil
 	case realoperator.Ended:
 		return errors.New("the operator has ended: " + report.Cause)
 	}
@@ -125,7 +128,7 @@ func (e *engine) trouble(ctx context.Context, report realoperator.Report) error 
 }
 
 func (s *settling) judgeRun(h *hookState, report realoperator.Report) error {
-	err := h.reported(report).err
+	err := s.reported(h, report).err
 	switch {
 	case report.Kind == realoperator.Succeeded:
 		triedNothing := h.config.RetriesFailures() && report.Binding == protocol.ReportBinding
@@ -186,6 +189,7 @@ func (s *settling) conclude(ctx context.Context) (settled bool, _ error) {
 		resyncs = append(resyncs, h.config.Resync())
 	}
 	if len(resyncs) == 0 && !s.isStale {
+		s.warnOfRepeatedWrites()
 		return true, nil
 	}
 	s.retried = s.retried || len(resyncs) > 0

@@ -65,13 +65,8 @@ func (e *engine) connectWebhooks(ctx context.Context, in install.Installation, o
 			}
 		}
 	})
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case report := <-e.operator.Reports:
-		if report.Kind != realoperator.Registered {
-			return e.trouble(ctx, report)
-		}
+	if err := e.awaitRegistration(ctx); err != nil {
+		return err
 	}
 	e.Tell("connecting the webhooks")
 	admissions := e.Admissions
@@ -156,4 +151,20 @@ func (e *engine) takeAnswers() (failure error) {
 func (e *engine) Convert(ctx context.Context, objects []memcluster.Object, to memcluster.Kind) ([]memcluster.Object, error) {
 	converted, err := e.cluster.Read(ctx, objects, to)
 	return converted, cmp.Or(e.takeAnswers(), err)
+}
+
+func (e *engine) awaitRegistration(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case report := <-e.operator.Reports:
+			if report.Kind == realoperator.Registered {
+				return nil
+			}
+			if err := e.trouble(ctx, report); err != nil {
+				return err
+			}
+		}
+	}
 }

@@ -46,6 +46,7 @@ func content(o memcluster.Object) map[string]any {
 		metadata = maps.Clone(metadata)
 		delete(metadata, "managedFields")
 		delete(metadata, "generation")
+		delete(metadata, "creationTimestamp")
 		if memcluster.HasMadeUpUID(o) {
 			delete(metadata, "uid")
 		}

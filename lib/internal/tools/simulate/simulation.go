@@ -51,6 +51,7 @@ type Engine interface {
 func (sim Simulation) Run(ctx context.Context) (*Result, error) {
 	if sim.Engine == nil {
 		sim.Engine = inMemory
+		sim.Cluster.Clock, _ = sim.clock() // a bad one fails the hook's run, or the step that advances it
 		sim.Cluster.Identify()
 	}
 	s := sim.NewSession()

@@ -62,6 +62,7 @@ func (s *Session) take(ctx context.Context, engine Engine, step Step) error {
 	if err := engine.Change(ctx, edits); err != nil {
 		return err
 	}
+	s.Cluster.Clock, _ = s.clock() // a step's changes come before its Advance, which has checked the clock
 	s.stage.cluster = s.Cluster.Mark()
 	s.forgetDenied(given)
 	if err := settleAndFire(ctx, engine, due); err != nil {
@@ -148,16 +149,27 @@ func applyPatch(earlier, next, current memcluster.Object) ([]byte, error) {
 	return patch, nil
 }
 
-// advance moves the clock, which is the setting that lib/hook reads, and returns the crontabs that are due.
+// clock reads the setting that lib/hook does. Zero means the real time.
+func (sim Simulation) clock() (now time.Time, _ error) {
+	for _, setting := range sim.Settings {
+		if text, isClock := strings.CutPrefix(setting, protocol.Now+"="); isClock && now.UnmarshalText([]byte(text)) != nil {
+			return time.Time{}, errors.New(protocol.Now + " is not an RFC 3339 time")
+		}
+	}
+	return now, nil
+}
+
+// advance moves the clock, and returns the crontabs that are due.
 func (s *Session) advance(by time.Duration) (due []string, _ error) {
 	if by == 0 {
 		return nil, nil
 	}
-	before := time.Now()
-	for _, setting := range s.Settings {
-		if text, isClock := strings.CutPrefix(setting, protocol.Now+"="); isClock && before.UnmarshalText([]byte(text)) != nil {
-			return nil, errors.New(protocol.Now + " is not an RFC 3339 time")
-		}
+	before, err := s.clock()
+	if err != nil {
+		return nil, err
+	}
+	if before.IsZero() {
+		before = time.Now()
 	}
 	after := before.Add(by)
 	s.Settings = append(slices.Clip(s.Settings), protocol.Now+"="+after.Format(time.RFC3339Nano))

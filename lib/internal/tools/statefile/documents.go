@@ -79,13 +79,13 @@ func eachDocument(path string, stdin io.Reader, visit func(document any, locatio
 	}
 }
 
-// jsonDocuments spares large JSON the YAML parser, which is slower and refuses objects in a row.
+// jsonDocuments spares large JSON the YAML parser, which is slower, and refuses documents in a row and escaped surrogate pairs.
 func jsonDocuments(text []byte) (next func() (any, error), isJSON bool) {
-	var documents []map[string]any
+	var documents []any
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	for {
-		var document map[string]any
+		var document any
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
@@ -97,9 +97,7 @@ func jsonDocuments(text []byte) (next func() (any, error), isJSON bool) {
 		if len(documents) == 0 {
 			return nil, io.EOF
 		}
-		if documents[0] != nil { // null is an empty document
-			document = documents[0]
-		}
+		document = documents[0]
 		documents = documents[1:]
 		return document, nil
 	}, true

@@ -51,6 +51,16 @@ func TestEveryFormGivesTheSameObjects(t *testing.T) {
 	}
 }
 
+// YAML has no surrogate pairs, which is how Python writes an emoji.
+func TestEveryFormOfJSONIsReadAsJSON(t *testing.T) {
+	const node = `{"apiVersion":"v1","kind":"Node","metadata":{"annotations":{"mood":"\ud83d\ude00"},"name":"a"}}`
+	for _, text := range []string{node, "[" + node + "]", "\ufeff[]\r\n[" + node + "]", `{"kind":"List","items":[` + node + "]}"} {
+		if got, err := load(text, Stdin); err != nil || !strings.Contains(got, "\U0001F600") {
+			t.Errorf("%s: got %s, %v", text, got, err)
+		}
+	}
+}
+
 func TestFolder(t *testing.T) {
 	dir := t.TempDir()
 	for name, content := range map[string]string{"a.YAML": nodeA, "sub/b.json": nodeB, "README.md": "[", ".git/c.yaml": "["} {
