@@ -21,7 +21,7 @@ func (b admissionBinding) isCalledBy(contextText string) bool {
 }
 
 func (b admissionBinding) serve(p process, a *attempt) error {
-	if b.needsWorker() && p.isAwaited(protocol.AdmissionPath) && p.getenv(workerVariable) == "" {
+	if b.needsWorker() && p.isAwaited(protocol.AdmissionPath) && p.getenv(workerVariable) == "" && p.sizeOf(protocol.ContextPath) > 0 {
 		// Without a worker, as where the executable cannot be found, all but a crash still works.
 		if w, err := startWorker(); err == nil {
 			return b.supervise(w, p, a)
@@ -34,7 +34,16 @@ func (b admissionBinding) serve(p process, a *attempt) error {
 	return b.letPass(p, a, err)
 }
 
-// needsWorker is true where a crash would do more than refuse the request, as is asked for anyway.
+// sizeOf is -1 for anything but a file, such as a pipe, which two processes cannot both read.
+func (p process) sizeOf(variable string) int64 {
+	info, err := os.Stat(p.getenv(variable))
+	if err != nil || !info.Mode().IsRegular() {
+		return -1
+	}
+	return info.Size()
+}
+
+// needsWorker is true if a crash could refuse a request that must pass, or print a credential.
 func (b admissionBinding) needsWorker() bool {
 	watches := slices.Clone(b.Snapshots)
 	for _, rule := range b.Rules {
@@ -45,7 +54,7 @@ func (b admissionBinding) needsWorker() bool {
 
 func (b admissionBinding) supervise(w worker, p process, a *attempt) error {
 	printed, err := w.wait()
-	if info, statErr := os.Stat(p.getenv(protocol.AdmissionPath)); err == nil && statErr == nil && info.Mode().IsRegular() && info.Size() == 0 {
+	if err == nil && p.sizeOf(protocol.AdmissionPath) == 0 {
 		err = errors.New("the hook has exited without an answer")
 	}
 	if err == nil || !b.failsOpen() {

@@ -49,7 +49,7 @@ func readinessOf(child Object) (problem string, isFailure bool) {
 		return "is being reconciled", false
 	case isTrue(child, "Stalled"):
 		return "has stalled", true
-	case isBehind(child, ready.Get("observedGeneration")):
+	case ready.Get("observedGeneration").Int() > 0 && isBehind(child, ready.Get("observedGeneration")): // 0 means not kept up
 		return unseen, false
 	default:
 		return unless(!ready.Exists() || ready.Get("status").Str == "True", "is not Ready"), false

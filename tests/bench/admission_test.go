@@ -49,10 +49,12 @@ func BenchmarkAdmissionRun(b *testing.B) {
 		{name: "allow", command: []string{template}, context: podContext(b, validate, hooktypes.KubernetesValidating, own)},
 		{name: "deny", command: []string{template}, context: podContext(b, validate, hooktypes.KubernetesValidating, "web")},
 		{name: "mutate", command: []string{template}, context: podContext(b, mutate, hooktypes.KubernetesMutating, own)},
+		// A dry run fails open, and so has a second process.
+		{name: "open", command: []string{template}, settings: []string{"HOOKSET_DRY_RUN=true"}, context: podContext(b, validate, hooktypes.KubernetesValidating, own)},
 	}
 	const rounds = 501
 	race(b, rounds, contenders, func(*contender) string { return "[]" })
-	for name, want := range map[string]string{"allow": "[true]", "deny": "[false]", "mutate": `[true,"W3si`} {
+	for name, want := range map[string]string{"allow": "[true]", "open": "[true]", "deny": "[false]", "mutate": `[true,"W3si`} {
 		c := contenders[slices.IndexFunc(contenders, func(c *contender) bool { return c.name == name })]
 		if got := gjson.Get(c.response, "[allowed,patch]").Raw; !strings.HasPrefix(got, want) {
 			b.Fatalf("%s answers %s", name, got)
