@@ -66,7 +66,9 @@ func (b admissionBinding) supervise(w worker, p process, a *attempt) error {
 	// If the context cannot be read, no function has seen its credentials either.
 	if p.readInput(a) == nil {
 		r, _ := b.readRequest(a.in.context)
-		printed = r.masker(a.in.context).Sweep(printed)
+		masker := r.masker(a.in.context)
+		// The second sweep is for a panic, which indents the lines of its value.
+		printed = masker.Sweep(strings.ReplaceAll(masker.Sweep(printed), "\n\t", "\n"))
 	}
 	if err == nil {
 		_, _ = io.WriteString(p.stderr, printed)
@@ -114,12 +116,11 @@ func startWorker() (worker, error) {
 	return worker{process, stderr}, err
 }
 
-// wait returns what the worker has printed on stderr, in the form in which credentials can be found.
-// The worker ends itself at the timeout.
+// wait returns what the worker has printed on stderr. The worker ends itself at the timeout.
 func (w worker) wait() (printed string, _ error) {
 	const maxPrinted = 64 << 10
 	content, _ := io.ReadAll(io.LimitReader(w.stderr, maxPrinted)) // the exit status tells of a failure
-	printed = strings.ReplaceAll(string(content), "\n\t", "\n")    // a panic indents the lines of its value
+	printed = string(content)
 	for len(content) == maxPrinted {
 		printed = "the hook's stderr is withheld: it is too long, and a cut could split a credential\n"
 		content, _ = io.ReadAll(io.LimitReader(w.stderr, maxPrinted))

@@ -11,7 +11,7 @@ import (
 )
 
 func TestWebhookThatCrashesOrHangs(t *testing.T) {
-	const pin = `"planted-line-one\nplanted-line-two"`
+	const pin = `"planted-line-one\n\tplanted-line-two\nplanted-line-three"`
 	ask := func(t *testing.T, webhook, name, spec, failOpen string) (_ programs.Outcome, response gjson.Result) {
 		dir := t.TempDir()
 		path := programs.WriteFile(t, filepath.Join(dir, "response"), "")
