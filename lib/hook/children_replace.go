@@ -3,7 +3,6 @@ package hook
 import (
 	"fmt"
 	"hash/fnv"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -11,8 +10,9 @@ import (
 // needsReplacement knows the ConfigMaps, Secrets and role bindings that no update can change. Other kinds
 // are never replaced, since that could lose a volume or stop a workload.
 func needsReplacement(child Object, changes []Change) bool {
+	ref := child.Ref()
 	return slices.ContainsFunc(changes, func(change Change) bool {
-		switch ref, keys := child.Ref(), change.field.keys; {
+		switch keys := change.field.keys; {
 		case isConfigMapOrSecret(ref):
 			return keys[0] == "type" || (keys[0] != "metadata" && child.Get(Field("immutable")).Bool())
 		case ref.APIVersion == "rbac.authorization.k8s.io/v1":
@@ -33,7 +33,6 @@ func holdsData(ref Ref) bool {
 // replace deletes a binding at once, since the old one grants what is no longer wanted. Data must first be accepted.
 func (r *reconciliation) replace(child Object, m manifest, merged map[string]any) {
 	if isConfigMapOrSecret(m.ref) {
-		m.content = maps.Clone(m.content)
 		for _, key := range []string{"data", "binaryData"} {
 			if merged[key] != nil {
 				m.content[key] = merged[key] // with the keys that others have added

@@ -27,7 +27,7 @@ type webhookBinding interface {
 	bindingName() string
 	configure(*bindingConfig, Job)
 	describe() []Reviewed
-	// isCalledBy looks at a context that has not been validated.
+	// isCalledBy looks at a context that has not been validated. As a method, it stays out of hooks without webhooks.
 	isCalledBy(contextText string) bool
 	// serve is the rest of a run whose context file has been read.
 	serve(process, *attempt) error

@@ -97,7 +97,7 @@ func (r resource) Create(ctx context.Context, o Object, _ metav1.CreateOptions, 
 	}
 	dropEmptied(r.kind, next, nil)
 	next.SetUID(r.cluster.ids.next())
-	r.cluster.stampCreation(next)
+	r.cluster.stampCreation(next, r.cluster.now())
 	if r.cluster.countsGenerations(next) {
 		next.SetGeneration(1)
 	}
@@ -182,15 +182,22 @@ func (r resource) write(ctx context.Context, name string, subresources []string,
 	}
 	request := r.request("UPDATE", next, current)
 	request.Subresource = subresource
-	if next, err = r.cluster.review(request, stored.GroupVersionKind().Version, asItIs); err != nil {
+	next, err = r.cluster.update(request, stored)
+	return next.DeepCopy(), err
+}
+
+// update takes a request through webhooks and validation, and returns what it has stored.
+func (c *Cluster) update(request Request, stored Object) (Object, error) {
+	next, err := c.review(request, stored.GroupVersionKind().Version, asItIs)
+	if err != nil {
 		return nil, err
 	}
-	if err := checkImmutable(r.kind, next, stored); err != nil {
+	if err := checkImmutable(request.Kind, next, stored); err != nil {
 		return nil, err
 	}
-	countGeneration(r.kind, next, stored)
-	r.cluster.storeUnlessFinalized(next)
-	return next.DeepCopy(), nil
+	countGeneration(request.Kind, next, stored)
+	c.storeUnlessFinalized(next)
+	return next, nil
 }
 
 func (r resource) Delete(ctx context.Context, name string, options metav1.DeleteOptions, _ ...string) error {

@@ -71,17 +71,15 @@ func (i *identities) next() types.UID {
 
 // Identify gives the objects of the state a uid, a generation and a creationTimestamp if they lack them, as an API server would.
 func (c *Cluster) Identify() {
-	// They share one moment, or chance would decide whether a Pod is older than its Node.
-	defer func(clock time.Time) { c.Clock = clock }(c.Clock)
-	c.Clock = c.now().Time
+	now := c.now() // one for all, or chance would decide whether a Pod is older than its Node
 	for _, o := range c.Objects() {
 		key := KeyOf(o)
-		c.current[key] = c.identified(o)
+		c.current[key] = c.identified(o, now)
 		c.initial[key] = c.current[key]
 	}
 }
 
-func (c *Cluster) identified(o Object) Object {
+func (c *Cluster) identified(o Object, now metav1.Time) Object {
 	var lent []string
 	given := withOwnMetadata(o)
 	if o.GetUID() == "" {
@@ -96,15 +94,15 @@ func (c *Cluster) identified(o Object) Object {
 		c.ids.lent[given.GetUID()] = lent
 	}
 	if o.GetCreationTimestamp().Time.IsZero() {
-		c.stampCreation(given)
+		c.stampCreation(given, now)
 	}
 	return given
 }
 
 func (c *Cluster) now() metav1.Time { return metav1.NewTime(cmp.Or(c.Clock, time.Now())) }
 
-func (c *Cluster) stampCreation(o Object) {
-	o.SetCreationTimestamp(c.now())
+func (c *Cluster) stampCreation(o Object, now metav1.Time) {
+	o.SetCreationTimestamp(now)
 	c.ids.stamped[incarnation{KeyOf(o), o.GetUID()}] = true
 }
 

@@ -60,7 +60,7 @@ func (c *Cluster) Add(o Object) error {
 	}
 	next, err := c.review(Request{Operation: "CREATE", Kind: kind, Object: o}, kind.Version, asItIs)
 	if err == nil {
-		c.store(KeyOf(next), c.identified(next))
+		c.store(KeyOf(next), c.identified(next, c.now()))
 	}
 	return err
 }
@@ -85,15 +85,8 @@ func (c *Cluster) Patch(o Object, patch []byte) error {
 		return err
 	}
 	dropEmptied(kind, next, current)
-	if next, err = c.review(Request{Operation: "UPDATE", Kind: kind, Object: next, Old: current}, stored.GroupVersionKind().Version, asItIs); err != nil {
-		return err
-	}
-	if err := checkImmutable(kind, next, stored); err != nil {
-		return err
-	}
-	countGeneration(kind, next, stored)
-	c.storeUnlessFinalized(next)
-	return nil
+	_, err = c.update(Request{Operation: "UPDATE", Kind: kind, Object: next, Old: current}, stored)
+	return err
 }
 
 // RequestDeletion is Delete for an existing object, if the webhooks agree.

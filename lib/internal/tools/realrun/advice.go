@@ -14,18 +14,24 @@ import (
 	"github.com/hookset/hookset/lib/internal/tools/operation"
 )
 
-// noteWrites counts on a hook on the library deciding from state: unless another run follows, it has seen the
-// final state, and will ask for the same at each resync. A script has to show that. An Event may be meant to recur.
 func (h *hookState) noteWrites(run endedRun) {
 	if binding := run.binding(); h.Description != nil && (binding == protocol.ReportBinding || binding == string(hooktypes.OnStartup)) {
 		return
 	}
-	earlier := map[string]bool{}
-	for _, op := range h.lastWrites {
-		earlier[fmt.Sprint(op.OperationSpec)] = true
-	}
+	h.earlierWrites = h.lastWrites
 	h.lastWrites = run.outputs.Operations
-	h.repeatedWrites = slices.DeleteFunc(slices.Clone(h.lastWrites), func(op operation.Operation) bool {
+}
+
+// repeatedWrites counts on a hook on the library deciding from state: its last run has seen the final state, so it
+// will ask for the same at each resync. A script has to show that. An Event may be meant to recur.
+func (h *hookState) repeatedWrites() []operation.Operation {
+	earlier := map[string]bool{}
+	if h.Description == nil {
+		for _, op := range h.earlierWrites {
+			earlier[fmt.Sprint(op.OperationSpec)] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(h.lastWrites), func(op operation.Operation) bool {
 		return op.Entry().Subject().GetKind() == "Event" || (h.Description == nil && !earlier[fmt.Sprint(op.OperationSpec)])
 	})
 }
@@ -33,11 +39,12 @@ func (h *hookState) noteWrites(run endedRun) {
 func (e *engine) warnOfRepeatedWrites() {
 	const listed = 5
 	for _, h := range e.hooks {
+		repeated := h.repeatedWrites()
 		var targets []string
-		for _, op := range h.repeatedWrites[:min(len(h.repeatedWrites), listed)] {
+		for _, op := range repeated[:min(len(repeated), listed)] {
 			targets = append(targets, op.Entry().Target())
 		}
-		if more := len(h.repeatedWrites) - listed; more > 0 {
+		if more := len(repeated) - listed; more > 0 {
 			targets = append(targets, fmt.Sprintf("and %d more", more))
 		}
 		if len(targets) > 0 {

@@ -50,8 +50,8 @@ type hookState struct {
 	unreported []endedRun
 	// failure is that of the last run, if the hook will try again.
 	failure error
-	// lastWrites are the operations of the last run, and repeatedWrites those of them that the next run would ask for too.
-	lastWrites, repeatedWrites []operation.Operation
+	// lastWrites are the operations of the last run, and earlierWrites those of the run before it.
+	lastWrites, earlierWrites []operation.Operation
 }
 
 // Engine returns the maker of the simulate.Engine with real servers. allowed is what scripts may do.
