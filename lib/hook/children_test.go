@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hookset/hookset/lib/internal/core/overlay"
-	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 )
 
 var (
@@ -301,7 +301,7 @@ func TestKeepDeletesOnlyItsOwnAndExactDropsForeignKeys(t *testing.T) {
 }
 
 func TestScopeOfEachBuiltInKindIsKnown(t *testing.T) {
-	for _, kind := range memcluster.BuiltInKinds() {
+	for _, kind := range kube.BuiltInKinds() {
 		if !strings.HasSuffix(kind.Kind, "Review") && overlay.KindOf(kind.APIVersion(), kind.Kind).IsClusterScoped() == kind.Namespaced {
 			t.Errorf("the scope of %s %s is wrong", kind.APIVersion(), kind.Kind)
 		}

@@ -7,13 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookset/hookset/lib/internal/tools/kube"
+	"github.com/hookset/hookset/lib/internal/tools/memory"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/report"
 	"github.com/hookset/hookset/lib/internal/tools/simulate"
-	"github.com/hookset/hookset/lib/internal/tools/statefile"
 )
 
-func demoCommand(catalog Catalog) *cobra.Command {
+func (c *cli) demoCommand() *cobra.Command {
 	var printState bool
 	cmd := &cobra.Command{
 		Use:   "demo",
@@ -25,11 +26,11 @@ func demoCommand(catalog Catalog) *cobra.Command {
 	cmd.Flags().BoolVar(&printState, "print-state", false, "print the example cluster instead")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if printState {
-			return report.Print(catalog.DemoState)
+			return c.out.Print(c.catalog.DemoState)
 		}
-		return withHooks(cmd.Context(), program.Finder{NamesOnly: true}, catalog.Hooks, func(programs []program.Program) error {
-			for _, p := range programs {
-				if err := demonstrate(cmd.Context(), p, catalog.DemoState, catalog.DemoSettings[p.Name]); err != nil {
+		return c.withHooks(cmd.Context(), program.Finder{NamesOnly: true}, c.catalog.Hooks, func(hooks []*program.Hook) error {
+			for _, h := range hooks {
+				if err := c.demonstrate(cmd.Context(), h); err != nil {
 					return err
 				}
 			}
@@ -39,21 +40,21 @@ func demoCommand(catalog Catalog) *cobra.Command {
 	return cmd
 }
 
-func demonstrate(ctx context.Context, p program.Program, state string, settings []string) error {
-	sim := simulate.Simulation{Launch: program.Launch{Hermetic: true, Settings: settings}, Hooks: []program.Program{p}}
-	description, err := sim.Describe(ctx, p)
-	if err != nil {
+func (c *cli) demonstrate(ctx context.Context, h *program.Hook) error {
+	settings := c.catalog.DemoSettings[h.Name]
+	sim := simulate.Simulation{Launch: program.Launch{Hermetic: true, Settings: settings}, Hooks: []*program.Hook{h}}
+	if _, err := sim.Load(ctx, simulate.Files{State: []string{kube.Stdin}}, strings.NewReader(c.catalog.DemoState), nil); err != nil {
 		return err
 	}
-	if _, err := sim.Load(ctx, simulate.Files{State: []string{statefile.Stdin}}, strings.NewReader(state), nil); err != nil {
+	if err := h.CheckDescribed(); err != nil {
 		return err
 	}
-	heading := fmt.Sprintf("# %s\n# %s\n", description.Name, description.Summary)
+	heading := fmt.Sprintf("# %s\n# %s\n", h.Description.Name, h.Description.Summary)
 	for _, setting := range settings {
 		heading += "# --set " + setting + "\n"
 	}
-	if err := report.Print(heading + "\n"); err != nil {
+	if err := c.out.Print(heading + "\n"); err != nil {
 		return err
 	}
-	return report.View{Format: report.AsDiff, Quiet: true}.Show(sim.Run(ctx))
+	return report.View{Printer: c.out, Format: report.AsDiff, Quiet: true}.Show(sim.Run(ctx, new(memory.Engine)))
 }

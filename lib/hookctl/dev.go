@@ -7,14 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookset/hookset/lib/internal/tools/install"
+	"github.com/hookset/hookset/lib/internal/tools/host"
 	"github.com/hookset/hookset/lib/internal/tools/program"
-	"github.com/hookset/hookset/lib/internal/tools/realrun"
-	"github.com/hookset/hookset/lib/internal/tools/report"
+	"github.com/hookset/hookset/lib/internal/tools/real"
 	"github.com/hookset/hookset/lib/internal/tools/simulate"
 )
 
-func devCommand() *cobra.Command {
+func (c *cli) devCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dev HOOK...",
 		Short: "Keep hooks running on a throw-away API server, and restart them when their source changes",
@@ -24,29 +23,28 @@ func devCommand() *cobra.Command {
   hookctl dev ./hooks/label-nodes --state nodes.yaml`,
 		Args: needsHooks,
 	}
-	f := addSessionFlags(cmd)
+	f := c.addSessionFlags(cmd)
 	f.addStateFlag(cmd)
 	allowed := addAllowFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		f.view.Quiet = true
-		build := func(ctx context.Context) ([]program.Program, func(), error) {
-			return buildHooks(ctx, program.Finder{}, args)
+		build := func(ctx context.Context) ([]*program.Hook, func(), error) {
+			return c.buildHooks(ctx, program.Finder{}, args)
 		}
-		load := func(ctx context.Context, programs []program.Program) (simulate.Simulation, error) {
-			return f.load(ctx, programs, nil)
+		load := func(ctx context.Context, hooks []*program.Hook) (simulate.Simulation, error) {
+			return c.simulation(ctx, f, hooks, nil)
 		}
-		return realrun.Development{Load: load, Allowed: *allowed, Build: build, Ready: printAccess, Show: f.view.ShowEvent}.Run(cmd.Context())
+		return real.Development{Load: load, Allowed: *allowed, Build: build, Ready: c.printAccess, Show: f.view.ShowEvent}.Run(cmd.Context())
 	}
 	return cmd
 }
 
-func printAccess(kubeconfig, tools string) error {
+func (c *cli) printAccess(kubeconfig, tools string) error {
 	text := "# The cluster is up until you press Ctrl-C. For kubectl, run this in another terminal:\n"
-	text += "export KUBECONFIG=" + install.ShellQuote(kubeconfig) + "\n"
+	text += "export KUBECONFIG=" + host.ShellQuote(kubeconfig) + "\n"
 	_, ownErr := exec.LookPath("kubectl")
 	if _, err := exec.LookPath(filepath.Join(tools, "kubectl")); err == nil && ownErr != nil {
-		text += "export PATH=\"$PATH\":" + install.ShellQuote(tools) + "\n"
+		text += "export PATH=\"$PATH\":" + host.ShellQuote(tools) + "\n"
 	}
-	report.Progress.Clear()
-	return report.Print(text + "\n")
+	return c.out.Print(text + "\n")
 }

@@ -2,21 +2,17 @@ package hookctl
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookset/hookset/lib/internal/tools/install"
-	"github.com/hookset/hookset/lib/internal/tools/live"
+	"github.com/hookset/hookset/lib/internal/tools/check"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/report"
 )
 
-func doctorCommand(catalog Catalog) *cobra.Command {
+func (c *cli) doctorCommand() *cobra.Command {
 	var launch program.Launch
 	var as string
 	cmd := &cobra.Command{
@@ -36,70 +32,31 @@ func doctorCommand(catalog Catalog) *cobra.Command {
 	cmd.Flags().StringVar(&as, "as", "", "check the permissions of this `USER`, or of a ServiceAccount given as NAMESPACE/NAME")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		launch.Addon = isAddon()
-		doctor := install.Doctor{}
-		if doctor.Cluster, err = live.Connect(*options); err != nil {
+		doctor := check.Doctor{}
+		if doctor.Cluster, err = kube.Connect(*options); err != nil {
 			return err
 		}
 		options.As = userName(as)
-		if doctor.Account, err = live.Connect(*options); err != nil {
+		if doctor.Account, err = kube.Connect(*options); err != nil {
 			return err
 		}
-		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) error {
+		return c.withHooks(cmd.Context(), program.Finder{}, args, func(hooks []*program.Hook) error {
 			in := &doctor.Installation
 			if account, isAccount := strings.CutPrefix(options.As, "system:serviceaccount:"); isAccount {
 				in.Namespace, in.Name, _ = strings.Cut(account, ":")
 			}
-			doctor.Programs, _ = program.SplitScripts(programs)
-			if doctor.Launch, err = asInstalled(cmd.Context(), doctor, launch); err != nil {
+			if err := doctor.Load(cmd.Context(), launch, hooks, *allowed, c.catalog.CRDs, c.out.Note); err != nil {
 				return err
 			}
-			if err := describeAny(cmd.Context(), in, doctor.Launch, programs, *allowed); err != nil {
-				return err
-			}
-			if in.HasWebhooks() && in.Name == "" {
-				return errors.New("the objects of webhooks are named after the operator's ServiceAccount; give it with --as NAMESPACE/NAME")
-			}
-			if doctor.CRDs, err = in.CRDs(catalog.CRDs); err != nil {
-				return err
-			}
-			for _, script := range in.Scripts {
-				doctor.Scripts = append(doctor.Scripts, script.Name)
-			}
-			checks, problems, err := doctor.Report(cmd.Context(), append(in.Hooks, in.Scripts...))
+			checks, problems, err := doctor.Report(cmd.Context())
 			if err != nil {
 				return err
 			}
 			user := cmp.Or(options.As, "your own user; --as names another")
-			return finish("Permissions are those of "+user+".\n"+checks+"\n"+report.Count(problems, "problem")+".\n", problems > 0)
+			return c.finish("Permissions are those of "+user+".\n"+checks+"\n"+report.Count(problems, "problem")+".\n", problems > 0)
 		})
 	}
 	return cmd
-}
-
-// asInstalled adds the settings of the ServiceAccount's operator to those that the user has given, so that
-// doctor checks what really runs. Before there is such an operator, it adds those that manifests would.
-func asInstalled(ctx context.Context, doctor install.Doctor, launch program.Launch) (program.Launch, error) {
-	if launch.Addon || doctor.Installation.Name == "" {
-		return launch, nil
-	}
-	descriptions, err := launch.DescribeAll(ctx, doctor.Programs)
-	if err != nil {
-		return launch, err
-	}
-	installed, err := doctor.InstalledSettings(ctx, descriptions)
-	if err != nil {
-		return launch, err
-	}
-	if installed == nil {
-		return withEvents(launch, descriptions), nil
-	}
-	for _, name := range slices.Sorted(maps.Keys(installed)) {
-		if !isGiven(launch, name) {
-			launch.Settings = append(slices.Clip(launch.Settings), name+"="+installed[name])
-			report.Note("Taking " + name + "=" + installed[name] + " from the operator's Deployment.")
-		}
-	}
-	return launch, nil
 }
 
 // userName expands NAMESPACE/NAME to the user of that ServiceAccount.

@@ -8,9 +8,8 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
-	"github.com/hookset/hookset/lib/internal/tools/imageview"
+	"github.com/hookset/hookset/lib/internal/tools/host"
 	"github.com/hookset/hookset/lib/internal/tools/program"
-	"github.com/hookset/hookset/lib/internal/tools/rights"
 )
 
 // assignments is a repeatable NAME=VALUE flag whose value may hold commas.
@@ -72,7 +71,7 @@ func (f *shellLibFolder) Type() string   { return "DIR" }
 
 func (f *shellLibFolder) Set(folder string) error {
 	*f = shellLibFolder(folder)
-	return imageview.CheckShellLib(folder)
+	return host.CheckShellLib(folder)
 }
 
 // permissions is the repeatable flag that says what scripts may do.
@@ -82,7 +81,7 @@ func (p *permissions) String() string { return "" }
 func (p *permissions) Type() string   { return "VERBS:RESOURCE" }
 
 func (p *permissions) Set(text string) error {
-	permission, err := rights.ParseAllowed(text)
+	permission, err := program.ParseAllowed(text)
 	*p = append(*p, permission)
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"runtime/debug"
@@ -14,10 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/lib/internal/tools/cleanup"
+	"github.com/hookset/hookset/lib/internal/tools/host"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/report"
-	"github.com/hookset/hookset/lib/internal/tools/toolcache"
 )
 
 // A Catalog is what hookctl knows about the hooks that ship with it.
@@ -49,11 +49,25 @@ func Main(catalog Catalog) {
 		debug.SetGCPercent(300)
 		debug.SetMemoryLimit(800 << 20)
 	}
-	toolcache.Announce = report.Note
-	os.Exit(untilSignal(func() int { return execute(catalog) }))
+	c := newCLI(catalog, os.Stdin, os.Stdout, os.Stderr)
+	host.Announce = c.out.Note
+	os.Exit(c.untilSignal(os.Args[1:]))
 }
 
-func execute(catalog Catalog) (status int) {
+// A cli is one call of the command line. It uses no stream but its own, so that tests can run it in process.
+type cli struct {
+	catalog Catalog
+	stdin   io.Reader
+	stdout  io.Writer
+	stderr  io.Writer
+	out     *report.Printer
+}
+
+func newCLI(catalog Catalog, stdin io.Reader, stdout, stderr io.Writer) *cli {
+	return &cli{catalog: catalog, stdin: stdin, stdout: stdout, stderr: stderr, out: report.NewPrinter(stdout, stderr)}
+}
+
+func (c *cli) execute(ctx context.Context, args []string) (status int) {
 	root := &cobra.Command{
 		Use:           "hookctl",
 		Short:         "Write, run, debug and install hooks for shell-operator and addon-operator",
@@ -62,8 +76,11 @@ func execute(catalog Catalog) (status int) {
 		SilenceErrors: true, SilenceUsage: true,
 	}
 	root.SetVersionTemplate("hookctl {{.Version}}\n")
-	root.AddCommand(demoCommand(catalog), newCommand(catalog), runCommand(), devCommand(), planCommand(), replayCommand(), lintCommand(),
-		manifestsCommand(catalog), chartCommand(catalog), moduleCommand(catalog), doctorCommand(catalog))
+	root.SetArgs(args)
+	root.SetOut(c.stdout)
+	root.SetErr(c.stderr)
+	root.AddCommand(c.demoCommand(), c.newCommand(), c.runCommand(), c.devCommand(), c.planCommand(), c.replayCommand(), c.lintCommand(),
+		c.manifestsCommand(), c.chartCommand(), c.moduleCommand(), c.doctorCommand())
 	started := false
 	for _, cmd := range root.Commands() {
 		run := cmd.RunE
@@ -72,18 +89,18 @@ func execute(catalog Catalog) (status int) {
 			return run(cmd, args)
 		}
 	}
-	cmd, err := root.ExecuteC()
-	report.Progress.Clear()
+	cmd, err := root.ExecuteContextC(ctx)
+	c.out.ClearProgress()
 	switch {
 	case err == nil:
 		return 0
 	case !started:
-		fmt.Fprintf(os.Stderr, "hookctl: %v\nSee '%s --help'.\n", err, cmd.CommandPath())
+		c.out.Note(fmt.Sprintf("hookctl: %v\nSee '%s --help'.", err, cmd.CommandPath()))
 		return 2
 	case isClosedStdout(err):
 		return statusOfSignal(syscall.SIGPIPE)
 	case !errors.Is(err, errReported):
-		fmt.Fprintf(os.Stderr, "hookctl: %v\n", err)
+		c.out.Note("hookctl: " + err.Error())
 	}
 	return 1
 }
@@ -105,33 +122,33 @@ func needsHooks(_ *cobra.Command, args []string) error {
 }
 
 // withHooks finds or builds hooks for as long as use runs.
-func withHooks(ctx context.Context, finder program.Finder, refs []string, use func([]program.Program) error) error {
-	programs, remove, err := buildHooks(ctx, finder, refs)
+func (c *cli) withHooks(ctx context.Context, finder program.Finder, refs []string, use func([]*program.Hook) error) error {
+	hooks, remove, err := c.buildHooks(ctx, finder, refs)
 	if err != nil {
 		return err
 	}
 	defer remove()
-	return use(programs)
+	return use(hooks)
 }
 
 const findingHooks = "finding and building hooks"
 
-func buildHooks(ctx context.Context, finder program.Finder, refs []string) (programs []program.Program, remove func(), err error) {
-	report.Progress.Show(findingHooks)
-	defer report.Progress.Clear()
-	if finder.Dir, remove, err = cleanup.TempDir(); err != nil {
+func (c *cli) buildHooks(ctx context.Context, finder program.Finder, refs []string) (hooks []*program.Hook, remove func(), err error) {
+	c.out.Progress(findingHooks)
+	defer c.out.ClearProgress()
+	if finder.Dir, remove, err = host.TempDir(); err != nil {
 		return nil, nil, err
 	}
-	if programs, err = finder.FindAll(ctx, refs); err != nil {
+	if hooks, err = finder.FindAll(ctx, refs); err != nil {
 		remove()
 		return nil, nil, err
 	}
-	return programs, remove, nil
+	return hooks, remove, nil
 }
 
 // finish prints a command's text, and turns a failure that the text explains into exit status 1.
-func finish(text string, failed bool) error {
-	if err := report.Print(text); err != nil {
+func (c *cli) finish(text string, failed bool) error {
+	if err := c.out.Print(text); err != nil {
 		return err
 	}
 	if failed {

@@ -3,11 +3,11 @@ package hookctl
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/hookset/hookset/lib/internal/tools/lint"
+	"github.com/hookset/hookset/lib/internal/tools/check"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
-func lintCommand() *cobra.Command {
+func (c *cli) lintCommand() *cobra.Command {
 	var launch program.Launch
 	var strict bool
 	cmd := &cobra.Command{
@@ -23,15 +23,14 @@ func lintCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		launch.Addon = isAddon()
-		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) error {
-			hooks, err := launch.Introduce(cmd.Context(), programs...)
-			if err != nil {
+		return c.withHooks(cmd.Context(), program.Finder{}, args, func(hooks []*program.Hook) error {
+			if err := launch.Describe(cmd.Context(), hooks...); err != nil {
 				return err
 			}
-			if _, err := launch.CheckRunSettings(hooks); err != nil {
+			if _, err := launch.CheckSettings(hooks); err != nil {
 				return err
 			}
-			return finish(lint.Report(cmd.Context(), launch, hooks, strict))
+			return c.finish(check.Lint(cmd.Context(), launch, hooks, strict))
 		})
 	}
 	return cmd

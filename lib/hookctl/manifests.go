@@ -1,18 +1,16 @@
 package hookctl
 
 import (
-	"slices"
+	"context"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/lib/internal/tools/crd"
 	"github.com/hookset/hookset/lib/internal/tools/install"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
-	"github.com/hookset/hookset/lib/internal/tools/report"
 )
 
-func manifestsCommand(catalog Catalog) *cobra.Command {
+func (c *cli) manifestsCommand() *cobra.Command {
 	var launch program.Launch
 	var in install.Installation
 	var withCRDs bool
@@ -38,12 +36,11 @@ func manifestsCommand(catalog Catalog) *cobra.Command {
 	_ = cmd.MarkFlagRequired("image") // the flags exist
 	_ = cmd.MarkFlagRequired("namespace")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) error {
-			if err := describeToInstall(cmd.Context(), &in, launch, programs, *allowed); err != nil {
+		return c.withHooks(cmd.Context(), program.Finder{}, args, func(hooks []*program.Hook) error {
+			if err := c.load(cmd.Context(), &in, launch, hooks, *allowed); err != nil {
 				return err
 			}
-			in.Others = catalog.hooksBesides(in.Hooks)
-			crds, err := crdsToPrint(in, catalog, withCRDs)
+			crds, err := c.crdsToPrint(in, withCRDs)
 			if err != nil {
 				return err
 			}
@@ -51,38 +48,41 @@ func manifestsCommand(catalog Catalog) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			noteRequired(required)
+			c.noteRequired(required)
 			if in.Bootstrap && in.HasWebhooks() {
-				report.Note("On the host network, the webhooks' ports are open on every address of the Node, and ask for no credentials.")
+				c.out.Note("On the host network, the webhooks' ports are open on every address of the Node, and ask for no credentials.")
 			}
 			if in.HasWebhooks() && !in.CertManager {
-				report.Note("The Secret " + in.SecretName() + " holds a new private key, so do not commit this output; --cert-manager prints none.")
+				c.out.Note("The Secret " + in.SecretName() + " holds a new private key, so do not commit this output; --cert-manager prints none.")
 			}
-			return report.Print(manifests)
+			return c.out.Print(manifests)
 		})
 	}
 	return cmd
 }
 
-func crdsToPrint(in install.Installation, catalog Catalog, asked bool) (crd.Set, error) {
-	if asked {
-		return in.CRDs(catalog.CRDs)
+func (c *cli) load(ctx context.Context, in *install.Installation, launch program.Launch, hooks []*program.Hook, allowed permissions) error {
+	launch, err := install.Describe(ctx, launch, hooks)
+	if err != nil {
+		return err
 	}
-	own, err := crd.Declared(in.Hooks)
+	in.Shipped = c.catalog.Hooks
+	return in.Load(ctx, launch, hooks, allowed, c.out.Note)
+}
+
+func (c *cli) crdsToPrint(in install.Installation, asked bool) (kube.CRDs, error) {
+	if asked {
+		return in.CRDs(c.catalog.CRDs)
+	}
+	own, err := program.DeclaredCRDs(in.Hooks...)
 	for _, definition := range own {
-		report.Note("The CRD " + definition.GetName() + " must exist already; --crds prints it too.")
+		c.out.Note("The CRD " + definition.GetName() + " must exist already; --crds prints it too.")
 	}
 	return nil, err
 }
 
-func noteRequired(namespaces []string) {
+func (c *cli) noteRequired(namespaces []string) {
 	for _, namespace := range namespaces {
-		report.Note("The namespace " + namespace + " must exist already.")
+		c.out.Note("The namespace " + namespace + " must exist already.")
 	}
-}
-
-func (c Catalog) hooksBesides(named []hook.Description) []string {
-	return slices.DeleteFunc(slices.Clone(c.Hooks), func(name string) bool {
-		return slices.ContainsFunc(named, func(d hook.Description) bool { return d.Name == name })
-	})
 }

@@ -2,20 +2,18 @@ package hookctl
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookset/hookset/lib/internal/tools/cleanup"
+	"github.com/hookset/hookset/lib/internal/tools/host"
 	"github.com/hookset/hookset/lib/internal/tools/install"
 	"github.com/hookset/hookset/lib/internal/tools/program"
-	"github.com/hookset/hookset/lib/internal/tools/report"
 )
 
-func moduleCommand(catalog Catalog) *cobra.Command {
+func (c *cli) moduleCommand() *cobra.Command {
 	launch := program.Launch{Addon: true}
 	var module install.Module
 	var out, arch string
@@ -31,43 +29,42 @@ func moduleCommand(catalog Catalog) *cobra.Command {
 	}
 	addLaunchFlags(cmd, &launch)
 	cmd.Flags().StringVar(&out, "out", "", "addon-operator's modules folder, as `DIR`")
-	cmd.Flags().StringVar(&module.Name, "name", "", "the module's name (default: "+catalog.Module+" for the shipped hooks, and otherwise after the hooks' values or the first hook)")
+	cmd.Flags().StringVar(&module.Name, "name", "", "the module's name (default: "+c.catalog.Module+" for the shipped hooks, and otherwise after the hooks' values or the first hook)")
 	cmd.Flags().StringVar(&arch, "arch", runtime.GOARCH, "the architecture to build Go packages for")
 	_ = cmd.MarkFlagRequired("out") // the flag exists
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		// What describes itself must run here, and what is installed must run in the image.
-		err := withHooks(cmd.Context(), program.Finder{}, args, func(programs []program.Program) (err error) {
-			module.Hooks, module.Settings, err = describe(cmd.Context(), launch, programs, true)
-			return err
+		err := c.withHooks(cmd.Context(), program.Finder{}, args, func(hooks []*program.Hook) error {
+			return module.Load(cmd.Context(), launch, hooks, c.out.Note)
 		})
 		if err != nil {
 			return err
 		}
 		if !cmd.Flags().Changed("name") {
-			module.Name = module.DefaultName(out, catalog.Module, catalog.Hooks)
+			module.Name = module.DefaultName(out, c.catalog.Module, c.catalog.Hooks)
 		}
 		forImage := program.Finder{BuildFlags: []string{"-ldflags=-s -w"}, BuildEnv: []string{"GOOS=linux", "GOARCH=" + arch}}
-		return withHooks(cmd.Context(), forImage, args, func(programs []program.Program) error {
-			for _, p := range programs {
-				module.Executables = append(module.Executables, p.Path)
-				if !install.RunsInImage(p.Path, arch) {
-					fmt.Fprintf(os.Stderr, "hookctl: warning: %s is not a static linux/%s binary, so the operator's image cannot run it; name its Go package instead\n", p.Path, arch)
+		return c.withHooks(cmd.Context(), forImage, args, func(hooks []*program.Hook) error {
+			for _, h := range hooks {
+				module.Executables = append(module.Executables, h.Path)
+				if !install.RunsInImage(h.Path, arch) {
+					c.out.Note("hookctl: warning: " + h.Path + " is not a static linux/" + arch + " binary, so the operator's image cannot run it; name its Go package instead")
 				}
 			}
-			return writeModule(module, out)
+			return c.writeModule(module, out)
 		})
 	}
 	return cmd
 }
 
-func writeModule(module install.Module, out string) error {
+func (c *cli) writeModule(module install.Module, out string) error {
 	dir := out
 	if !strings.HasSuffix(filepath.Base(out), module.Name) {
 		dir = filepath.Join(out, module.Name)
 	}
 	var kept []string
 	var enabled bool
-	err := cleanup.Uninterrupted(func() (err error) {
+	err := host.Uninterrupted(func() (err error) {
 		kept, err = module.Write(dir)
 		if err == nil && dir != out {
 			enabled, err = module.Enable(out)
@@ -78,10 +75,10 @@ func writeModule(module install.Module, out string) error {
 		return err
 	}
 	for _, name := range kept {
-		fmt.Fprintf(os.Stderr, "Kept your %s. Delete it to have it written anew.\n", name)
+		c.out.Note("Kept your " + name + ". Delete it to have it written anew.")
 	}
 	if !enabled {
-		fmt.Fprintf(os.Stderr, "To enable the module, put %q in the values.yaml beside it.\n", module.Switch())
+		c.out.Note(fmt.Sprintf("To enable the module, put %q in the values.yaml beside it.", module.Switch()))
 	}
-	return report.Print("Wrote " + dir + "\n")
+	return c.out.Print("Wrote " + dir + "\n")
 }

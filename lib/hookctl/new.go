@@ -6,12 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookset/hookset/lib/internal/tools/cleanup"
-	"github.com/hookset/hookset/lib/internal/tools/report"
+	"github.com/hookset/hookset/lib/internal/tools/host"
 	"github.com/hookset/hookset/lib/internal/tools/scaffold"
 )
 
-func newCommand(catalog Catalog) *cobra.Command {
+func (c *cli) newCommand() *cobra.Command {
 	var project scaffold.Project
 	cmd := &cobra.Command{
 		Use:   "new NAME",
@@ -31,18 +30,18 @@ func newCommand(catalog Catalog) *cobra.Command {
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		project.Name = args[0]
 		project.Template = template.value
-		if slices.Contains(catalog.Hooks, project.Name) {
+		if slices.Contains(c.catalog.Hooks, project.Name) {
 			return fmt.Errorf("%s is the name of a shipped hook; choose another", project.Name)
 		}
 		var summary string
-		err := cleanup.Uninterrupted(func() (err error) {
+		err := host.Uninterrupted(func() (err error) {
 			summary, err = project.Write()
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		return report.Print(summary)
+		return c.out.Print(summary)
 	}
 	return cmd
 }

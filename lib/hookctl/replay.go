@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookset/hookset/lib/internal/tools/cleanup"
+	"github.com/hookset/hookset/lib/internal/tools/host"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/replay"
 	"github.com/hookset/hookset/lib/internal/tools/report"
-	"github.com/hookset/hookset/lib/internal/tools/statefile"
 )
 
 type replayFlags struct {
@@ -22,7 +22,7 @@ type replayFlags struct {
 	showSecrets  bool
 }
 
-func replayCommand() *cobra.Command {
+func (c *cli) replayCommand() *cobra.Command {
 	var f replayFlags
 	cmd := &cobra.Command{
 		Use:   "replay HOOK FILE",
@@ -33,7 +33,7 @@ func replayCommand() *cobra.Command {
   hookctl replay ./my-hook.sh context.json
   hookctl replay ./hooks/my-hook recording.json --debug-dir /tmp/debug`,
 		Args: cobra.ExactArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) error { return f.replay(cmd.Context(), args[0], args[1]) },
+		RunE: func(cmd *cobra.Command, args []string) error { return c.replay(cmd.Context(), f, args[0], args[1]) },
 	}
 	addLaunchFlags(cmd, &f.launch)
 	cmd.Flags().StringVar(&f.values, "values", "", "a values `FILE` in place of the recorded values; means addon-operator")
@@ -42,13 +42,13 @@ func replayCommand() *cobra.Command {
 	return cmd
 }
 
-func (f replayFlags) replay(ctx context.Context, ref, path string) (err error) {
+func (c *cli) replay(ctx context.Context, f replayFlags, ref, path string) (err error) {
 	r := replay.Replay{Launch: f.launch}
-	if r.Recorded, err = replay.ReadRecording(os.Stdin, path); err != nil {
+	if r.Recorded, err = replay.ReadRecording(c.stdin, path); err != nil {
 		return err
 	}
 	if f.values != "" {
-		if r.Recorded.Values, err = statefile.ValuesJSON(os.Stdin, f.values); err != nil {
+		if r.Recorded.Values, err = kube.ReadValuesJSON(c.stdin, f.values); err != nil {
 			return err
 		}
 	}
@@ -57,20 +57,20 @@ func (f replayFlags) replay(ctx context.Context, ref, path string) (err error) {
 		return err
 	}
 	defer removeDir()
-	report.Progress.Show(findingHooks)
+	c.out.Progress(findingHooks)
 	r.Hook, err = finder.FindOne(ctx, ref)
-	report.Progress.Clear()
+	c.out.ClearProgress()
 	if err != nil {
 		return err
 	}
 	r.Dir = finder.Dir
-	return f.runAndPrint(ctx, r)
+	return c.runAndPrint(ctx, f, r)
 }
 
 // workplace chooses the folder for the hook's binary and the run's files.
 func (f replayFlags) workplace() (_ program.Finder, remove func(), _ error) {
 	if f.keep == "" {
-		dir, remove, err := cleanup.TempDir()
+		dir, remove, err := host.TempDir()
 		return program.Finder{Dir: dir}, remove, err
 	}
 	dir, err := filepath.Abs(f.keep)
@@ -80,25 +80,31 @@ func (f replayFlags) workplace() (_ program.Finder, remove func(), _ error) {
 	return program.Finder{Dir: dir, BuildFlags: []string{"-gcflags=all=-N -l"}}, func() {}, err
 }
 
-func (f replayFlags) runAndPrint(ctx context.Context, r replay.Replay) error {
+func (c *cli) runAndPrint(ctx context.Context, f replayFlags, r replay.Replay) error {
 	result, err := r.Run(ctx)
 	// What a hook has recorded itself has placeholders already.
 	hasPlaceholders := r.Recorded.Hook != "" && r.Recorded.HookVersion != "" && f.values == ""
 	var m *mask.Masker
 	if !f.showSecrets && !hasPlaceholders {
-		m = result.Masker(ctx)
+		m = result.Masker()
 	}
 	if err != nil {
-		report.PrintLog(result.Log.Lines(m.Text))
+		c.out.Log(result.Log.Lines(m.Text))
 		return fmt.Errorf("%s: %s", r.Hook.Name, m.Text(err.Error()))
 	}
-	passed, err := result.Print(ctx, os.Stdout, m)
+	var difference string
+	if r.Recorded.FormatVersion > 0 {
+		if difference, err = result.Difference(ctx, m); err != nil {
+			return err
+		}
+	}
+	passed, err := c.out.Replay(r.Recorded, result.Outputs, result.Log, difference, m)
 	if err != nil {
 		return err
 	}
 	advice := ""
 	if f.keep != "" {
-		advice = result.DebugAdvice()
+		advice = report.DebugAdvice(r.Hook, result.Env)
 	}
-	return finish(advice, !passed)
+	return c.finish(advice, !passed)
 }

@@ -3,16 +3,15 @@ package hookctl
 import (
 	"context"
 	"errors"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/hookset/hookset/lib/internal/tools/live"
-	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
+	"github.com/hookset/hookset/lib/internal/tools/memory"
 	"github.com/hookset/hookset/lib/internal/tools/program"
-	"github.com/hookset/hookset/lib/internal/tools/realrun"
+	"github.com/hookset/hookset/lib/internal/tools/real"
 	"github.com/hookset/hookset/lib/internal/tools/report"
 	"github.com/hookset/hookset/lib/internal/tools/simulate"
 )
@@ -26,13 +25,11 @@ type simulateFlags struct {
 	view    report.View
 	steps   stepFlags
 	user    simulate.User
-	// engine is nil for the cluster in memory.
-	engine func(*simulate.Session) simulate.Engine
 }
 
 // addSessionFlags adds the flags that dev has too.
-func addSessionFlags(cmd *cobra.Command) *simulateFlags {
-	f := &simulateFlags{}
+func (c *cli) addSessionFlags(cmd *cobra.Command) *simulateFlags {
+	f := &simulateFlags{view: report.View{Printer: c.out}}
 	addLaunchFlags(cmd, &f.launch)
 	flags := cmd.Flags()
 	flags.Var(&f.remotes, "remote", "NAME=FILE with the objects of another cluster, which is otherwise empty (repeatable; also --seed)")
@@ -41,8 +38,8 @@ func addSessionFlags(cmd *cobra.Command) *simulateFlags {
 	return f
 }
 
-func addSimulateFlags(cmd *cobra.Command) *simulateFlags {
-	f := addSessionFlags(cmd)
+func (c *cli) addSimulateFlags(cmd *cobra.Command) *simulateFlags {
+	f := c.addSessionFlags(cmd)
 	f.format = addChoice(cmd, "output", "o", "a diff, or the final objects as a v1 List", report.AsDiff, report.AsJSON, report.AsYAML)
 	flags := cmd.Flags()
 	flags.Var(&f.steps, "then", "once the hooks have settled, apply or delete the objects in FILE (repeatable, in order)")
@@ -68,7 +65,7 @@ func acceptReleasedNames(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 	return pflag.NormalizedName(name)
 }
 
-func runCommand() *cobra.Command {
+func (c *cli) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run HOOK... --state FILE",
 		Short: "Run hooks on objects from files, and show what they change",
@@ -82,7 +79,7 @@ func runCommand() *cobra.Command {
   hookctl run --real ./hooks --state cluster.yaml --then apply=secret.yaml --then delete=secret.yaml`,
 		Args: needsHooks,
 	}
-	f := addSimulateFlags(cmd)
+	f := c.addSimulateFlags(cmd)
 	f.addStateFlag(cmd)
 	allowed := addAllowFlag(cmd)
 	isReal := cmd.Flags().Bool("real", false, "use the real shell-operator on a throw-away etcd and kube-apiserver")
@@ -99,14 +96,14 @@ func runCommand() *cobra.Command {
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *isReal {
-			f.engine = realrun.Engine(*allowed)
+			return c.simulate(cmd.Context(), f, args, nil, &real.Engine{Allowed: *allowed})
 		}
-		return f.simulate(cmd.Context(), args, nil)
+		return c.simulate(cmd.Context(), f, args, nil, new(memory.Engine))
 	}
 	return cmd
 }
 
-func planCommand() *cobra.Command {
+func (c *cli) planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan HOOK...",
 		Short: "Show what hooks would change in a live cluster, without writing to it",
@@ -116,54 +113,54 @@ func planCommand() *cobra.Command {
   hookctl plan set-provider-id --context production --set HOOKSET_PROVIDER_ID_SELECTOR=node.deckhouse.io/type=Static`,
 		Args: needsHooks,
 	}
-	f := addSimulateFlags(cmd)
+	f := c.addSimulateFlags(cmd)
 	options := addClusterFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		cluster, err := live.Connect(*options)
+		cluster, err := kube.Connect(*options)
 		if err != nil {
 			return err
 		}
-		return f.simulate(cmd.Context(), args, cluster)
+		return c.simulate(cmd.Context(), f, args, cluster, new(memory.Engine))
 	}
 	return cmd
 }
 
-func addClusterFlags(cmd *cobra.Command) *live.Options {
-	options := &live.Options{}
+func addClusterFlags(cmd *cobra.Command) *kube.ConnectOptions {
+	options := &kube.ConnectOptions{}
 	cmd.Flags().StringVar(&options.Kubeconfig, "kubeconfig", "", "the kubeconfig `FILE` (default: as for kubectl)")
 	cmd.Flags().StringVar(&options.Context, "context", "", "the kubeconfig context to use")
 	return options
 }
 
-func (f *simulateFlags) simulate(ctx context.Context, hooks []string, origin memcluster.Origin) error {
+func (c *cli) simulate(ctx context.Context, f *simulateFlags, refs []string, live *kube.Live, engine simulate.Engine) error {
 	f.view.Format = f.format.value
 	if f.view.Remote != "" && f.view.Format == report.AsDiff {
 		return errors.New("--print-remote needs -o json or -o yaml")
 	}
-	return withHooks(ctx, program.Finder{}, hooks, func(programs []program.Program) error {
-		sim, err := f.load(ctx, programs, origin)
+	return c.withHooks(ctx, program.Finder{}, refs, func(hooks []*program.Hook) error {
+		sim, err := c.simulation(ctx, f, hooks, live)
 		if err != nil {
 			return err
 		}
-		return f.view.Show(sim.Run(ctx))
+		return f.view.Show(sim.Run(ctx, engine))
 	})
 }
 
-func (f *simulateFlags) load(ctx context.Context, hooks []program.Program, origin memcluster.Origin) (simulate.Simulation, error) {
+func (c *cli) simulation(ctx context.Context, f *simulateFlags, hooks []*program.Hook, live *kube.Live) (simulate.Simulation, error) {
 	f.files.Remotes = map[string][]string{}
 	for _, remote := range f.remotes {
 		name, path, _ := strings.Cut(remote, "=")
 		f.files.Remotes[name] = append(f.files.Remotes[name], path)
 	}
-	sim := simulate.Simulation{Launch: f.launch, Hooks: hooks, Engine: f.engine, Progress: report.Progress.Show}
-	report.Progress.Show("reading objects")
-	hasObjects, err := sim.Load(ctx, f.files, os.Stdin, origin)
+	sim := simulate.Simulation{Launch: f.launch, Hooks: hooks, Progress: c.out.Progress}
+	c.out.Progress("reading objects")
+	hasObjects, err := sim.Load(ctx, f.files, c.stdin, live)
 	if err != nil {
 		return sim, err
 	}
 	if len(f.files.State) > 0 && !hasObjects {
-		report.Note("hookctl: warning: the state holds no objects; did the export fail?")
+		c.out.Note("hookctl: warning: the state holds no objects; did the export fail?")
 	}
-	err = f.steps.addTo(&sim, f.user)
+	err = f.steps.addTo(&sim, c.stdin, f.user)
 	return sim, err
 }

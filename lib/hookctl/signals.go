@@ -1,12 +1,12 @@
 package hookctl
 
 import (
+	"context"
 	"os"
 	"os/signal"
 	"syscall"
 
-	"github.com/hookset/hookset/lib/internal/tools/cleanup"
-	"github.com/hookset/hookset/lib/internal/tools/report"
+	"github.com/hookset/hookset/lib/internal/tools/host"
 )
 
 // statusOfSignal is what a shell gives for a program that a signal has ended.
@@ -14,7 +14,7 @@ func statusOfSignal(s syscall.Signal) int { return 128 + int(s) }
 
 // untilSignal returns the command's exit status. At a signal it does not wait for the command, which
 // may be in a call that nothing can cancel, such as a read of stdin.
-func untilSignal(command func() int) int {
+func (c *cli) untilSignal(args []string) int {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
@@ -24,13 +24,13 @@ func untilSignal(command func() int) int {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	status := make(chan int)
-	go func() { status <- command() }()
+	go func() { status <- c.execute(context.Background(), args) }()
 	select {
 	case code := <-status:
 		return code
 	case received := <-signals:
-		cleanup.Abort()
-		report.Progress.End()
+		host.Abort()
+		c.out.EndProgress()
 		return statusOfSignal(received.(syscall.Signal))
 	}
 }

@@ -3,7 +3,7 @@ package hookctl
 import (
 	"errors"
 	"fmt"
-	"os"
+	"io"
 	"strings"
 
 	"github.com/hookset/hookset/lib/internal/tools/simulate"
@@ -30,10 +30,10 @@ func (s *stepFlags) Set(text string) error {
 }
 
 // addTo reads every file before anything runs, so that a mistake in the last one costs no wait.
-func (s stepFlags) addTo(sim *simulate.Simulation, user simulate.User) error {
+func (s stepFlags) addTo(sim *simulate.Simulation, stdin io.Reader, user simulate.User) error {
 	for _, flag := range s {
 		step := simulate.Step{Title: "then " + flag.action + "=" + flag.path, User: user}
-		objects, err := sim.ReadStep(os.Stdin, flag.path)
+		objects, err := sim.ReadStep(stdin, flag.path)
 		if err != nil {
 			return fmt.Errorf("%s: %w", step.Title, err)
 		}

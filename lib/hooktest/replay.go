@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/replay"
-	"github.com/hookset/hookset/lib/internal/tools/statefile"
 )
 
 var update = flag.Bool("hooktest.update", false, "store what the hook gives now in the recordings that differ")
@@ -20,7 +20,7 @@ var update = flag.Bool("hooktest.update", false, "store what the hook gives now 
 func Replay(t *testing.T, hook, folder string) {
 	t.Helper()
 	p := findOne(t, hook)
-	paths, err := statefile.Under(folder, ".json")
+	paths, err := kube.FilesUnder(folder, ".json")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,7 +34,7 @@ func Replay(t *testing.T, hook, folder string) {
 	}
 }
 
-func replayFile(t *testing.T, p program.Program, path string, update bool) error {
+func replayFile(t *testing.T, p *program.Hook, path string, update bool) error {
 	recorded, err := replay.ReadRecording(nil, path)
 	if err != nil {
 		return err

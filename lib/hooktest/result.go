@@ -7,7 +7,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 	"github.com/hookset/hookset/lib/internal/tools/simulate"
 )
 
@@ -23,7 +22,7 @@ type Result struct {
 // Steps count from 1, and 0 is the start-up. After panics for a step that was not reached.
 func (r Result) After(step int) Result {
 	outcome := &r.result.Stages[step].Outcome
-	return Result{Cluster: Cluster{outcome.Cluster}, outcome: outcome, result: r.result}
+	return Result{Cluster: Cluster{&outcome.Cluster}, outcome: outcome, result: r.result}
 }
 
 // An Operation is a write that a hook has asked the operator for. It may have changed nothing.
@@ -45,19 +44,14 @@ func (r Result) Operations() (operations []Operation) {
 	for _, requested := range r.outcome.Operations {
 		whole := gjson.ParseBytes(requested.JSON)
 		operations = append(operations, Operation{
-			Hook: requested.Hook, Type: whole.Get("operation").Str, Object: memcluster.KeyOf(requested.Entry.Subject()).String(), JSON: whole,
+			Hook: requested.Hook, Type: whole.Get("operation").Str, Object: requested.Target.String(), JSON: whole,
 		})
 	}
 	return operations
 }
 
 // Remote returns another cluster, which is empty if nothing has written to it.
-func (r Result) Remote(name string) Cluster {
-	if remote := r.outcome.Remotes[name]; remote != nil {
-		return Cluster{remote}
-	}
-	return Cluster{memcluster.New(nil)}
-}
+func (r Result) Remote(name string) Cluster { return Cluster{new(r.outcome.Remotes[name])} }
 
 // Seed is another name for Remote.
 func (r Result) Seed(name string) Cluster { return r.Remote(name) }
@@ -78,12 +72,12 @@ func (r Result) Log() string {
 }
 
 // A Cluster is the final objects of one cluster. Each is named as in "Node a" or "Secret default/b".
-type Cluster struct{ cluster *memcluster.Cluster }
+type Cluster struct{ cluster *simulate.Cluster }
 
 // Object returns an object, or a result that does not exist. An object that the scenario gives without
 // a uid shows the one that hooks have seen only if it has had children.
 func (c Cluster) Object(name string) gjson.Result {
-	if o := c.cluster.Named(name); o != nil {
+	if o := c.cluster.Objects.Named(name); o != nil {
 		return parse(c.cluster.AsGiven(o).Object)
 	}
 	return gjson.Result{}
@@ -92,7 +86,7 @@ func (c Cluster) Object(name string) gjson.Result {
 // Changed names the objects that were created, changed or deleted, in sorted order.
 // For a whole Scenario that compares its start with its end, and so includes what steps have done.
 func (c Cluster) Changed() (names []string) {
-	for _, change := range c.cluster.Changes() {
+	for _, change := range c.cluster.Changes {
 		names = append(names, change.Key.String())
 	}
 	return names

@@ -16,11 +16,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
+	"github.com/hookset/hookset/lib/internal/tools/memory"
 	"github.com/hookset/hookset/lib/internal/tools/program"
-	"github.com/hookset/hookset/lib/internal/tools/realrun"
+	"github.com/hookset/hookset/lib/internal/tools/real"
 	"github.com/hookset/hookset/lib/internal/tools/simulate"
-	"github.com/hookset/hookset/lib/internal/tools/statefile"
 )
 
 // A Scenario is hooks and the state that they start from, as for hookctl run.
@@ -71,7 +71,7 @@ func Build(t testing.TB, pkg string) string {
 	return findOne(t, pkg).Path
 }
 
-func findOne(t testing.TB, hook string) program.Program {
+func findOne(t testing.TB, hook string) *program.Hook {
 	t.Helper()
 	p, err := finder(t).FindOne(t.Context(), hook)
 	if err != nil {
@@ -80,7 +80,7 @@ func findOne(t testing.TB, hook string) program.Program {
 	return p
 }
 
-func find(t testing.TB, hooks ...string) []program.Program {
+func find(t testing.TB, hooks ...string) []*program.Hook {
 	t.Helper()
 	if len(hooks) == 0 {
 		hooks = []string{"."}
@@ -110,7 +110,11 @@ func (s Scenario) Try(t testing.TB) (Result, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	result, err := sim.Run(t.Context())
+	var engine simulate.Engine = new(memory.Engine)
+	if s.Real {
+		engine = new(real.Engine)
+	}
+	result, err := sim.Run(t.Context(), engine)
 	masker := sync.OnceValue(result.Masker)
 	logWarnings(t, result.Log, func(text string) string { return masker().Text(text) })
 	for _, review := range result.Reviews {
@@ -118,18 +122,13 @@ func (s Scenario) Try(t testing.TB) (Result, error) {
 			t.Logf("%s %s: %s", review.Operation, review.Target, masker().Text(denial.Error()))
 		}
 	}
-	return Result{Cluster: Cluster{result.Cluster}, outcome: &result.Outcome, result: result}, err
+	return Result{Cluster: Cluster{&result.Cluster}, outcome: &result.Outcome, result: result}, err
 }
 
-func (s Scenario) load(ctx context.Context, hooks []program.Program) (simulate.Simulation, error) {
-	sim := simulate.Simulation{Launch: program.Launch{Settings: s.Settings, Hermetic: true, Timeout: s.Timeout}, Hooks: hooks, KeepOperations: true}
-	if !s.Now.IsZero() {
-		sim.Settings = append(slices.Clip(s.Settings), protocol.Now+"="+s.Now.Format(time.RFC3339Nano))
-	}
-	if s.Real {
-		sim.Engine = realrun.Engine(nil)
-	}
-	files := simulate.Files{State: append(slices.Clip(s.State), statefile.Stdin), Values: s.Values, Remotes: map[string][]string{}}
+func (s Scenario) load(ctx context.Context, hooks []*program.Hook) (simulate.Simulation, error) {
+	launch := program.Launch{Settings: s.Settings, Hermetic: true, Timeout: s.Timeout}
+	sim := simulate.Simulation{Launch: launch.At(s.Now), Hooks: hooks, KeepOperations: true}
+	files := simulate.Files{State: append(slices.Clip(s.State), kube.Stdin), Values: s.Values, Remotes: map[string][]string{}}
 	for _, remotes := range []map[string]string{s.Remotes, s.Seeds} {
 		for name, path := range remotes {
 			files.Remotes[name] = append(files.Remotes[name], path)
@@ -146,7 +145,7 @@ func (s Scenario) load(ctx context.Context, hooks []program.Program) (simulate.S
 		}
 		if step.Apply != "" {
 			var err error
-			if next.Apply, err = sim.ReadStep(strings.NewReader(step.Apply), statefile.Stdin); err != nil {
+			if next.Apply, err = sim.ReadStep(strings.NewReader(step.Apply), kube.Stdin); err != nil {
 				return sim, fmt.Errorf("%s: %w", next.Title, err)
 			}
 		}

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/hookset/hookset/lib/internal/tools/realcluster"
+	"github.com/hookset/hookset/lib/internal/tools/apiserver"
 )
 
 // A Server is an empty kube-apiserver with its etcd, on loopback, for a test that a [Scenario] cannot
@@ -14,19 +14,19 @@ type Server struct {
 	Kubeconfig string
 
 	t      testing.TB
-	server *realcluster.Server
+	server *apiserver.Server
 }
 
 // StartServer returns a Server that stops with the test. The flags are added to those of kube-apiserver.
 func StartServer(t testing.TB, flags ...string) *Server {
 	t.Helper()
-	server, err := realcluster.Start(t.Context(), flags...)
+	server, err := apiserver.Start(t.Context(), flags...)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(server.Stop)
 	s := &Server{Kubeconfig: filepath.Join(t.TempDir(), "kubeconfig"), t: t, server: server}
-	if err := server.WriteKubeconfig(s.Kubeconfig, realcluster.Admin); err != nil {
+	if err := server.WriteKubeconfig(s.Kubeconfig, apiserver.Admin); err != nil {
 		t.Fatal(err)
 	}
 	return s

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 )
 
 // A Message is what an admission webhook has told a client.
@@ -44,14 +44,14 @@ func (r Result) Warnings() (warnings []Message) {
 // Converted returns an object of a kind that a hook converts, as a client of the given API version reads it.
 // The result does not exist if the object does not, or if no hook converts its kind to that version.
 func (r Result) Converted(name, apiVersion string) gjson.Result {
-	current := r.cluster.Named(name)
+	current := r.cluster.Objects.Named(name)
 	if current == nil || current.GetAPIVersion() == apiVersion {
 		return r.Object(name)
 	}
 	// An object is converted in the stage in which it has last changed.
 	for _, conversion := range slices.Backward(r.result.Conversions) {
 		if conversion.Converted.GetAPIVersion() == apiVersion && reflect.DeepEqual(conversion.Given, current) {
-			return parse(memcluster.Manifest(conversion.Converted).Object)
+			return parse(kube.Manifest(conversion.Converted).Object)
 		}
 	}
 	return gjson.Result{}

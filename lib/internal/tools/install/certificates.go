@@ -4,12 +4,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-
-	"github.com/hookset/hookset/lib/internal/tools/certificate"
 )
 
-// caKey is where the operator finds the CA bundle that it registers.
-const caKey = "ca.crt"
+// CAKey is where the operator finds the CA bundle that it registers.
+const CAKey = "ca.crt"
 
 // SecretName is that of the webhooks' certificate.
 func (in Installation) SecretName() string { return in.Name + "-tls" }
@@ -18,7 +16,7 @@ func (in Installation) SecretName() string { return in.Name + "-tls" }
 func (in Installation) Secret(pem, key []byte) *corev1.Secret {
 	return &corev1.Secret{
 		TypeMeta: typeMeta("v1", "Secret"), ObjectMeta: in.meta(in.Namespace, in.SecretName()), Type: corev1.SecretTypeTLS,
-		Data: map[string][]byte{corev1.TLSCertKey: pem, corev1.TLSPrivateKeyKey: key, caKey: pem},
+		Data: map[string][]byte{corev1.TLSCertKey: pem, corev1.TLSPrivateKeyKey: key, CAKey: pem},
 	}
 }
 
@@ -43,7 +41,7 @@ func (in Installation) CertManagerObjects() []runtime.Object {
 		object("Issuer", map[string]any{"selfSigned": map[string]any{}}),
 		object("Certificate", map[string]any{
 			"secretName": in.SecretName(), "secretTemplate": map[string]any{"labels": labels},
-			"commonName": "hookset", "dnsNames": hosts, "duration": certificate.Lifetime.String(),
+			"commonName": "hookset", "dnsNames": hosts, "duration": certificateLifetime.String(),
 			"issuerRef": map[string]any{"kind": "Issuer", "name": in.SecretName()},
 		}),
 	}
@@ -59,6 +57,6 @@ func (in Installation) certificateObjects() ([]runtime.Object, error) {
 	case in.CertManager:
 		return in.CertManagerObjects(), nil
 	}
-	pem, key, err := certificate.SelfSigned(in.Hosts()...)
+	pem, key, err := SelfSigned(in.Hosts()...)
 	return []runtime.Object{in.Secret(pem, key)}, err
 }

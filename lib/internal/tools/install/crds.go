@@ -7,19 +7,18 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/lib/internal/tools/crd"
-	"github.com/hookset/hookset/lib/internal/tools/memcluster"
-	"github.com/hookset/hookset/lib/internal/tools/rights"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
+	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 // CRDs returns those that the hooks bring, and those of the catalog's YAML whose kinds the hooks use.
 // Each has the labels that the hooks' settings need.
-func (in Installation) CRDs(catalog string) (crd.Set, error) {
-	set, err := crd.Declared(in.Hooks)
+func (in Installation) CRDs(catalog string) (kube.CRDs, error) {
+	set, err := program.DeclaredCRDs(in.Hooks...)
 	if err != nil {
 		return nil, err
 	}
-	offered, err := crd.Parse(catalog)
+	offered, err := kube.ParseCRDs(catalog)
 	if err != nil {
 		return nil, fmt.Errorf("the catalog's CRDs: %w", err)
 	}
@@ -28,8 +27,8 @@ func (in Installation) CRDs(catalog string) (crd.Set, error) {
 			set = append(set, definition)
 		}
 	}
-	for _, description := range in.Hooks {
-		for _, watch := range description.Watches {
+	for _, h := range in.Hooks {
+		for _, watch := range h.Description.Watches {
 			if definition := set.Of(watch.APIVersion, watch.Kind); definition != nil {
 				label(definition, watch.CRDLabels)
 			}
@@ -38,14 +37,14 @@ func (in Installation) CRDs(catalog string) (crd.Set, error) {
 	return set, nil
 }
 
-func bringsCRD(descriptions []hook.Description, need rights.Need) bool {
+func (in Installation) bringsCRD(need program.Need) bool {
 	defines := func(w hook.Watched) bool {
 		return w.CRD != "" && w.APIVersion == need.APIVersion && w.Kind == need.Kind
 	}
-	return slices.ContainsFunc(descriptions, func(d hook.Description) bool { return slices.ContainsFunc(d.Watches, defines) })
+	return slices.ContainsFunc(in.Hooks, func(h *program.Hook) bool { return slices.ContainsFunc(h.Description.Watches, defines) })
 }
 
-func label(definition memcluster.Object, labels map[string]string) {
+func label(definition kube.Object, labels map[string]string) {
 	for key, value := range labels {
 		if value == "" {
 			unstructured.RemoveNestedField(definition.Object, "metadata", "labels", key)

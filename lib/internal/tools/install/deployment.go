@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 const (
@@ -81,7 +82,7 @@ func (in Installation) Variables() map[string]string {
 		"DEBUG_UNIX_SOCKET": "/tmp/debug.socket", // its default is on the read-only root
 		"LOG_TYPE":          "json",
 	}
-	if len(in.Scripts) > 0 {
+	if program.HasScripts(in.Hooks) {
 		values["HOME"] = "/tmp" // kubectl and most interpreters keep a cache there, and the root is read-only
 	}
 	maps.Copy(values, in.Settings)
@@ -89,14 +90,12 @@ func (in Installation) Variables() map[string]string {
 		values[listenAddressVariable] = in.listenAddress()
 	}
 	maps.Copy(values, in.WebhookVariables())
-	var names []string
-	for _, description := range in.Hooks {
-		names = append(names, description.Name)
-	}
+	names := in.Names()
+	others := slices.DeleteFunc(slices.Clone(in.Shipped), func(name string) bool { return slices.Contains(names, name) })
 	// Any other hook in the image has no rights, and its refused list would block the queue "main".
 	values[protocol.Only] = cmp.Or(strings.Join(names, ","), noHook)
 	// Always set, even if empty, to replace the image's default.
-	values[protocol.Disable] = strings.Trim(strings.Join(in.Others, ",")+","+values[protocol.Disable], ",")
+	values[protocol.Disable] = strings.Trim(strings.Join(others, ",")+","+values[protocol.Disable], ",")
 	return values
 }
 
@@ -109,16 +108,16 @@ func (in Installation) environment() (env []corev1.EnvVar) {
 	return env
 }
 
-// toleratedKeys are those of the taints that the hooks wait on.
-func (in Installation) toleratedKeys() (keys []string) {
-	for _, description := range in.Hooks {
-		keys = append(keys, description.Tolerates...)
+// ToleratedKeys are those of the taints that the hooks wait on.
+func (in Installation) ToleratedKeys() (keys []string) {
+	for _, h := range in.Hooks {
+		keys = append(keys, h.Description.Tolerates...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(keys)))
 }
 
 func (in Installation) tolerations() (tolerations []corev1.Toleration) {
-	for _, key := range in.toleratedKeys() {
+	for _, key := range in.ToleratedKeys() {
 		tolerations = append(tolerations, corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists})
 	}
 	return tolerations

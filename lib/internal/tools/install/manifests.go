@@ -1,4 +1,4 @@
-// Package install writes and checks what an installation needs, from what hooks declare.
+// Package install turns what hooks declare into what is installed: manifests, or a module of addon-operator.
 package install
 
 import (
@@ -15,19 +15,17 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 
-	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
-	"github.com/hookset/hookset/lib/internal/tools/crd"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
+	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 // An Installation is one shell-operator with its hooks.
 type Installation struct {
 	Name, Namespace, Image string
-	Hooks                  []hook.Description
-	// Scripts are the hooks that are not built on lib/hook, and so do not read its settings.
-	Scripts []hook.Description
-	// Others are the catalog's hooks that stay disabled, also in an image too old for HOOKSET_ONLY.
-	Others   []string
+	Hooks                  []*program.Hook
+	// Shipped are the catalog's hooks. Those that are not named stay disabled, also in an image too old for HOOKSET_ONLY.
+	Shipped  []string
 	Settings map[string]string
 	// CertManager has cert-manager make the webhooks' certificate.
 	CertManager bool
@@ -39,14 +37,14 @@ type Installation struct {
 //
 // It holds no Namespace that belongs to someone else: applying one could strip its labels, and
 // deleting the manifests would delete it.
-func (in Installation) Manifests(crds crd.Set) (manifests string, required []string, err error) {
+func (in Installation) Manifests(crds kube.CRDs) (manifests string, required []string, err error) {
 	if err := cmp.Or(CheckName("name", in.Name), CheckName("namespace", in.Namespace), CheckImage(in.Image), in.CheckSettings(), in.checkServiceNames()); err != nil {
 		return "", nil, err
 	}
 	created := []string{in.Namespace}
 	for _, need := range in.Needs() {
 		// A cluster that lacks the catalog's CRD lacks the namespace for its objects too.
-		isForCRD := crds.Of(need.APIVersion, need.Kind) != nil && !bringsCRD(in.Hooks, need)
+		isForCRD := crds.Of(need.APIVersion, need.Kind) != nil && !in.bringsCRD(need)
 		if need.Namespace != "" && isForCRD && !slices.Contains(created, need.Namespace) {
 			created = append(created, need.Namespace)
 		}
@@ -133,10 +131,11 @@ func typeMeta(apiVersion, kind string) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: apiVersion, Kind: kind}
 }
 
-const nameLabel, appName = "app.kubernetes.io/name", "hookset"
+// Every object of an Installation has the label NameLabel with the value AppName.
+const NameLabel, AppName = "app.kubernetes.io/name", "hookset"
 
 func (in Installation) labels() map[string]string {
-	return map[string]string{nameLabel: appName, "app.kubernetes.io/instance": in.Name}
+	return map[string]string{NameLabel: AppName, "app.kubernetes.io/instance": in.Name}
 }
 
 func (in Installation) meta(namespace, name string) metav1.ObjectMeta {

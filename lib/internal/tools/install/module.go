@@ -2,6 +2,8 @@ package install
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -16,10 +18,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 
-	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
-	"github.com/hookset/hookset/lib/internal/tools/filetree"
-	"github.com/hookset/hookset/lib/internal/tools/yamlguard"
+	"github.com/hookset/hookset/lib/internal/tools/host"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
+	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 // generatedMark is how a later run knows the launchers that it may remove.
@@ -28,29 +30,43 @@ const generatedMark = "# Written by hookctl module."
 // A Module is an addon-operator module of hooks.
 type Module struct {
 	Name  string
-	Hooks []hook.Description
-	// Executables has the path of each hook's binary.
+	Hooks []*program.Hook
+	// Executables has the path of each hook's binary for the image.
 	Executables []string
 	Settings    map[string]string
+}
+
+// Load fills in the Hooks and the Settings.
+func (m *Module) Load(ctx context.Context, launch program.Launch, hooks []*program.Hook, note func(string)) (err error) {
+	err = launch.Describe(ctx, hooks...)
+	for _, h := range hooks {
+		err = cmp.Or(err, h.CheckDescribed())
+	}
+	if err != nil {
+		return err
+	}
+	m.Hooks = hooks
+	m.Settings, err = settingsOf(launch, hooks, note)
+	return err
 }
 
 // DefaultName is shippedName for shipped hooks, and for a module that is in out under that name already.
 // Any other is named after the values that it sets, since it may set no others, or after its first hook of its own.
 func (m Module) DefaultName(out, shippedName string, shipped []string) string {
-	first := slices.IndexFunc(m.Hooks, func(d hook.Description) bool { return !slices.Contains(shipped, d.Name) })
+	first := slices.IndexFunc(m.Hooks, func(h *program.Hook) bool { return !slices.Contains(shipped, h.Description.Name) })
 	if first < 0 {
 		return shippedName
 	}
-	_, err := os.Stat(filepath.Join(out, shippedName, "hooks", m.Hooks[first].Name+".hook"))
+	_, err := os.Stat(filepath.Join(out, shippedName, "hooks", m.Hooks[first].Description.Name+".hook"))
 	if shippedName != "" && (err == nil || strings.HasSuffix(filepath.Base(out), shippedName)) {
 		return shippedName
 	}
-	for _, description := range m.Hooks {
-		if len(description.Values) > 0 {
-			return utils.ModuleNameFromValuesKey(description.Values[0][0])
+	for _, h := range m.Hooks {
+		if len(h.Description.Values) > 0 {
+			return utils.ModuleNameFromValuesKey(h.Description.Values[0][0])
 		}
 	}
-	return m.Hooks[first].Name
+	return m.Hooks[first].Description.Name
 }
 
 // Write makes the module in dir, and replaces the hooks that an earlier call wrote. People edit the
@@ -63,7 +79,7 @@ func (m Module) Write(dir string) (kept []string, err error) {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		existing, err := os.ReadFile(filepath.Join(dir, name))
 		if errors.Is(err, fs.ErrNotExist) {
-			err = filetree.WriteFile(filepath.Join(dir, name), files[name], 0o644)
+			err = host.WriteFile(filepath.Join(dir, name), files[name], 0o644)
 		} else if !bytes.Equal(existing, files[name]) {
 			kept = append(kept, name)
 		}
@@ -86,16 +102,16 @@ func (m Module) Enable(modulesDir string) (bool, error) {
 	path := filepath.Join(modulesDir, "values.yaml")
 	existing, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return true, filetree.WriteFile(path, []byte(m.Switch()+"\n"), 0o644)
+		return true, host.WriteFile(path, []byte(m.Switch()+"\n"), 0o644)
 	}
 	if err != nil {
 		return false, err
 	}
 	// Like addon-operator, this reads only the first document.
 	var values map[string]any
-	root, err := yamlguard.NewStream(existing).Next()
+	root, err := kube.NewYAMLStream(existing).Next()
 	if err == nil {
-		err = yamlguard.Censor(root.Decode(&values))
+		err = kube.CensorYAML(root.Decode(&values))
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		return false, fmt.Errorf("addon-operator cannot read %s: %w", path, err)
@@ -109,10 +125,10 @@ func (m Module) chartFiles() (map[string][]byte, error) {
 	}
 	key := utils.ModuleNameToValuesKey(m.Name)
 	values := &valuesSchema{Type: "object", Extend: map[string]string{"schema": "config-values.yaml"}}
-	for _, description := range m.Hooks {
-		for _, path := range description.Values {
+	for _, h := range m.Hooks {
+		for _, path := range h.Description.Values {
 			if path[0] != key {
-				return nil, fmt.Errorf("%s sets %s, but the module %s may change only %s", description.Name, strings.Join(path, "."), m.Name, key)
+				return nil, fmt.Errorf("%s sets %s, but the module %s may change only %s", h.Description.Name, strings.Join(path, "."), m.Name, key)
 			}
 			values.allow(path[1:])
 		}
@@ -159,17 +175,17 @@ func (s *valuesSchema) allow(path []string) {
 func (m Module) writeHooks(dir string) error {
 	exports := "export " + protocol.Operator + "=" + protocol.AddonOperator + "\n"
 	for _, name := range slices.Sorted(maps.Keys(m.Settings)) {
-		exports += "export " + ShellQuote(name+"="+m.Settings[name]) + "\n"
+		exports += "export " + host.ShellQuote(name+"="+m.Settings[name]) + "\n"
 	}
-	for i, description := range m.Hooks {
+	for i, h := range m.Hooks {
 		binary, err := os.ReadFile(m.Executables[i])
 		if err != nil {
 			return err
 		}
-		launcher := fmt.Sprintf("#!/bin/sh\n%s\n%sexec \"${0%%/*}/lib/%s\" \"$@\"\n", generatedMark, exports, description.Name)
+		launcher := fmt.Sprintf("#!/bin/sh\n%s\n%sexec \"${0%%/*}/lib/%s\" \"$@\"\n", generatedMark, exports, h.Description.Name)
 		if err := errors.Join(
-			filetree.WriteFile(filepath.Join(dir, "lib", description.Name), binary, 0o755),
-			filetree.WriteFile(filepath.Join(dir, description.Name+".hook"), []byte(launcher), 0o755),
+			host.WriteFile(filepath.Join(dir, "lib", h.Description.Name), binary, 0o755),
+			host.WriteFile(filepath.Join(dir, h.Description.Name+".hook"), []byte(launcher), 0o755),
 		); err != nil {
 			return err
 		}
@@ -177,7 +193,7 @@ func (m Module) writeHooks(dir string) error {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		name, isLauncher := strings.CutSuffix(entry.Name(), ".hook")
-		if !isLauncher || slices.ContainsFunc(m.Hooks, func(d hook.Description) bool { return d.Name == name }) {
+		if !isLauncher || slices.ContainsFunc(m.Hooks, func(h *program.Hook) bool { return h.Description.Name == name }) {
 			continue
 		}
 		if content, _ := os.ReadFile(filepath.Join(dir, entry.Name())); bytes.HasPrefix(content, []byte("#!/bin/sh\n"+generatedMark)) {
@@ -186,6 +202,3 @@ func (m Module) writeHooks(dir string) error {
 	}
 	return err
 }
-
-// ShellQuote makes any text one word for a POSIX shell.
-func ShellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -7,16 +7,20 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/hookset/hookset/lib/internal/tools/rights"
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 // Needs are what the operator must be allowed for all of its hooks.
-func (in Installation) Needs() []rights.Need {
-	descriptions := slices.Concat(in.Hooks, in.Scripts)
-	for i, description := range descriptions {
-		descriptions[i] = in.withRegistration(description)
+func (in Installation) Needs() []program.Need { return in.NeedsOf(in.Hooks...) }
+
+// NeedsOf includes what the operator must be allowed to register the hooks' webhooks.
+func (in Installation) NeedsOf(hooks ...*program.Hook) []program.Need {
+	var descriptions []hook.Description
+	for _, h := range hooks {
+		descriptions = append(descriptions, h.Description, in.registration(h.Description.Webhooks))
 	}
-	return rights.Needs(descriptions)
+	return program.Needs(descriptions...)
 }
 
 // RBAC gives a ClusterRole for what has no namespace, and a Role in each namespace, with their bindings.
@@ -33,7 +37,7 @@ func (in Installation) RBAC() (objects []runtime.Object) {
 			rules = append(rules, rule(needs[0]))
 			needs = needs[1:]
 		}
-		kind := roleKind(namespace) // a ClusterRole has a Role's fields, as their bindings have each other's
+		kind := RoleKind(namespace) // a ClusterRole has a Role's fields, as their bindings have each other's
 		objects = append(objects,
 			&rbacv1.Role{TypeMeta: typeMeta(version, kind), ObjectMeta: in.meta(namespace, name), Rules: rules},
 			&rbacv1.RoleBinding{
@@ -47,8 +51,8 @@ func (in Installation) RBAC() (objects []runtime.Object) {
 // watchesOutlastingTheirNamespace repeats each watch of a named object without its namespace.
 // A missing namespace holds no Role, and a refused list keeps the operator from starting the other
 // hooks. A watch without a name is not widened, since that would show every object of its kind.
-func (in Installation) watchesOutlastingTheirNamespace(needs []rights.Need) (widened []rights.Need) {
-	if len(in.Hooks)+len(in.Scripts) < 2 {
+func (in Installation) watchesOutlastingTheirNamespace(needs []program.Need) (widened []program.Need) {
+	if len(in.Hooks) < 2 {
 		return nil
 	}
 	for _, need := range needs {
@@ -62,7 +66,7 @@ func (in Installation) watchesOutlastingTheirNamespace(needs []rights.Need) (wid
 	return widened
 }
 
-func rule(n rights.Need) rbacv1.PolicyRule {
+func rule(n program.Need) rbacv1.PolicyRule {
 	kind := n.AssumedKind()
 	rule := rbacv1.PolicyRule{APIGroups: []string{kind.Group}, Resources: []string{path.Join(kind.Name, n.Subresource)}, Verbs: n.Verbs}
 	if n.Name != "" {
@@ -71,7 +75,8 @@ func rule(n rights.Need) rbacv1.PolicyRule {
 	return rule
 }
 
-func roleKind(namespace string) string {
+// RoleKind is that of the role for a namespace, or for none.
+func RoleKind(namespace string) string {
 	if namespace == "" {
 		return "ClusterRole"
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
-	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 )
 
 // A server is one of the operator's two for webhooks. Its port and its folder are the operator's defaults.
@@ -38,26 +38,32 @@ func serverOf(webhookType string) server {
 	return admissionServer
 }
 
-// servicePort is the only one that the operator registers.
-const servicePort = 443
+// ServicePort is the only one that the operator registers.
+const ServicePort = 443
 
-func (in Installation) webhooks() (all []hook.Reviewed) {
-	for _, description := range slices.Concat(in.Hooks, in.Scripts) {
-		all = append(all, description.Webhooks...)
+// Webhooks are those of all hooks.
+func (in Installation) Webhooks() (all []hook.Reviewed) {
+	for _, h := range in.Hooks {
+		all = append(all, h.Description.Webhooks...)
 	}
 	return all
 }
 
 // HasWebhooks reports whether the API server calls the operator.
-func (in Installation) HasWebhooks() bool { return len(in.webhooks()) > 0 }
+func (in Installation) HasWebhooks() bool { return len(in.Webhooks()) > 0 }
 
 func (in Installation) servers() []server {
 	return slices.DeleteFunc([]server{admissionServer, conversionServer}, func(s server) bool {
-		return !slices.ContainsFunc(in.webhooks(), func(w hook.Reviewed) bool { return serverOf(w.Type) == s })
+		return !slices.ContainsFunc(in.Webhooks(), func(w hook.Reviewed) bool { return serverOf(w.Type) == s })
 	})
 }
 
 func (in Installation) serviceName(s server) string { return in.Name + "-" + s.name }
+
+// ServiceOf names the Service behind which the operator answers webhooks of a type.
+func (in Installation) ServiceOf(webhookType string) string {
+	return in.serviceName(serverOf(webhookType))
+}
 
 // Hosts are the names that the certificate must have.
 func (in Installation) Hosts() (hosts []string) {
@@ -96,28 +102,27 @@ func (in Installation) checkServiceNames() error {
 	return nil
 }
 
-func (in Installation) hasWebhooksOf(webhookType string) bool {
-	return slices.ContainsFunc(in.webhooks(), func(w hook.Reviewed) bool { return w.Type == webhookType })
+// HasWebhooksOf takes the type of a context.
+func (in Installation) HasWebhooksOf(webhookType string) bool {
+	return slices.ContainsFunc(in.Webhooks(), func(w hook.Reviewed) bool { return w.Type == webhookType })
 }
 
-func (in Installation) configurationRef(webhookType string) hook.Ref {
+// ConfigurationRef names the configuration of the mutating or of the validating webhooks.
+func (in Installation) ConfigurationRef(webhookType string) hook.Ref {
 	return hook.Ref{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: webhookType + "WebhookConfiguration", Name: in.ConfigurationName()}
 }
 
-func crdName(conversion hook.Reviewed) string {
+// CRDName is that of the CRD which a webhook converts.
+func CRDName(conversion hook.Reviewed) string {
 	return conversion.Resource + "." + schema.FromAPIVersionAndKind(conversion.APIVersion, conversion.Kind).Group
 }
 
-// withRegistration adds to a hook what the operator must be allowed to register the hook's webhooks.
-func (in Installation) withRegistration(description hook.Description) hook.Description {
-	description.Writes = slices.Clip(description.Writes)
-	for _, webhook := range description.Webhooks {
-		ref := in.configurationRef(webhook.Type)
+func (in Installation) registration(webhooks []hook.Reviewed) (description hook.Description) {
+	for _, webhook := range webhooks {
+		ref := in.ConfigurationRef(webhook.Type)
 		permission := hook.Permission{APIVersion: ref.APIVersion, Kind: ref.Kind, Names: []string{ref.Name}, Verbs: []string{"list", "create", "update"}}
 		if webhook.Type == protocol.Conversion {
-			permission = hook.Permission{
-				APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Names: []string{crdName(webhook)}, Verbs: []string{"get", "update"},
-			}
+			permission = hook.Permission{APIVersion: kube.CRDVersion, Kind: kube.CRDKind, Names: []string{CRDName(webhook)}, Verbs: []string{"get", "update"}}
 		}
 		description.Writes = append(description.Writes, permission)
 	}
@@ -128,8 +133,8 @@ func (in Installation) withRegistration(description hook.Description) hook.Descr
 // keeps their labels. So whatever removes the installation removes them too, and no dead webhook is left.
 func (in Installation) WebhookObjects() (objects []runtime.Object) {
 	for _, webhookType := range []string{protocol.Mutating, protocol.Validating} {
-		if in.hasWebhooksOf(webhookType) {
-			ref := in.configurationRef(webhookType)
+		if in.HasWebhooksOf(webhookType) {
+			ref := in.ConfigurationRef(webhookType)
 			// Without webhooks, the two kinds have the same fields.
 			objects = append(objects, &admissionv1.ValidatingWebhookConfiguration{TypeMeta: typeMeta(ref.APIVersion, ref.Kind), ObjectMeta: in.meta("", ref.Name)})
 		}
@@ -137,7 +142,7 @@ func (in Installation) WebhookObjects() (objects []runtime.Object) {
 	for _, s := range in.servers() {
 		objects = append(objects, &corev1.Service{
 			TypeMeta: typeMeta("v1", "Service"), ObjectMeta: in.meta(in.Namespace, in.serviceName(s)),
-			Spec: corev1.ServiceSpec{Selector: in.labels(), Ports: []corev1.ServicePort{{Port: servicePort, TargetPort: intstr.FromString(s.name)}}},
+			Spec: corev1.ServiceSpec{Selector: in.labels(), Ports: []corev1.ServicePort{{Port: ServicePort, TargetPort: intstr.FromString(s.name)}}},
 		})
 	}
 	return objects
@@ -159,8 +164,8 @@ func (in Installation) serveWebhooks(pod *corev1.PodSpec) {
 
 // withConversion names the operator in a CRD that it converts. Until the operator has added its CA,
 // a conversion then fails. Otherwise the API server would only rename the version, and drop fields.
-func (in Installation) withConversion(definition memcluster.Object) memcluster.Object {
-	if !slices.ContainsFunc(in.webhooks(), func(w hook.Reviewed) bool { return w.Type == protocol.Conversion && crdName(w) == definition.GetName() }) {
+func (in Installation) withConversion(definition kube.Object) kube.Object {
+	if !slices.ContainsFunc(in.Webhooks(), func(w hook.Reviewed) bool { return w.Type == protocol.Conversion && CRDName(w) == definition.GetName() }) {
 		return definition
 	}
 	service := map[string]any{"namespace": in.Namespace, "name": in.serviceName(conversionServer), "path": "/" + definition.GetName()}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/redact"
-	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
@@ -25,17 +25,20 @@ type Masker struct {
 
 type watch struct {
 	hook.Watched
-	kind memcluster.Kind
+	kind kube.Kind
 }
 
 // New returns a Masker that follows what the hooks declare.
-func New(descriptions ...hook.Description) *Masker {
+func New(hooks ...*program.Hook) *Masker {
 	m := &Masker{redactor: redact.Redactor{Mask: Stars}}
-	for _, description := range descriptions {
-		for _, watched := range program.Seen(description) {
-			m.watches = append(m.watches, watch{watched, memcluster.Assume(watched.APIVersion, watched.Kind)})
+	for _, h := range hooks {
+		if !h.Described {
+			continue
 		}
-		m.GuardValues(description.Values, description.PublicValues)
+		for _, watched := range h.Seen() {
+			m.watches = append(m.watches, watch{watched, kube.Assume(watched.APIVersion, watched.Kind)})
+		}
+		m.GuardValues(h.Description.Values, h.Description.PublicValues)
 	}
 	return m
 }
@@ -59,7 +62,7 @@ func (m *Masker) ForKind(apiVersion, name string) (policies Policies) {
 	if m == nil {
 		return nil
 	}
-	kind := memcluster.Assume(apiVersion, name)
+	kind := kube.Assume(apiVersion, name)
 	for _, w := range m.watches {
 		if w.kind.Group == kind.Group && (w.kind.Name == kind.Name || w.Resource == kind.Name) {
 			policies = append(policies, redact.ForObjects(apiVersion, name, w.Sensitive, w.Public))
@@ -72,7 +75,7 @@ func (m *Masker) ForKind(apiVersion, name string) (policies Policies) {
 }
 
 // ForObject returns the policies for an object's kind.
-func (m *Masker) ForObject(o memcluster.Object) Policies {
+func (m *Masker) ForObject(o kube.Object) Policies {
 	return m.ForKind(o.GetAPIVersion(), o.GetKind())
 }
 
@@ -106,7 +109,7 @@ func (m *Masker) Learn(value any, policies Policies, at ...string) {
 }
 
 // LearnObject notes an object's credentials, and that its name is none.
-func (m *Masker) LearnObject(o memcluster.Object, policies Policies) {
+func (m *Masker) LearnObject(o kube.Object, policies Policies) {
 	m.redactor.Exempt(o.GetName(), o.GetNamespace(), o.GetKind(), o.GetAPIVersion())
 	m.Learn(o.Object, policies)
 }

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
-	"github.com/hookset/hookset/lib/internal/tools/yamlguard"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 )
 
 // A Config is a hook's bindings as the operator loads them.
@@ -23,23 +23,23 @@ type Config struct {
 	Fields map[string]json.RawMessage
 }
 
-// HasWebhooks reports whether the API server is meant to call the hook.
-func (c Config) HasWebhooks() bool {
-	return len(c.KubernetesValidating)+len(c.KubernetesMutating)+len(c.KubernetesConversion) > 0
+// Configure asks a hook for its bindings. After an error the hook has none.
+func (l Launch) Configure(ctx context.Context, h *Hook) (err error) {
+	h.Config, err = l.askConfig(ctx, h)
+	return err
 }
 
-// Config asks a hook for its bindings.
-func (l Launch) Config(ctx context.Context, p Program) (Config, error) {
-	staged := l.stage(p)
-	printed, _, err := l.exec(ctx, p, staged, Files{}, protocol.ConfigFlag)
+func (l Launch) askConfig(ctx context.Context, h *Hook) (Config, error) {
+	staged := l.stage(h)
+	printed, _, err := l.exec(ctx, h, staged, files{}, protocol.ConfigFlag)
 	if err != nil {
 		return Config{}, fmt.Errorf("--config failed: %w", err)
 	}
-	if err := yamlguard.CheckAliases([]byte(printed)); err != nil {
+	if err := kube.CheckAliases([]byte(printed)); err != nil {
 		return Config{}, fmt.Errorf("its config is refused: %w", err)
 	}
 	var fields map[string]json.RawMessage
-	err = yamlguard.Censor(yaml.Unmarshal([]byte(printed), &fields))
+	err = kube.CensorYAML(yaml.Unmarshal([]byte(printed), &fields))
 	if err == nil && len(fields) == 0 {
 		err = errors.New("it is empty")
 	}

@@ -26,19 +26,8 @@ const (
 	conversionFile  = "conversion-response.json"
 )
 
-// Inputs are what a run is given.
-type Inputs struct {
-	Context []byte
-	// Values is nil under shell-operator.
-	Values []byte
-	// ShowWithheld asks a hook built on lib/hook for the writes that it keeps from the operator.
-	ShowWithheld bool
-	// Sandbox is a folder from Sandbox.
-	Sandbox string
-}
-
-// Files are the folder of one run.
-type Files struct {
+// files are the folder of one run.
+type files struct {
 	dir       string
 	variables []string // NAME=PATH
 
@@ -47,18 +36,8 @@ type Files struct {
 	request    gjson.Result
 }
 
-// Sandbox makes the folder of hook.Input.Sandbox for the runs in dir.
-func Sandbox(dir string) (string, error) {
-	sandbox := filepath.Join(dir, "sandbox")
-	// Not MkdirAll, which would bring back a dir that a signal has removed.
-	if err := os.Mkdir(sandbox, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-		return "", err
-	}
-	return sandbox, nil
-}
-
-// Prepare writes the files that an operator gives a run.
-func Prepare(dir string, in Inputs) (Files, error) {
+// prepare writes the files that an operator gives a run.
+func prepare(in Inputs, sandbox string) (files, error) {
 	type file struct {
 		variable, name string
 		content        []byte
@@ -81,23 +60,23 @@ func Prepare(dir string, in Inputs) (Files, error) {
 	if in.ShowWithheld {
 		wanted = append(wanted, file{protocol.WithheldPath, withheldFile, nil})
 	}
-	files := Files{dir: dir, variables: []string{protocol.Sandbox + "=" + in.Sandbox}}
+	prepared := files{dir: in.Dir, variables: []string{protocol.Sandbox + "=" + sandbox}}
 	if contextType := gjson.GetBytes(in.Context, "0.type").Str; protocol.IsReview(contextType) {
-		files.reviewType = contextType
-		files.request = gjson.GetBytes(in.Context, "0.review.request")
+		prepared.reviewType = contextType
+		prepared.request = gjson.GetBytes(in.Context, "0.review.request")
 	}
 	for _, f := range wanted {
-		path := filepath.Join(dir, f.name)
+		path := filepath.Join(in.Dir, f.name)
 		if err := os.WriteFile(path, f.content, 0o600); err != nil {
-			return Files{}, err
+			return files{}, err
 		}
-		files.variables = append(files.variables, f.variable+"="+path)
+		prepared.variables = append(prepared.variables, f.variable+"="+path)
 	}
-	return files, nil
+	return prepared, nil
 }
 
 // checkOutputs refuses a file that could not be read to its end within the limit.
-func (f Files) checkOutputs() error {
+func (f files) checkOutputs() error {
 	for _, name := range []string{operationsFile, metricsFile, valuesPatchFile, withheldFile, admissionFile, conversionFile} {
 		info, err := os.Stat(filepath.Join(f.dir, name))
 		switch {
@@ -114,7 +93,7 @@ func (f Files) checkOutputs() error {
 }
 
 // awaitOversize returns before a running hook can fill the disk, or else when ctx ends.
-func (f Files) awaitOversize(ctx context.Context) error {
+func (f files) awaitOversize(ctx context.Context) error {
 	checks := time.Tick(50 * time.Millisecond)
 	for {
 		select {
@@ -129,7 +108,7 @@ func (f Files) awaitOversize(ctx context.Context) error {
 }
 
 // read takes a file that the hook has removed for an empty one.
-func (f Files) read(name string) ([]byte, error) {
+func (f files) read(name string) ([]byte, error) {
 	content, err := os.ReadFile(filepath.Join(f.dir, name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil

@@ -1,4 +1,3 @@
-// Package program finds and builds hooks, and runs each as the operator does, within limits.
 package program
 
 import (
@@ -11,28 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hookset/hookset/lib/internal/tools/cleanup"
-	"github.com/hookset/hookset/lib/internal/tools/imageview"
+	"github.com/hookset/hookset/lib/internal/tools/host"
 )
 
-// A Program is a hook's executable.
-type Program struct {
-	// Name is the file's name without its extension, or as much of its path as tells it from the others.
-	Name string
-	// Path is absolute.
-	Path string
-
-	// onLibrary is set if the executable is built on lib/hook.
-	onLibrary bool
-	// root is the folder that the image would have as /hooks. inFolder is set if the user has named it.
-	root     string
-	inFolder bool
-	mentions imageview.Mentions
-	// source is empty unless the program was built.
-	source goPackage
-}
-
-// A Finder turns what a user calls a hook into a Program.
+// A Finder turns what a user calls a hook into a Hook.
 type Finder struct {
 	// Dir receives what has to be built.
 	Dir string
@@ -46,26 +27,26 @@ type Finder struct {
 
 // find takes an executable, a folder of them, a Go package's folder or import path, or a bare name. A name
 // is looked for beside the running program, then under hooks/ in the enclosing Go module, then on PATH.
-func (f Finder) find(ctx context.Context, ref string) ([]Program, error) {
-	var p Program
+func (f Finder) find(ctx context.Context, ref string) ([]*Hook, error) {
+	var h *Hook
 	info, err := os.Stat(ref)
 	switch {
 	case f.NamesOnly:
-		p, err = f.findByName(ctx, ref)
+		h, err = f.findByName(ctx, ref)
 	case err == nil && info.IsDir() && !isGoPackage(ref):
 		return f.search(ctx, ref)
 	case err == nil && info.IsDir():
-		p, err = f.build(ctx, ref, ".")
+		h, err = f.build(ctx, ref, ".")
 	case err == nil && filepath.Ext(ref) == ".go":
-		p, err = f.build(ctx, filepath.Dir(ref), ".")
+		h, err = f.build(ctx, filepath.Dir(ref), ".")
 	case err == nil:
-		p, err = f.file(ctx, ref)
+		h, err = f.file(ctx, ref)
 	case !strings.Contains(ref, "/"):
-		p, err = f.findByName(ctx, ref)
+		h, err = f.findByName(ctx, ref)
 	case isImportPath(ref):
-		p, err = f.build(ctx, ".", ref)
+		h, err = f.build(ctx, ".", ref)
 	}
-	return []Program{p}, err
+	return []*Hook{h}, err
 }
 
 // isImportPath looks for a host's name in front.
@@ -75,30 +56,30 @@ func isImportPath(ref string) bool {
 }
 
 // FindAll finds the hooks that refs stand for, and refuses one that is given twice.
-func (f Finder) FindAll(ctx context.Context, refs []string) (programs []Program, _ error) {
+func (f Finder) FindAll(ctx context.Context, refs []string) (hooks []*Hook, _ error) {
 	for _, ref := range refs {
 		found, err := f.find(ctx, ref)
 		if err != nil {
 			return nil, err
 		}
-		programs = append(programs, found...)
+		hooks = append(hooks, found...)
 	}
-	return programs, distinguish(programs)
+	return hooks, distinguish(hooks)
 }
 
 // FindOne refuses a folder with several hooks.
-func (f Finder) FindOne(ctx context.Context, ref string) (Program, error) {
-	programs, err := f.FindAll(ctx, []string{ref})
+func (f Finder) FindOne(ctx context.Context, ref string) (*Hook, error) {
+	hooks, err := f.FindAll(ctx, []string{ref})
 	if err != nil {
-		return Program{}, err
+		return nil, err
 	}
-	if len(programs) > 1 {
-		return Program{}, fmt.Errorf("%s holds %d hooks; name one of them", ref, len(programs))
+	if len(hooks) > 1 {
+		return nil, fmt.Errorf("%s holds %d hooks; name one of them", ref, len(hooks))
 	}
-	return programs[0], nil
+	return hooks[0], nil
 }
 
-func (f Finder) findByName(ctx context.Context, name string) (Program, error) {
+func (f Finder) findByName(ctx context.Context, name string) (*Hook, error) {
 	if self, err := os.Executable(); err == nil {
 		if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), name)); err == nil {
 			return f.file(ctx, path)
@@ -113,25 +94,25 @@ func (f Finder) findByName(ctx context.Context, name string) (Program, error) {
 	if path, err := exec.LookPath(name); err == nil {
 		return f.file(ctx, path)
 	}
-	return Program{}, fmt.Errorf("cannot find hook %s beside this program, under hooks/ in this Go module, or on PATH", name)
+	return nil, fmt.Errorf("cannot find hook %s beside this program, under hooks/ in this Go module, or on PATH", name)
 }
 
-func programAt(path string) Program {
-	return Program{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Path: path, onLibrary: callsMain(path)}
+func hookAt(path string) *Hook {
+	return &Hook{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Path: path, onLibrary: callsMain(path)}
 }
 
-func (f Finder) build(ctx context.Context, dir, pkg string) (Program, error) {
+func (f Finder) build(ctx context.Context, dir, pkg string) (*Hook, error) {
 	out, err := os.MkdirTemp(f.Dir, "build")
 	if err == nil {
 		out, err = filepath.Abs(out)
 	}
 	if err != nil {
-		return Program{}, err
+		return nil, err
 	}
 	// A compiler that a signal has ended leaves its work behind.
-	work, removeWork, err := cleanup.TempDir()
+	work, removeWork, err := host.TempDir()
 	if err != nil {
-		return Program{}, err
+		return nil, err
 	}
 	defer removeWork()
 	args := append([]string{"build", "-o", out + "/"}, f.BuildFlags...)
@@ -142,16 +123,16 @@ func (f Finder) build(ctx context.Context, dir, pkg string) (Program, error) {
 	cmd.Dir = dir
 	cmd.Env = slices.Concat(os.Environ(), []string{"CGO_ENABLED=0", "TMPDIR=" + work, "GOTMPDIR=" + work}, f.BuildEnv)
 	if output, err := cmd.CombinedOutput(); err != nil {
-		return Program{}, fmt.Errorf("cannot build %s: %w\n%s", filepath.Join(dir, pkg), err, strings.TrimSpace(string(output)))
+		return nil, fmt.Errorf("cannot build %s: %w\n%s", filepath.Join(dir, pkg), err, strings.TrimSpace(string(output)))
 	}
 	built, err := os.ReadDir(out)
 	if err != nil || len(built) != 1 {
-		return Program{}, errors.Join(fmt.Errorf("%s must be exactly one main package", filepath.Join(dir, pkg)), err)
+		return nil, errors.Join(fmt.Errorf("%s must be exactly one main package", filepath.Join(dir, pkg)), err)
 	}
-	p := programAt(filepath.Join(out, built[0].Name()))
-	p.source.name = pkg
-	p.source.dir, err = filepath.Abs(dir)
-	return p, err
+	h := hookAt(filepath.Join(out, built[0].Name()))
+	h.source.name = pkg
+	h.source.dir, err = filepath.Abs(dir)
+	return h, err
 }
 
 func isCurrentFolder(dir string) bool {

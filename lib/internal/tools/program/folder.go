@@ -13,8 +13,7 @@ import (
 
 	operatorfiles "github.com/flant/shell-operator/pkg/utils/file"
 
-	"github.com/hookset/hookset/lib/internal/tools/imageview"
-	"github.com/hookset/hookset/lib/internal/tools/toolcache"
+	"github.com/hookset/hookset/lib/internal/tools/host"
 )
 
 const (
@@ -33,7 +32,7 @@ func isGoPackage(dir string) bool {
 }
 
 // search finds the hooks in a folder with the operator's own code, in the operator's order.
-func (f Finder) search(ctx context.Context, folder string) (programs []Program, err error) {
+func (f Finder) search(ctx context.Context, folder string) (hooks []*Hook, err error) {
 	root, err := filepath.Abs(folder)
 	if err != nil {
 		return nil, err
@@ -48,15 +47,15 @@ func (f Finder) search(ctx context.Context, folder string) (programs []Program, 
 	if len(paths) == 0 {
 		return nil, fmt.Errorf("%s holds no Go files and no hook; the operator takes the executable files that are not hidden or under lib", folder)
 	}
-	mentions := imageview.Search(scriptsUnder(root)...)
+	mentioned := searchMentions(scriptsUnder(root)...)
 	for _, path := range paths {
-		p := programAt(path)
-		p.root = root
-		p.inFolder = true
-		p.mentions = mentions
-		programs = append(programs, p)
+		h := hookAt(path)
+		h.root = root
+		h.inFolder = true
+		h.mentions = mentioned
+		hooks = append(hooks, h)
 	}
-	return programs, nil
+	return hooks, nil
 }
 
 // searchEntries starts below the root, whose own name would otherwise count: the image calls it /hooks.
@@ -76,27 +75,27 @@ func searchEntries(root string) (paths []string, _ error) {
 	return paths, nil
 }
 
-// file makes a Program of one executable. Its /hooks is the nearest folder of that name, or else its own.
-func (f Finder) file(ctx context.Context, ref string) (Program, error) {
+// file makes a Hook of one executable. Its /hooks is the nearest folder of that name, or else its own.
+func (f Finder) file(ctx context.Context, ref string) (*Hook, error) {
 	path, err := filepath.Abs(ref)
 	if err != nil {
-		return Program{}, err
+		return nil, err
 	}
 	original := rootOf(path)
 	root, err := f.runnable(ctx, original)
 	if err != nil {
-		return Program{}, err
+		return nil, err
 	}
 	path = filepath.Join(root, strings.TrimPrefix(path, original))
 	if info, err := os.Stat(path); err == nil && info.Mode()&0o111 == 0 {
-		return Program{}, fmt.Errorf("%s is not executable; try chmod +x", ref)
+		return nil, fmt.Errorf("%s is not executable; try chmod +x", ref)
 	}
-	p := programAt(path)
-	p.root = root
-	if !p.onLibrary {
-		p.mentions = imageview.Search(p.scripts()...)
+	h := hookAt(path)
+	h.root = root
+	if !h.onLibrary {
+		h.mentions = searchMentions(h.scripts()...)
 	}
-	return p, nil
+	return h, nil
 }
 
 func rootOf(path string) string {
@@ -111,11 +110,11 @@ func rootOf(path string) string {
 }
 
 // scripts are the program and what it may source. A folder that only happens to hold it is not searched.
-func (p Program) scripts() []string {
-	if p.inFolder || filepath.Base(p.root) == "hooks" {
-		return append(scriptsUnder(p.root), p.Path)
+func (h *Hook) scripts() []string {
+	if h.inFolder || filepath.Base(h.root) == "hooks" {
+		return append(scriptsUnder(h.root), h.Path)
 	}
-	return []string{p.Path}
+	return []string{h.Path}
 }
 
 // scriptsUnder leaves out data, such as a log that a hook writes beside itself.
@@ -149,7 +148,7 @@ func (f Finder) runnable(ctx context.Context, root string) (string, error) {
 	if !strings.Contains(root, "@v") {
 		return root, nil
 	}
-	if cache := toolcache.ModuleCache(ctx); cache == "" || !strings.HasPrefix(root, cache+"/") {
+	if cache := host.ModuleCache(ctx); cache == "" || !strings.HasPrefix(root, cache+"/") {
 		return root, nil
 	}
 	parent, err := os.MkdirTemp(f.Dir, "copy")

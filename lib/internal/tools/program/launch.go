@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
-	"github.com/hookset/hookset/lib/internal/tools/cleanup"
+	"github.com/hookset/hookset/lib/internal/tools/host"
 )
 
 // DefaultTimeout stops a hook or a jq filter that hangs. The operators have no such limit.
@@ -39,6 +39,32 @@ type Launch struct {
 	Access  Access
 	// ShellLib is a folder with shell_lib.sh and frameworks/shell. Empty means the operator's Go module.
 	ShellLib string
+	// Sandbox is the folder of hook.Input.Sandbox, which all runs share.
+	Sandbox string
+}
+
+// With adds a setting, which wins over an earlier one of that name.
+func (l Launch) With(name, value string) Launch {
+	l.Settings = append(slices.Clip(l.Settings), name+"="+value)
+	return l
+}
+
+// At sets the hooks' clock. The zero time leaves it as it is.
+func (l Launch) At(now time.Time) Launch {
+	if now.IsZero() {
+		return l
+	}
+	return l.With(protocol.Now, now.Format(time.RFC3339Nano))
+}
+
+// Now reads the hooks' clock. Zero means the real time.
+func (l Launch) Now() (now time.Time, _ error) {
+	for _, setting := range l.Settings {
+		if text, isClock := strings.CutPrefix(setting, protocol.Now+"="); isClock && now.UnmarshalText([]byte(text)) != nil {
+			return time.Time{}, errors.New(protocol.Now + " is not an RFC 3339 time")
+		}
+	}
+	return now, nil
 }
 
 // TimeLimit is how long one run of a hook, or one jq filter on one object, may take.
@@ -51,74 +77,34 @@ func (l Launch) operator() string {
 	return protocol.ShellOperator
 }
 
-// A Failure is a hook's non-zero exit, as opposed to a hook that could not be run to its end.
-type Failure struct{ Status, Stderr string }
-
-func (f Failure) Error() string { return strings.TrimSuffix(f.Status+": "+f.Stderr, ": ") }
-
-// Run runs a hook once. The stderr of a Failure is in the error and not in the log, as with the operator.
-func (l Launch) Run(ctx context.Context, p Program, files Files) (Log, error) {
-	staged := l.stage(p)
-	stdout, stderr, err := l.exec(ctx, p, staged, files)
-	log := Log{{hook: p.Name, text: stdout}}
-	if !errors.As(err, new(Failure)) {
-		log = append(log, printed{hook: p.Name, text: stderr})
-	}
-	if err != nil {
-		return log, err
-	}
-	if line := firstComplaint(stderr); line != "" {
-		log.Warn(p.Name, "it exited with 0, but a command in it failed: "+line)
-	}
-	if staged.lack != "" {
-		log.Warn(p.Name, staged.lack)
-	}
-	return log, nil
-}
-
-// complaints are what a shell and kubectl print for a failure, which a script without set -e passes over.
-var complaints = []string{"command not found", ": not found", "No such file or directory", "Error from server", " is invalid: "}
-
-func firstComplaint(stderr string) string {
-	for line := range strings.Lines(stderr) {
-		if strings.HasPrefix(line, "error: ") || slices.ContainsFunc(complaints, func(text string) bool { return strings.Contains(line, text) }) {
-			return strings.TrimSpace(line)
-		}
-	}
-	return ""
-}
-
 // exec runs the hook in its own folder, and asks for its config in the folder of all hooks, as the operator does.
-func (l Launch) exec(ctx context.Context, p Program, staged staging, files Files, args ...string) (stdout, stderr string, err error) {
-	if l.Access.Home == "" {
-		tripwire, err := LayTripwire()
-		if err != nil {
-			return "", "", err
-		}
-		defer tripwire.Remove()
-		l.Access = tripwire.Access
+func (l Launch) exec(ctx context.Context, h *Hook, staged staging, prepared files, args ...string) (stdout, stderr string, err error) {
+	stopStub, err := l.needAccess()
+	if err != nil {
+		return "", "", err
 	}
-	command := slices.Concat(staged.command, []string{p.Path}, args)
+	defer stopStub()
+	command := slices.Concat(staged.command, []string{h.Path}, args)
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	ctx, cancel := context.WithTimeoutCause(ctx, l.TimeLimit(), fmt.Errorf("it was stopped at the timeout of %s", l.TimeLimit()))
 	defer cancel()
-	if files.dir != "" {
-		go func() { stop(files.awaitOversize(ctx)) }()
+	if prepared.dir != "" {
+		go func() { stop(prepared.awaitOversize(ctx)) }()
 	}
 
 	out, errOut := &boundedText{stop: stop}, &boundedText{stop: stop}
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-	cmd.Dir = filepath.Dir(p.Path)
-	if p.inFolder && len(args) > 0 {
-		cmd.Dir = p.root
+	cmd.Dir = filepath.Dir(h.Path)
+	if h.inFolder && len(args) > 0 {
+		cmd.Dir = h.root
 	}
-	cmd.Env = l.environment(files)
+	cmd.Env = l.environment(prepared)
 	cmd.Stdout = out
 	cmd.Stderr = errOut
 	cmd.WaitDelay = time.Second // for a child of the hook, such as tee, that still holds its output
-	err = cleanup.Run(cmd)
+	err = host.Run(cmd)
 
 	stdout, stderr = out.kept.String(), errOut.kept.String()
 	var exit *exec.ExitError

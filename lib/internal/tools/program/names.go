@@ -7,25 +7,25 @@ import (
 )
 
 // distinguish lengthens the names that several programs share, until each has its own.
-func distinguish(programs []Program) error {
+func distinguish(hooks []*Hook) error {
 	seen := map[string]bool{}
 	longest := 0
-	for _, p := range programs {
-		if seen[p.origin()] {
-			return fmt.Errorf("the hook %s is given twice", p.Name)
+	for _, h := range hooks {
+		if seen[h.origin()] {
+			return fmt.Errorf("the hook %s is given twice", h.Name)
 		}
-		seen[p.origin()] = true
-		longest = max(longest, strings.Count(p.origin(), "/"))
+		seen[h.origin()] = true
+		longest = max(longest, strings.Count(h.origin(), "/"))
 	}
 	for parts := 1; parts <= longest+1; parts++ {
 		users := map[string]int{}
-		for _, p := range programs {
-			users[p.Name]++
+		for _, h := range hooks {
+			users[h.Name]++
 		}
-		for i, p := range programs {
-			if users[p.Name] > 1 {
-				elements := strings.Split(p.origin(), "/")
-				programs[i].Name = strings.Join(elements[max(0, len(elements)-parts):], "/")
+		for _, h := range hooks {
+			if users[h.Name] > 1 {
+				elements := strings.Split(h.origin(), "/")
+				h.Name = strings.Join(elements[max(0, len(elements)-parts):], "/")
 			}
 		}
 	}
@@ -33,9 +33,9 @@ func distinguish(programs []Program) error {
 }
 
 // origin is the path of the executable, or of the package that it was built from.
-func (p Program) origin() string {
-	if p.source.name != "" {
-		return filepath.Join(p.source.dir, p.source.name)
+func (h *Hook) origin() string {
+	if h.source.name != "" {
+		return filepath.Join(h.source.dir, h.source.name)
 	}
-	return p.Path
+	return h.Path
 }

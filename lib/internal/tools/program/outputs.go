@@ -9,22 +9,20 @@ import (
 
 	"github.com/flant/addon-operator/pkg/utils"
 	operatorhook "github.com/flant/shell-operator/pkg/hook"
-
-	"github.com/hookset/hookset/lib/internal/tools/operation"
 )
 
 // Outputs are a run's files, as they are and as the operators' own parsers read them.
 type Outputs struct {
 	RawOperations, RawMetrics, RawWithheld []byte
 
-	Operations  []operation.Operation
+	Operations  []Operation
 	ValuesPatch utils.ValuesPatch
 	Metrics     []operatorhook.MetricOperation
 	Response
 }
 
-// Outputs reads what a hook has written.
-func (f Files) Outputs(hook string) (Outputs, error) {
+// outputs reads what a hook has written.
+func (f files) outputs(hook string) (Outputs, error) {
 	if err := f.checkOutputs(); err != nil {
 		return Outputs{}, err
 	}
@@ -35,11 +33,11 @@ func (f Files) Outputs(hook string) (Outputs, error) {
 	if err := errors.Join(operationsErr, metricsErr, patchErr, withheldErr); err != nil {
 		return Outputs{}, err
 	}
-	operations, err := operation.Parse(rawOperations)
+	operations, err := parseOperations(rawOperations)
 	if err != nil {
 		return Outputs{}, err
 	}
-	if err := operation.CheckCount(rawMetrics); err != nil {
+	if err := checkCount(rawMetrics); err != nil {
 		return Outputs{}, fmt.Errorf("its metrics file is refused: %w", err)
 	}
 	metrics, err := operatorhook.MetricOperationsFromBytes(rawMetrics, hook)

@@ -6,40 +6,25 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
-	"github.com/hookset/hookset/lib/internal/tools/spelling"
+	"github.com/hookset/hookset/lib/internal/tools/kube/spelling"
 )
 
-// CheckRunSettings refuses a setting that no hook would read and that looks like a mistake. It warns
+// CheckSettings refuses a setting that no hook would read and that looks like a mistake. It warns
 // of any other that no hook declares, unless a hook cannot say what it reads.
-func (l Launch) CheckRunSettings(hooks []Hook) (warnings Log, _ error) {
+func (l Launch) CheckSettings(hooks []*Hook) (warnings Log, _ error) {
 	l.Settings = slices.DeleteFunc(slices.Clone(l.Settings), func(setting string) bool {
 		return setting == "" || strings.HasPrefix(setting, protocol.Now+"=") || strings.HasPrefix(setting, protocol.Namespace+"=")
 	})
-	descriptions := Descriptions(hooks...)
-	allKnown := len(descriptions) == len(hooks)
-	undeclared, err := l.checkSettings(descriptions, allKnown)
-	if err != nil || !allKnown {
-		return nil, err
-	}
-	for _, name := range undeclared {
-		warnings.Warn("settings", "no hook declares "+name+", so it may have no effect")
-	}
-	return warnings, nil
+	return l.CheckInstallSettings(hooks)
 }
 
-// CheckInstallSettings is CheckRunSettings where an undeclared variable may be meant for the operator.
-// allKnown says that no script is among the hooks.
-func (l Launch) CheckInstallSettings(descriptions []hook.Description, allKnown bool) error {
-	_, err := l.checkSettings(descriptions, allKnown)
-	return err
-}
-
-func (l Launch) checkSettings(descriptions []hook.Description, allKnown bool) (undeclared []string, _ error) {
+// CheckInstallSettings is CheckSettings without an exception for the variables that the tools set for a run.
+func (l Launch) CheckInstallSettings(hooks []*Hook) (warnings Log, _ error) {
+	allKnown := !HasScripts(hooks)
 	var declared []string
-	for _, description := range descriptions {
-		for _, setting := range description.Settings {
+	for _, h := range hooks {
+		for _, setting := range h.Description.Settings {
 			declared = append(declared, setting.Name)
 		}
 	}
@@ -60,7 +45,9 @@ func (l Launch) checkSettings(descriptions []hook.Description, allKnown bool) (u
 		if allKnown && strings.HasPrefix(strings.ToUpper(name), strings.TrimSuffix(protocol.Prefix, "_")) {
 			return nil, fmt.Errorf("none of these hooks has the setting %s; HOOK --help lists them", name)
 		}
-		undeclared = append(undeclared, name)
+		if allKnown {
+			warnings.Warn("settings", "no hook declares "+name+", so it may have no effect")
+		}
 	}
-	return undeclared, nil
+	return warnings, nil
 }

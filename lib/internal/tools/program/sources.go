@@ -15,7 +15,7 @@ type goPackage struct{ dir, name string }
 
 // Sources are the files that programs are made from.
 type Sources struct {
-	scripts []Program
+	scripts []*Hook
 	// folders hold Go packages, and files are what those embed or require.
 	folders, files []string
 }
@@ -27,17 +27,17 @@ file {{.Module.GoMod}}
 {{end}}{{end}}`
 
 // SourcesOf follows the imports of the programs that were built.
-func SourcesOf(ctx context.Context, programs []Program) (sources Sources, _ error) {
-	for _, p := range programs {
-		if p.source.name == "" {
-			sources.scripts = append(sources.scripts, p)
+func SourcesOf(ctx context.Context, hooks []*Hook) (sources Sources, _ error) {
+	for _, h := range hooks {
+		if h.source.name == "" {
+			sources.scripts = append(sources.scripts, h)
 			continue
 		}
-		cmd := exec.CommandContext(ctx, "go", "list", "-e", "-deps", "-f", sourceTemplate, p.source.name)
-		cmd.Dir = p.source.dir
+		cmd := exec.CommandContext(ctx, "go", "list", "-e", "-deps", "-f", sourceTemplate, h.source.name)
+		cmd.Dir = h.source.dir
 		listed, err := cmd.Output()
 		if err != nil {
-			return Sources{}, fmt.Errorf("cannot list the sources of %s: %w", p.Name, err)
+			return Sources{}, fmt.Errorf("cannot list the sources of %s: %w", h.Name, err)
 		}
 		for line := range strings.Lines(string(listed)) {
 			switch kind, path, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " "); kind {
@@ -55,12 +55,12 @@ func SourcesOf(ctx context.Context, programs []Program) (sources Sources, _ erro
 func (s Sources) Fingerprint() string {
 	paths := slices.Clone(s.files)
 	searched := map[string]bool{}
-	for _, p := range s.scripts {
-		paths = append(paths, p.Path)
-		if !searched[p.root] {
-			paths = append(paths, p.scripts()...)
+	for _, h := range s.scripts {
+		paths = append(paths, h.Path)
+		if !searched[h.root] {
+			paths = append(paths, h.scripts()...)
 		}
-		searched[p.root] = true
+		searched[h.root] = true
 	}
 	for _, folder := range s.folders {
 		entries, _ := os.ReadDir(folder) // a folder that is gone has no files

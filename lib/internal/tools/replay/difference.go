@@ -15,25 +15,25 @@ import (
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/core/recording"
-	"github.com/hookset/hookset/lib/internal/tools/jq"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
-	"github.com/hookset/hookset/lib/internal/tools/operation"
-	"github.com/hookset/hookset/lib/internal/tools/report"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tools/program/jq"
 )
 
 // decodedOutputs are recording.Outputs in the form that a diff shows.
 type decodedOutputs struct {
-	Error    string            `yaml:"error,omitempty"`
-	Metrics  []operation.Entry `yaml:"metrics,omitempty"`
-	Response *decodedResponse  `yaml:"response,omitempty"`
-	Writes   decodedWrites     `yaml:",inline"`
-	Withheld *decodedWrites    `yaml:"withheld,omitempty"`
+	Error    string           `yaml:"error,omitempty"`
+	Metrics  []program.Entry  `yaml:"metrics,omitempty"`
+	Response *decodedResponse `yaml:"response,omitempty"`
+	Writes   decodedWrites    `yaml:",inline"`
+	Withheld *decodedWrites   `yaml:"withheld,omitempty"`
 }
 
 type decodedWrites struct {
-	Operations  []operation.Entry `yaml:"operations,omitempty"`
-	ValuesPatch []operation.Entry `yaml:"valuesPatch,omitempty"`
-	Patch       []operation.Entry `yaml:"patch,omitempty"`
+	Operations  []program.Entry `yaml:"operations,omitempty"`
+	ValuesPatch []program.Entry `yaml:"valuesPatch,omitempty"`
+	Patch       []program.Entry `yaml:"patch,omitempty"`
 }
 
 func decodeOutputs(o recording.Outputs) decodedOutputs {
@@ -42,13 +42,13 @@ func decodeOutputs(o recording.Outputs) decodedOutputs {
 		decoded.Withheld = new(decodeWrites(o.Withheld.Writes))
 	}
 	// The order of metrics matters only within one name, and an expire has none.
-	slices.SortStableFunc(decoded.Metrics, func(a, b operation.Entry) int { return cmp.Compare(metricName(a), metricName(b)) })
+	slices.SortStableFunc(decoded.Metrics, func(a, b program.Entry) int { return cmp.Compare(metricName(a), metricName(b)) })
 	return decoded
 }
 
 func decodeWrites(w recording.Writes) decodedWrites {
 	// No other operation depends on an Event, so its place among them has no effect.
-	var operations, events []operation.Entry
+	var operations, events []program.Entry
 	for _, entry := range decodeEntries(w.Operations) {
 		if isEvent(entry) {
 			events = append(events, entry)
@@ -59,14 +59,14 @@ func decodeWrites(w recording.Writes) decodedWrites {
 	return decodedWrites{append(operations, events...), decodeEntries(w.ValuesPatch), decodeExactly(w.Patch)}
 }
 
-func decodeEntries(list []json.RawMessage) (decoded []operation.Entry) {
+func decodeEntries(list []json.RawMessage) (decoded []program.Entry) {
 	for _, entry := range list {
-		decoded = append(decoded, operation.DecodeEntry(entry))
+		decoded = append(decoded, program.DecodeEntry(entry))
 	}
 	return decoded
 }
 
-func metricName(metric operation.Entry) string {
+func metricName(metric program.Entry) string {
 	name, _ := metric["name"].(string)
 	return name
 }
@@ -77,8 +77,8 @@ func (res *Result) Difference(ctx context.Context, m *mask.Masker) (string, erro
 	r := res.replay
 	before := decodeOutputs(r.Recorded.Outputs)
 	after := decodeOutputs(r.withheldAsRecorded(res.Outputs))
-	c := &comparer{ctx: ctx, timeout: r.TimeLimit(), values: r.Recorded.Values, context: r.Recorded.Context}
-	c.views = sync.OnceValue(func() objectViews { return r.views(ctx) })
+	c := &comparer{ctx: ctx, timeout: r.Launch.TimeLimit(), values: r.Recorded.Values, context: r.Recorded.Context}
+	c.views = sync.OnceValue(res.views)
 	c.adoptEquivalents(before.Writes, &after.Writes)
 	if before.Withheld != nil && after.Withheld != nil {
 		c.adoptEquivalents(*before.Withheld, after.Withheld)
@@ -94,7 +94,7 @@ func (res *Result) Difference(ctx context.Context, m *mask.Masker) (string, erro
 	if reflect.DeepEqual(before, after) {
 		return "", nil
 	}
-	diff := report.Unified("recorded", report.YAML(before.masked(m)), "replayed", report.YAML(after.masked(m)))
+	diff := kube.UnifiedDiff("recorded", kube.YAML(before.masked(m)), "replayed", kube.YAML(after.masked(m)))
 	return cmp.Or(diff, "they differ in masked text\n"), nil
 }
 
@@ -113,7 +113,7 @@ func (w decodedWrites) masked(m *mask.Masker) decodedWrites {
 	return decodedWrites{mapEntries(w.Operations, m.Operation), mapEntries(w.ValuesPatch, m.ValuesStep), mapEntries(w.Patch, m.PatchStep)}
 }
 
-func mapEntries(entries []operation.Entry, f func(operation.Entry) operation.Entry) (mapped []operation.Entry) {
+func mapEntries(entries []program.Entry, f func(program.Entry) program.Entry) (mapped []program.Entry) {
 	for _, entry := range entries {
 		mapped = append(mapped, f(entry))
 	}
@@ -157,12 +157,12 @@ func (c *comparer) adoptEquivalents(recorded decodedWrites, replayed *decodedWri
 	}
 }
 
-func sameRedactedTarget(recorded, replayed operation.Entry) bool {
+func sameRedactedTarget(recorded, replayed program.Entry) bool {
 	return recorded["redacted"] == true && recorded.Target() == replayed.Target()
 }
 
 // sameOperation lets the replayed operation have a better guard than the recorded one.
-func (c *comparer) sameOperation(recorded, replayed operation.Entry) bool {
+func (c *comparer) sameOperation(recorded, replayed program.Entry) bool {
 	if reflect.DeepEqual(recorded, replayed) || sameRedactedTarget(recorded, replayed) {
 		return true
 	}
@@ -174,7 +174,7 @@ func (c *comparer) sameOperation(recorded, replayed operation.Entry) bool {
 	}
 	recordedFilter, _ := recorded["jqFilter"].(string)
 	replayedFilter, _ := replayed["jqFilter"].(string)
-	if replayedFilter == "" || !reflect.DeepEqual(recorded, operation.Entry(withMember(replayed, "jqFilter", recordedFilter))) {
+	if replayedFilter == "" || !reflect.DeepEqual(recorded, program.Entry(withMember(replayed, "jqFilter", recordedFilter))) {
 		return false
 	}
 	return slices.ContainsFunc(c.views().of(recorded.Subject()), func(view map[string]any) bool {
@@ -183,7 +183,7 @@ func (c *comparer) sameOperation(recorded, replayed operation.Entry) bool {
 }
 
 // withoutPrecondition takes the resourceVersion out of a merge patch.
-func withoutPrecondition(entry operation.Entry) operation.Entry {
+func withoutPrecondition(entry program.Entry) program.Entry {
 	patch, _ := jq.CopyWithFloats(entry["mergePatch"]).(map[string]any)
 	unstructured.RemoveNestedField(patch, "metadata", "resourceVersion")
 	if metadata, isObject := patch["metadata"].(map[string]any); isObject && len(metadata) == 0 {
@@ -192,17 +192,17 @@ func withoutPrecondition(entry operation.Entry) operation.Entry {
 	return withMember(entry, "mergePatch", patch)
 }
 
-func isEvent(entry operation.Entry) bool { return entry.Subject().GetKind() == "Event" }
+func isEvent(entry program.Entry) bool { return entry.Subject().GetKind() == "Event" }
 
 // withoutName is for a new Event, which is found by its object and not by its name.
-func withoutName(entry operation.Entry) operation.Entry {
+func withoutName(entry program.Entry) program.Entry {
 	object, _ := jq.CopyWithFloats(entry["object"]).(map[string]any)
 	unstructured.RemoveNestedField(object, "metadata", "name")
 	return withMember(entry, "object", object)
 }
 
 // withoutNewMetrics drops the names that the recording lacks, since a later release may add gauges.
-func withoutNewMetrics(recorded, replayed []operation.Entry) (kept []operation.Entry) {
+func withoutNewMetrics(recorded, replayed []program.Entry) (kept []program.Entry) {
 	known := map[string]bool{"": true}
 	for _, metric := range recorded {
 		known[metricName(metric)] = true

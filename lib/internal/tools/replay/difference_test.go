@@ -28,7 +28,8 @@ echo '{configVersion: v1, kubernetes: [{name: nodes, kind: Node, labelSelector: 
 	if err := json.Unmarshal([]byte(replayed), &outputs); err != nil {
 		t.Fatal(err)
 	}
-	result := Result{Outputs: outputs, replay: Replay{Hook: program.Program{Name: "hook", Path: path}, Recorded: saved}}
+	result := newResult(t.Context(), Replay{Hook: &program.Hook{Name: "hook", Path: path}, Recorded: saved})
+	result.Outputs = outputs
 	difference, err := result.Difference(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)

@@ -12,8 +12,8 @@ import (
 	"github.com/flant/addon-operator/pkg/utils"
 	"github.com/itchyny/gojq"
 
-	"github.com/hookset/hookset/lib/internal/tools/jq"
-	"github.com/hookset/hookset/lib/internal/tools/operation"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tools/program/jq"
 )
 
 const (
@@ -168,9 +168,9 @@ func withMember(object map[string]any, key string, value any) map[string]any {
 }
 
 // sameEffectOnValues reports whether two values patches lead to the same values.
-func sameEffectOnValues(recorded, replayed []operation.Entry, values json.RawMessage) bool {
-	apply := func(steps []operation.Entry) utils.Values {
-		current := withSiblings(operation.DecodeEntry(values))
+func sameEffectOnValues(recorded, replayed []program.Entry, values json.RawMessage) bool {
+	apply := func(steps []program.Entry) utils.Values {
+		current := withSiblings(program.DecodeEntry(values))
 		if len(steps) == 0 {
 			return current
 		}

@@ -1,14 +1,16 @@
 package replay
 
 import (
+	"io"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/hookset/hookset/lib/internal/core/redact"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
+	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/report"
-	"github.com/hookset/hookset/lib/internal/tools/statefile"
 )
 
 // Any recording that can be read can be listed, equals itself, and survives being saved.
@@ -19,13 +21,15 @@ func FuzzRecording(f *testing.F) {
 			{"operation":"Create","object":"kind: Node"},{"operation":"JQPatch","kind":"Node","jqFilter":".","redacted":true}],
 		"valuesPatch":[{"op":"add","path":"/a","value":[1]}],"metrics":[{"name":"a","set":1,"labels":{"b":"c"}}],"error":"e"}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		recorded, err := ReadRecording(strings.NewReader(text), statefile.Stdin)
+		recorded, err := ReadRecording(strings.NewReader(text), kube.Stdin)
 		if err != nil {
 			return
 		}
 		m := mask.New()
 		m.GuardValues(redact.AllValues, nil)
-		report.Listing(recorded.Outputs, m)
+		if _, err := report.NewPrinter(io.Discard, io.Discard).Replay(recorded, recorded.Outputs, nil, "", m); err != nil {
+			t.Fatal(err)
+		}
 		path := filepath.Join(t.TempDir(), "saved.json")
 		if recorded.WriteFile(path) != nil {
 			return // such as a time that can be read but not written
@@ -37,7 +41,8 @@ func FuzzRecording(f *testing.F) {
 		if err != nil {
 			return
 		}
-		result := Result{Outputs: saved.Outputs, replay: Replay{Recorded: recorded}}
+		result := newResult(t.Context(), Replay{Hook: &program.Hook{}, Recorded: recorded})
+		result.Outputs = saved.Outputs
 		if difference, err := result.Difference(t.Context(), nil); err != nil || difference != "" {
 			t.Fatal(difference, err)
 		}

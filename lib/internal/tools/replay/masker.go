@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"context"
 	"path"
 
 	"github.com/tidwall/gjson"
@@ -9,33 +8,28 @@ import (
 
 	"github.com/hookset/hookset/lib/internal/core/redact"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
-	"github.com/hookset/hookset/lib/internal/tools/operation"
-	"github.com/hookset/hookset/lib/internal/tools/webhook"
+	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 // anyShape is for what a script's filter gives, in which a credential can sit anywhere.
 var anyShape = mask.Policies{{Encoded: [][]string{{}}, Public: [][]string{{"metadata"}}}}
 
 // Masker returns one that knows the credentials of the context and of the outputs.
-func (res *Result) Masker(ctx context.Context) *mask.Masker {
-	m := mask.New()
-	if res.description != nil {
-		m = mask.New(*res.description)
-	}
-	watchesCredentials := res.learnContext(ctx, m)
+func (res *Result) Masker() *mask.Masker {
+	h := res.replay.Hook
+	m := mask.New(h)
+	watchesCredentials := res.learnContext(m)
 	res.learnReview(m)
-	if res.description != nil {
-		m.GuardValues(redact.AllValues, res.description.PublicValues)
-	} else if watchesCredentials {
-		m.GuardValues(redact.AllValues, nil)
+	if h.Described || watchesCredentials {
+		m.GuardValues(redact.AllValues, h.Description.PublicValues)
 	}
 	for _, raw := range res.Outputs.Operations {
-		subject := operation.DecodeEntry(raw).Subject()
+		subject := program.DecodeEntry(raw).Subject()
 		m.LearnObject(subject, m.ForObject(subject))
 	}
 	for _, raw := range res.Outputs.ValuesPatch {
 		step := gjson.ParseBytes(raw)
-		m.Learn(step.Get("value").Value(), m.ForValues(), operation.PointerKeys(step.Get("path").Str)...)
+		m.Learn(step.Get("value").Value(), m.ForValues(), program.PointerKeys(step.Get("path").Str)...)
 	}
 	return m
 }
@@ -45,7 +39,7 @@ func (res *Result) learnReview(m *mask.Masker) {
 	context := res.replay.Recorded.Context
 	kind := gjson.GetBytes(context, "0.review.request.kind")
 	requested := m.ForKind(path.Join(kind.Get("group").Str, kind.Get("version").Str), kind.Get("kind").Str)
-	for _, o := range webhook.ObjectsIn(context) {
+	for _, o := range program.ReviewedObjects(context) {
 		policies := append(m.ForObject(o), requested...)
 		m.LearnObject(o, policies)
 		m.GuardPatch(policies)
@@ -53,14 +47,10 @@ func (res *Result) learnReview(m *mask.Masker) {
 }
 
 // learnContext reports whether the hook watches credentials. One whose config is unknown may do so.
-func (res *Result) learnContext(ctx context.Context, m *mask.Masker) (watchesCredentials bool) {
+func (res *Result) learnContext(m *mask.Masker) (watchesCredentials bool) {
 	r := res.replay
-	config, err := r.Config(ctx, r.Hook)
-	if err != nil {
-		r.Addon = true // a script may have Helm bindings, though no values were given
-		config, err = r.Config(ctx, r.Hook)
-	}
-	for _, b := range config.OnKubernetesEvents {
+	err := res.configure()
+	for _, b := range r.Hook.Config.OnKubernetesEvents {
 		policies := m.ForKind(b.Monitor.ApiVersion, b.Monitor.Kind)
 		if !policies.Guards() {
 			continue
@@ -72,7 +62,7 @@ func (res *Result) learnContext(ctx context.Context, m *mask.Masker) (watchesCre
 			filtered := item.Get("filterResult").Value()
 			object, _ = filtered.(map[string]any)
 			m.LearnObject(&unstructured.Unstructured{Object: object}, policies)
-			if res.description == nil {
+			if !r.Hook.Described {
 				m.Learn(filtered, anyShape)
 			}
 		}

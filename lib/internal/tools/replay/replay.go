@@ -8,25 +8,22 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
-	"time"
+	"sync"
 
-	"github.com/tidwall/gjson"
-
-	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/core/recording"
-	"github.com/hookset/hookset/lib/internal/tools/memcluster"
-	"github.com/hookset/hookset/lib/internal/tools/operation"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
-	"github.com/hookset/hookset/lib/internal/tools/rights"
-	"github.com/hookset/hookset/lib/internal/tools/statefile"
 )
 
 // A Replay is one run on a recording or a bare binding context.
 type Replay struct {
-	program.Launch
-	Hook     program.Program
+	Launch   program.Launch
+	Hook     *program.Hook
 	Recorded recording.Recording
 	// Dir receives the run's files.
 	Dir string
@@ -39,13 +36,14 @@ type Result struct {
 	// Env repeats the run if it is added to the inherited environment, as NAME=VALUE.
 	Env []string
 
-	replay      Replay // with the recorded settings in its Launch
-	description *hook.Description
+	replay Replay // with the recorded settings in its Launch
+	// configure asks the hook for its bindings, when they are first needed.
+	configure func() error
 }
 
 // ReadRecording reads a recording or a bare binding context.
 func ReadRecording(stdin io.Reader, path string) (recording.Recording, error) {
-	text, err := statefile.ReadText(path, stdin)
+	text, err := kube.ReadText(path, stdin)
 	if err != nil {
 		return recording.Recording{}, err
 	}
@@ -56,22 +54,20 @@ func ReadRecording(stdin io.Reader, path string) (recording.Recording, error) {
 	return recorded, nil
 }
 
-// withRecordedSettings puts them below any that the caller has set. A recording may come from a
+// recordedLaunch puts the recorded settings below any that the caller has set. A recording may come from a
 // stranger, so it sets only what the hook declares, and never a variable such as LD_PRELOAD.
-func (r Replay) withRecordedSettings(declared []hook.Setting) Replay {
-	var settings []string
-	for _, setting := range declared {
-		value, recorded := r.Recorded.Settings[setting.Name]
-		if recorded && r.repeats(setting.Name) {
-			settings = append(settings, setting.Name+"="+value)
+func (r Replay) recordedLaunch() program.Launch {
+	launch := r.Launch
+	launch.Settings = nil
+	for _, setting := range r.Hook.Description.Settings {
+		if value, recorded := r.Recorded.Settings[setting.Name]; recorded && r.repeats(setting.Name) {
+			launch = launch.With(setting.Name, value)
 		}
 	}
-	if !r.Recorded.Time.IsZero() {
-		settings = append(settings, protocol.Now+"="+r.Recorded.Time.Format(time.RFC3339Nano))
-	}
-	r.Settings = append(settings, r.Settings...)
-	r.Hermetic = r.Hermetic || r.Recorded.FormatVersion > 0
-	return r
+	launch = launch.At(r.Recorded.Time)
+	launch.Settings = append(launch.Settings, r.Launch.Settings...)
+	launch.Hermetic = launch.Hermetic || r.Recorded.FormatVersion > 0
+	return launch
 }
 
 // repeats reports whether a replay takes a recorded setting over.
@@ -89,90 +85,80 @@ func (r Replay) repeats(setting string) bool {
 // Run reports a hook's own failure in Outputs.Error, since a recording may expect it.
 // With an error the Result still has the log.
 func (r Replay) Run(ctx context.Context) (*Result, error) {
-	r.Addon = r.Addon || r.Recorded.Values != nil
-	result := &Result{replay: r}
-	if err := result.introduce(ctx); err != nil {
-		return result, err
+	r.Launch.Addon = r.Launch.Addon || r.Recorded.Values != nil
+	res := newResult(ctx, r)
+	if err := res.describe(ctx); err != nil {
+		return res, err
 	}
-	return result, result.run(ctx)
+	return res, res.run(ctx)
 }
 
-func (res *Result) introduce(ctx context.Context) error {
-	r := res.replay
+func newResult(ctx context.Context, r Replay) *Result {
+	res := &Result{replay: r}
+	res.configure = sync.OnceValue(func() error {
+		launch := res.replay.Launch
+		if launch.Configure(ctx, r.Hook) == nil {
+			return nil
+		}
+		launch.Addon = true // a script may have Helm bindings, though no values were given
+		return launch.Configure(ctx, r.Hook)
+	})
+	return res
+}
+
+// describe asks twice, since only the hook can say which of the recorded variables are its settings.
+func (res *Result) describe(ctx context.Context) (err error) {
+	r := &res.replay
 	// Disabled, a hook lists its settings whatever their values are.
-	disabled := program.Launch{Hermetic: true, Timeout: r.Timeout, Settings: []string{protocol.Disable + "=" + r.Recorded.Hook}}
-	hooks, err := disabled.Introduce(ctx, r.Hook)
-	if err != nil {
+	disabled := program.Launch{Hermetic: true, Timeout: r.Launch.Timeout}.With(protocol.Disable, r.Recorded.Hook)
+	if err := disabled.Describe(ctx, r.Hook); err != nil {
 		return err
 	}
-	if res.Log, err = r.CheckRunSettings(hooks); err != nil {
+	if res.Log, err = r.Launch.CheckSettings([]*program.Hook{r.Hook}); err != nil {
 		return err
 	}
-	var declared []hook.Setting
-	if hooks[0].Description != nil {
-		declared = hooks[0].Description.Settings
-	}
-	res.replay = r.withRecordedSettings(declared)
-	if hooks, err = res.replay.Introduce(ctx, r.Hook); err != nil {
-		return err
-	}
-	res.description = hooks[0].Description
-	return nil
+	r.Launch = r.recordedLaunch()
+	return r.Launch.Describe(ctx, r.Hook)
 }
 
-func (res *Result) run(ctx context.Context) error {
+func (res *Result) run(ctx context.Context) (err error) {
 	r := res.replay
-	sandbox, err := program.Sandbox(r.Dir)
-	if err != nil {
+	launch := r.Launch
+	launch.Sandbox = filepath.Join(r.Dir, "sandbox")
+	// Not MkdirAll, which would bring back a Dir that a signal has removed.
+	if err := os.Mkdir(launch.Sandbox, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	files, err := program.Prepare(r.Dir, program.Inputs{Context: r.Recorded.Context, Values: r.Recorded.Values, ShowWithheld: true, Sandbox: sandbox})
-	if err != nil {
-		return err
+	run := launch.Run(ctx, r.Hook, program.Inputs{Context: r.Recorded.Context, Values: r.Recorded.Values, ShowWithheld: true, Dir: r.Dir})
+	res.Env = run.Env
+	res.Log = append(res.Log, run.Log...)
+	if run.CalledStub {
+		res.Log.Warn(r.Hook.Name, "it talks to the API server itself, and a replay refuses each request; to see what they do, use hookctl run --real")
 	}
-	res.Env = r.Overrides(files)
-	err = res.launch(ctx, files)
-	if failure, failed := errors.AsType[program.Failure](err); failed {
+	if failure, failed := errors.AsType[program.Failure](run.Err); failed {
 		res.Outputs.Error = cmp.Or(strings.ReplaceAll(failure.Stderr, r.Dir+"/", ""), failure.Status)
 		return nil
 	}
-	if err != nil {
+	if err := cmp.Or(run.Err, run.CheckValuesPatch("")); err != nil {
 		return err
 	}
-	out, err := files.Outputs(r.Hook.Name)
-	if err != nil {
+	// This is no failure, since a hand-written context may hold objects that the hook would never be shown.
+	for _, op := range run.Operations {
+		if err := r.Hook.CheckRights(op, new(kube.Resolver)); err != nil {
+			res.Log.Warn(r.Hook.Name, op.Entry().Target()+": "+err.Error())
+			break
+		}
+	}
+	if res.Outputs, err = asRecorded(run.Outputs); err != nil {
 		return err
 	}
-	if err := out.CheckValuesPatch(""); err != nil {
-		return err
-	}
-	res.warnOfMissingRights(out.Operations)
-	if res.Outputs, err = asRecorded(out); err != nil {
-		return err
-	}
-	res.Outputs.Response, res.Outputs.Patch, err = recordedResponse(out.Response, gjson.GetBytes(r.Recorded.Context, "0.type").Str == protocol.Conversion)
-	return err
-}
-
-func (res *Result) launch(ctx context.Context, files program.Files) error {
-	tripwire, err := program.LayTripwire()
-	if err != nil {
-		return err
-	}
-	defer tripwire.Remove()
-	launch := res.replay.Launch
-	launch.Access = tripwire.Access
-	log, err := launch.Run(ctx, res.replay.Hook, files)
-	res.Log = append(res.Log, log...)
-	if tripwire.Tripped() {
-		res.Log.Warn(res.replay.Hook.Name, "it talks to the API server itself, and a replay refuses each request; to see what they do, use hookctl run --real")
-	}
+	res.Outputs.Response, res.Outputs.Patch, err = recordedResponse(run.Response, run.IsReview)
 	return err
 }
 
 func asRecorded(out program.Outputs) (recording.Outputs, error) {
-	outputs := recording.Outputs{Metrics: operation.Split(out.RawMetrics)}
-	outputs.Operations = operation.Split(out.RawOperations)
+	outputs := recording.Outputs{Metrics: program.SplitEntries(out.RawMetrics)}
+	outputs.Operations = program.SplitEntries(out.RawOperations)
 	for _, step := range out.ValuesPatch.Operations {
 		entry, err := json.Marshal(step)
 		if err != nil {
@@ -185,19 +171,4 @@ func asRecorded(out program.Outputs) (recording.Outputs, error) {
 	}
 	err := json.Unmarshal(out.RawWithheld, &outputs.Withheld)
 	return outputs, err
-}
-
-// warnOfMissingRights does not fail, since a hand-written context may hold objects that the hook would never be shown.
-func (res *Result) warnOfMissingRights(operations []operation.Operation) {
-	if res.description == nil {
-		return
-	}
-	role := rights.RoleOf(*res.description)
-	for _, op := range operations {
-		subject := op.Entry().Subject()
-		if err := role.Check(op, memcluster.Assume(subject.GetAPIVersion(), subject.GetKind())); err != nil {
-			res.Log.Warn(res.replay.Hook.Name, op.Entry().Target()+": "+err.Error())
-			return
-		}
-	}
 }

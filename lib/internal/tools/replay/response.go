@@ -10,13 +10,13 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/hookset/hookset/lib/internal/core/recording"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
-	"github.com/hookset/hookset/lib/internal/tools/operation"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 // recordedResponse returns nil for a run that is no webhook's.
-func recordedResponse(response program.Response, isConversion bool) (_ *recording.Response, patch []json.RawMessage, _ error) {
+func recordedResponse(response program.Response, isReview bool) (_ *recording.Response, patch []json.RawMessage, _ error) {
 	if answer := response.Admission; answer != nil {
 		recorded := &recording.Response{Allowed: &answer.Allowed, Warnings: answer.Warnings}
 		if !answer.Allowed {
@@ -28,7 +28,7 @@ func recordedResponse(response program.Response, isConversion bool) (_ *recordin
 		err := json.Unmarshal(answer.Patch, &patch)
 		return recorded, patch, err
 	}
-	if !isConversion {
+	if !isReview {
 		return nil, nil, nil
 	}
 	recorded := &recording.Response{}
@@ -43,10 +43,10 @@ func recordedResponse(response program.Response, isConversion bool) (_ *recordin
 }
 
 type decodedResponse struct {
-	Allowed          *bool             `yaml:"allowed,omitempty"`
-	Message          string            `yaml:"message,omitempty"`
-	Warnings         []string          `yaml:"warnings,omitempty"`
-	ConvertedObjects []operation.Entry `yaml:"convertedObjects,omitempty"`
+	Allowed          *bool           `yaml:"allowed,omitempty"`
+	Message          string          `yaml:"message,omitempty"`
+	Warnings         []string        `yaml:"warnings,omitempty"`
+	ConvertedObjects []program.Entry `yaml:"convertedObjects,omitempty"`
 }
 
 func decodeResponse(r *recording.Response) *decodedResponse {
@@ -57,9 +57,9 @@ func decodeResponse(r *recording.Response) *decodedResponse {
 }
 
 // decodeExactly keeps large integers, which reach the API server as they are in a webhook's response.
-func decodeExactly(list []json.RawMessage) (decoded []operation.Entry) {
+func decodeExactly(list []json.RawMessage) (decoded []program.Entry) {
 	for _, entry := range list {
-		decoded = append(decoded, program.DecodeObject(entry).Object)
+		decoded = append(decoded, kube.DecodeObject(entry).Object)
 	}
 	return decoded
 }
@@ -89,9 +89,9 @@ func (r *decodedResponse) adoptRedacted(recorded *decodedResponse) {
 
 // samePatch allows another order of the same steps, if that leads to the same object. Other steps with the
 // same result would not do: they could replace fields that the recording has left out.
-func samePatch(recorded, replayed []operation.Entry, context json.RawMessage) bool {
+func samePatch(recorded, replayed []program.Entry, context json.RawMessage) bool {
 	object := gjson.GetBytes(context, "0.review.request.object").Raw
-	apply := func(steps []operation.Entry) (sorted []string, result map[string]any) {
+	apply := func(steps []program.Entry) (sorted []string, result map[string]any) {
 		for _, step := range steps {
 			encoded, _ := json.Marshal(step) // it was decoded from JSON
 			sorted = append(sorted, string(encoded))
@@ -105,7 +105,7 @@ func samePatch(recorded, replayed []operation.Entry, context json.RawMessage) bo
 			return nil, nil
 		}
 		slices.Sort(sorted)
-		return sorted, program.DecodeObject(patched).Object
+		return sorted, kube.DecodeObject(patched).Object
 	}
 	if len(recorded) == 0 || len(recorded) != len(replayed) {
 		return false

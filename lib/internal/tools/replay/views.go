@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"context"
 	"strings"
 
 	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
@@ -11,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/hookset/hookset/lib/internal/core/selectable"
-	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 )
 
 // objectViews hold what a recorded context shows of each object, once for each binding that has it.
@@ -20,7 +19,7 @@ type objectViews map[viewKey][]map[string]any
 type viewKey struct{ kind, name string }
 
 // of also returns the views without a namespace, which a hand-written context may leave out.
-func (v objectViews) of(o memcluster.Object) (views []map[string]any) {
+func (v objectViews) of(o kube.Object) (views []map[string]any) {
 	for _, view := range v[viewKey{strings.ToLower(o.GetKind()), o.GetName()}] {
 		if namespace, _, _ := unstructured.NestedString(view, "metadata", "namespace"); namespace == "" || namespace == o.GetNamespace() {
 			views = append(views, view)
@@ -30,10 +29,11 @@ func (v objectViews) of(o memcluster.Object) (views []map[string]any) {
 }
 
 // views is empty if the hook has no valid config, since only that gives a binding's kind.
-func (r Replay) views(ctx context.Context) objectViews {
-	config, _ := r.Config(ctx, r.Hook)
+func (res *Result) views() objectViews {
+	r := res.replay
+	_ = res.configure()
 	views := objectViews{}
-	for _, b := range config.OnKubernetesEvents {
+	for _, b := range r.Hook.Config.OnKubernetesEvents {
 		newest := map[string]gjson.Result{}
 		for _, item := range r.itemsOf(b.BindingName) {
 			view := item.Get("object")

@@ -7,20 +7,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rogpeppe/go-internal/diff"
-	yaml "sigs.k8s.io/yaml/goyaml.v2"
-
+	"github.com/hookset/hookset/lib/internal/tools/host"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
-	"github.com/hookset/hookset/lib/internal/tools/memcluster"
-	"github.com/hookset/hookset/lib/internal/tools/parallel"
 	"github.com/hookset/hookset/lib/internal/tools/simulate"
 )
 
 // diffs returns a unified diff for each changed object of the cluster and the remotes, and for the values.
 func diffs(result simulate.Outcome, m *mask.Masker) []string {
-	all := append(mutationDiffs(result, m), clusterDiffs("", result.Cluster, m)...)
+	all := append(mutationDiffs(result, m), clusterDiffs("", result.Cluster.Changes, m)...)
 	for _, name := range slices.Sorted(maps.Keys(result.Remotes)) {
-		all = append(all, clusterDiffs("remote "+name+": ", result.Remotes[name], m)...)
+		all = append(all, clusterDiffs("remote "+name+": ", result.Remotes[name].Changes, m)...)
 	}
 	if !reflect.DeepEqual(result.InitialValues, result.Values) {
 		all = append(all, documentDiff("values", result.InitialValues, result.Values, m, mask.View{Policies: m.ForValues()}))
@@ -28,8 +25,8 @@ func diffs(result simulate.Outcome, m *mask.Masker) []string {
 	return all
 }
 
-func clusterDiffs(prefix string, cluster *memcluster.Cluster, m *mask.Masker) []string {
-	all := parallel.Map(cluster.Changes(), func(change memcluster.Change) string {
+func clusterDiffs(prefix string, changes kube.ChangeSet, m *mask.Masker) []string {
+	all := host.Map(changes, func(change kube.Change) string {
 		view := mask.View{Policies: m.ForObject(cmp.Or(change.After, change.Before)), TrustUnchanged: true}
 		return documentDiff(prefix+change.Key.String(), content(change.Before), content(change.After), m, view)
 	})
@@ -37,22 +34,15 @@ func clusterDiffs(prefix string, cluster *memcluster.Cluster, m *mask.Masker) []
 }
 
 // content leaves out the API server's bookkeeping.
-func content(o memcluster.Object) map[string]any {
+func content(o kube.Object) map[string]any {
 	if o == nil {
 		return nil
 	}
-	fields := maps.Clone(o.Object)
-	if metadata, isObject := fields["metadata"].(map[string]any); isObject {
-		metadata = maps.Clone(metadata)
-		delete(metadata, "managedFields")
-		delete(metadata, "generation")
-		delete(metadata, "creationTimestamp")
-		if memcluster.HasMadeUpUID(o) {
-			delete(metadata, "uid")
-		}
-		fields["metadata"] = metadata
+	bookkeeping := []string{"managedFields", "generation", "creationTimestamp"}
+	if strings.HasPrefix(string(o.GetUID()), kube.MadeUpUID) {
+		bookkeeping = append(bookkeeping, "uid")
 	}
-	return fields
+	return kube.Without(o, bookkeeping...).Object
 }
 
 func documentDiff(subject string, before, after map[string]any, m *mask.Masker, view mask.View) string {
@@ -79,7 +69,7 @@ func labelledDiff(subject string, before, after side, m *mask.Masker, view mask.
 				view.Value = map[string]any{key: document[key]}
 				view.Other = other
 				view.Suffix = suffix
-				member = YAML(m.Hide(view))
+				member = kube.YAML(m.Hide(view))
 				if reflect.DeepEqual(document[key], other[key]) {
 					same[key] = member
 				}
@@ -90,21 +80,5 @@ func labelledDiff(subject string, before, after side, m *mask.Masker, view mask.
 	}
 	beforeLabel, beforeText := write(before.document, after.document, " ("+before.label+")")
 	afterLabel, afterText := write(after.document, before.document, " ("+after.label+")")
-	return Unified(beforeLabel, beforeText, afterLabel, afterText)
-}
-
-// Unified returns "" for equal texts.
-func Unified(beforeLabel, before, afterLabel, after string) string {
-	// The first line only repeats the labels.
-	_, text, _ := strings.Cut(string(diff.Diff(beforeLabel, []byte(before), afterLabel, []byte(after))), "\n")
-	return text
-}
-
-// YAML writes decoded JSON as kubectl does, without the detour through JSON text.
-func YAML(document any) string {
-	text, err := yaml.Marshal(document)
-	if err != nil {
-		panic(err) // every JSON value is a YAML value
-	}
-	return string(text)
+	return kube.UnifiedDiff(beforeLabel, beforeText, afterLabel, afterText)
 }

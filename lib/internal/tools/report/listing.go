@@ -10,16 +10,16 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/hookset/hookset/lib/internal/core/recording"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
-	"github.com/hookset/hookset/lib/internal/tools/operation"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 // guardJoints are where the filter of an Update reads best when broken.
 var guardJoints = regexp.MustCompile(` (and|then) (\(try |\(\[)`)
 
-// Listing writes a run's outputs for people to read.
-func Listing(o recording.Outputs, m *mask.Masker) string {
+// listing writes a run's outputs for people to read.
+func listing(o recording.Outputs, m *mask.Masker) string {
 	text := listResponse(o.Response, m) + listWrites(o.Writes, m)
 	if o.Withheld != nil {
 		text += "Withheld (" + o.Withheld.Reason + "):\n" + indent(listWrites(o.Withheld.Writes, m))
@@ -42,14 +42,14 @@ func Listing(o recording.Outputs, m *mask.Masker) string {
 func listWrites(w recording.Writes, m *mask.Masker) string {
 	var operations, steps strings.Builder
 	for _, raw := range w.Operations {
-		entry := operation.DecodeEntry(raw)
+		entry := program.DecodeEntry(raw)
 		operations.WriteString(entry.Target() + "\n" + indent(operationDetails(m.Operation(entry))))
 	}
 	for _, raw := range w.ValuesPatch {
-		entry := operation.DecodeEntry(raw)
+		entry := program.DecodeEntry(raw)
 		steps.WriteString(entry.Target() + "\n")
 		if entry["op"] == "add" {
-			steps.WriteString(indent(YAML(m.ValuesStep(entry)["value"])))
+			steps.WriteString(indent(kube.YAML(m.ValuesStep(entry)["value"])))
 		}
 	}
 	return listPatch(w.Patch, m) + section("Operations", operations.String()) + section("Values patch", steps.String())
@@ -63,7 +63,7 @@ func listResponse(r *recording.Response, m *mask.Masker) string {
 	if r.Allowed == nil {
 		var objects []string
 		for _, object := range r.ConvertedObjects {
-			objects = append(objects, YAML(m.Object(program.DecodeObject(object).Object)))
+			objects = append(objects, kube.YAML(m.Object(kube.DecodeObject(object).Object)))
 		}
 		return section("Converted objects", strings.Join(objects, "---\n"))
 	}
@@ -83,10 +83,10 @@ func listPatch(patch []json.RawMessage, m *mask.Masker) string {
 	}
 	var steps strings.Builder
 	for _, raw := range patch {
-		entry := m.PatchStep(program.DecodeObject(raw).Object)
+		entry := m.PatchStep(kube.DecodeObject(raw).Object)
 		steps.WriteString(entry.Target() + "\n")
 		if value, has := entry["value"]; has {
-			steps.WriteString(indent(YAML(value)))
+			steps.WriteString(indent(kube.YAML(value)))
 		}
 	}
 	return section("Patch", steps.String())
@@ -107,20 +107,20 @@ func indent(body string) string {
 	return text.String()
 }
 
-func operationDetails(entry operation.Entry) string {
+func operationDetails(entry program.Entry) string {
 	var text strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(entry)) {
 		body, isText := entry[key].(string)
 		switch {
 		case slices.Contains([]string{"operation", "apiVersion", "kind", "namespace", "name"}, key):
 		case key == "object":
-			text.WriteString(YAML(entry.Subject().Object))
+			text.WriteString(kube.YAML(entry.Subject().Object))
 		case body == mask.Stars:
 			text.WriteString(key + ": " + body + "\n")
 		case key == "jqFilter" && isText:
 			text.WriteString(guardJoints.ReplaceAllString(body, "\n$1 $2") + "\n")
 		default:
-			text.WriteString(YAML(map[string]any{key: entry[key]}))
+			text.WriteString(kube.YAML(map[string]any{key: entry[key]}))
 		}
 	}
 	return text.String()

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
-	"github.com/hookset/hookset/lib/internal/tools/memcluster"
 	"github.com/hookset/hookset/lib/internal/tools/simulate"
 )
 
@@ -51,12 +51,12 @@ func mutationDiffs(result simulate.Outcome, m *mask.Masker) (all []string) {
 // conversionDiffs are no changes: they show each object as a client of another version reads it.
 func conversionDiffs(result simulate.Outcome, m *mask.Masker) (all []string) {
 	for _, c := range result.Conversions {
-		all = append(all, objectDiff(memcluster.KeyOf(c.Given).String(), c.Given, "as "+c.Given.GetAPIVersion(), c.Converted, "as "+c.Converted.GetAPIVersion(), m))
+		all = append(all, objectDiff(kube.KeyOf(c.Given).String(), c.Given, "as "+c.Given.GetAPIVersion(), c.Converted, "as "+c.Converted.GetAPIVersion(), m))
 	}
 	return all
 }
 
-func objectDiff(subject string, before memcluster.Object, beforeLabel string, after memcluster.Object, afterLabel string, m *mask.Masker) string {
+func objectDiff(subject string, before kube.Object, beforeLabel string, after kube.Object, afterLabel string, m *mask.Masker) string {
 	view := mask.View{Policies: m.ForObject(after), TrustUnchanged: true}
-	return labelledDiff(subject, side{memcluster.Manifest(before).Object, beforeLabel}, side{memcluster.Manifest(after).Object, afterLabel}, m, view)
+	return labelledDiff(subject, side{kube.Manifest(before).Object, beforeLabel}, side{kube.Manifest(after).Object, afterLabel}, m, view)
 }

@@ -17,7 +17,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/hookset/hookset/lib/internal/tools/filetree"
+	"github.com/hookset/hookset/lib/internal/tools/host"
 )
 
 // These are the templates.
@@ -74,7 +74,7 @@ func (p Project) Write() (summary string, _ error) {
 
 // read returns a folder of templates by the paths that they get under dir.
 func (p Project) read(folder, dir string) (map[string]string, error) {
-	sources, err := filetree.Read(templates, folder)
+	sources, err := host.ReadTree(templates, folder)
 	files := map[string]string{}
 	for path, content := range sources {
 		files[filepath.Join(dir, path)] = strings.ReplaceAll(content, placeholder, p.Name)

@@ -2,196 +2,124 @@ package simulate
 
 import (
 	"cmp"
-	"context"
-	"fmt"
+	"maps"
 	"slices"
 
-	"github.com/hookset/hookset/lib/internal/tools/cleanup"
+	"github.com/hookset/hookset/lib/internal/tools/host"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
-	"github.com/hookset/hookset/lib/internal/tools/memcluster"
-	"github.com/hookset/hookset/lib/internal/tools/operation"
 	"github.com/hookset/hookset/lib/internal/tools/program"
-	"github.com/hookset/hookset/lib/internal/tools/webhook"
 )
 
-const (
-	// maxRepeats is how many runs one object's changes may cause.
-	maxRepeats = 25
-	// maxRuns ends hooks that keep finding new objects to change.
-	maxRuns = 1000
-	// maxLog bounds what all runs together print.
-	maxLog = 64 << 20
-)
-
-// A Session is a Simulation under way: what every Engine needs, and what it reports to.
+// A Session is a Simulation under way. It cuts what happens into stages.
 type Session struct {
-	Simulation
-	// Known are the Hooks with what they say about themselves.
-	Known []program.Hook
-	// Dir is a private folder, and Sandbox the folder in it that all runs share.
-	Dir, Sandbox string
-	// Admissions are those of all hooks, and Converted holds the served versions of each CRD that a hook converts.
-	// Configs fills them in.
-	Admissions []webhook.Admission
-	Converted  map[string][]memcluster.Kind
+	Simulation Simulation
+	Journal    *Journal
 
-	removeDir func()
-	crontabs  []string
-	masker    *mask.Masker // has learnt nothing, and only says which kinds hold credentials
-	values    *values
-	result    *Result
-	stage     stageStart
+	engine        Engine
+	removeSandbox func()
 	// given holds each object as a file has last had it.
-	given map[memcluster.Key]memcluster.Object
-
-	runs, requests int
-	repeats        map[string]int
-	lastChange     string
+	given kube.Objects
+	// changes are the hooks' in the current stage, and total are all since the start.
+	changes, total kube.ChangeSet
+	stages         []Stage
 }
 
-// NewSession returns one that has only the state. It must be closed.
-func (sim Simulation) NewSession() *Session {
-	s := &Session{Simulation: sim, repeats: map[string]int{}, values: newValues(sim.Values), given: sim.Cluster.Mark()}
-	s.result = &Result{values: s.values, metrics: map[string]map[string]float64{}}
-	s.result.Cluster = sim.Cluster
-	s.result.Remotes = sim.Remotes
-	s.result.InitialValues = s.values.initial
-	for _, step := range sim.Steps {
-		s.result.others = append(s.result.others, step.Apply...)
-	}
-	s.beginStage()
-	return s
+// NewSession returns one that must be closed. It closes the engine then.
+func NewSession(sim Simulation, engine Engine) *Session {
+	remotes := map[string]kube.Objects{}
+	maps.Copy(remotes, sim.Remotes)
+	sim.Remotes = remotes
+	return &Session{Simulation: sim, Journal: newJournal(sim), engine: engine, removeSandbox: func() {}, given: maps.Clone(sim.State.Objects)}
 }
 
-// Open makes the Session's folders, and asks each hook about itself.
-func (s *Session) Open(ctx context.Context) (err error) {
-	if s.Dir, s.removeDir, err = cleanup.TempDir(); err != nil {
-		return err
-	}
-	if s.Sandbox, err = program.Sandbox(s.Dir); err != nil {
-		return err
-	}
-	if err := writeRemotes(s.Sandbox, s.Remotes); err != nil {
-		return err
-	}
-	return s.Meet(ctx, s.Hooks)
-}
-
-// Close removes Dir.
-func (s *Session) Close() {
-	if s.removeDir != nil {
-		s.removeDir()
-	}
-}
-
-// Meet makes programs the Session's hooks.
-func (s *Session) Meet(ctx context.Context, programs []program.Program) error {
-	known, err := s.Introduce(ctx, programs...)
+// Open makes the sandbox, and checks the hooks' settings.
+func (s *Session) Open() error {
+	sandbox, remove, err := host.TempDir()
 	if err != nil {
 		return err
 	}
-	s.Known = known
-	s.result.hooks = known
-	s.masker = mask.New(program.Descriptions(known...)...)
-	for _, description := range program.Descriptions(known...) {
-		if description.Off != "" {
-			s.Warn(description.Name, "it is off; to turn it on, "+description.Off)
+	s.Simulation.Launch.Sandbox = sandbox
+	s.removeSandbox = remove
+	return cmp.Or(writeRemotes(sandbox, s.Simulation.Remotes), s.SetHooks(s.Simulation.Hooks))
+}
+
+// Close leaves nothing behind.
+func (s *Session) Close() {
+	s.engine.Close()
+	s.removeSandbox()
+}
+
+// SetHooks replaces the hooks by others that have been described, and checks their settings.
+func (s *Session) SetHooks(hooks []*program.Hook) error {
+	s.Simulation.Hooks = hooks
+	s.Journal.masker = mask.New(hooks...)
+	for _, h := range hooks {
+		if h.Description.Off != "" {
+			s.Journal.Warn(h.Description.Name, "it is off; to turn it on, "+h.Description.Off)
 		}
 	}
 	// A misspelt selector would show a plan for the wrong Nodes.
-	warnings, err := s.CheckRunSettings(known)
-	s.NoteLog(warnings)
+	warnings, err := s.Simulation.Launch.CheckSettings(hooks)
+	s.Journal.stage.Log = append(s.Journal.stage.Log, warnings...)
 	return err
 }
 
-// Configs asks each of Known for its bindings.
-func (s *Session) Configs(ctx context.Context) (configs []program.Config, _ error) {
-	s.crontabs = nil
-	s.Admissions = nil
-	s.Converted = map[string][]memcluster.Kind{}
-	var registry webhook.Registry
-	for _, h := range s.Known {
-		config, err := s.Config(ctx, h.Program)
-		if err == nil && config.HasWebhooks() {
-			err = cmp.Or(registry.Add(h.Name, config), s.learnWebhooks(ctx, h.Name, config))
+// keep takes the results of an Engine's method.
+func (s *Session) keep(changes kube.ChangeSet, err error) error {
+	s.changes = s.changes.Then(changes)
+	return err
+}
+
+func (s *Session) keepStage(title string, failure error) error {
+	s.total = s.total.Then(s.changes)
+	stage, err := s.endStage(title)
+	s.stages = append(s.stages, stage)
+	return cmp.Or(failure, err)
+}
+
+// endStage returns what has happened since the last call. The error is that of a broken remote.
+func (s *Session) endStage(title string) (_ Stage, err error) {
+	outcome := s.Journal.endStage()
+	outcome.Cluster = Cluster{Objects: maps.Clone(s.Simulation.State.Objects), Changes: s.changes, engine: s.engine}
+	s.changes = nil
+	outcome.Remotes, err = readRemotes(s.Simulation.Launch.Sandbox, s.Simulation.Remotes)
+	return Stage{title, outcome}, err
+}
+
+// maxGuarded bounds the earlier objects whose credentials TakeStage still hides.
+const maxGuarded = 1000
+
+// TakeStage ends a stage and returns it as a Result of its own. The Session keeps none of it,
+// so that it can go on without end.
+func (s *Session) TakeStage(changes kube.ChangeSet) (*Result, error) {
+	s.changes = changes
+	stage, err := s.endStage("")
+	j := s.Journal
+	for _, change := range changes {
+		j.Guard(change.Before)
+	}
+	j.guarded = j.guarded[max(0, len(j.guarded)-maxGuarded):]
+	return &Result{Outcome: stage.Outcome, Stages: []Stage{stage}, hooks: s.Simulation.Hooks, guarded: j.guarded, values: j.Values}, err
+}
+
+// result adds up the stages, and what has been logged outside them.
+func (s *Session) result() *Result {
+	j := s.Journal
+	r := &Result{Stages: s.stages, hooks: s.Simulation.Hooks, guarded: j.guarded, values: j.Values}
+	r.Cluster = Cluster{Objects: s.Simulation.State.Objects, Changes: s.total, engine: s.engine}
+	r.Remotes = map[string]Cluster{}
+	r.InitialValues = j.Values.initial
+	for _, stage := range append(slices.Clip(s.stages), Stage{Outcome: j.endStage()}) {
+		r.Values = stage.Values
+		r.Metrics = stage.Metrics
+		r.Log = append(r.Log, stage.Log...)
+		r.Operations = append(r.Operations, stage.Operations...)
+		r.Reviews = append(r.Reviews, stage.Reviews...)
+		r.Conversions = append(r.Conversions, stage.Conversions...)
+		for name, remote := range stage.Remotes {
+			r.Remotes[name] = Cluster{Objects: remote.Objects, Changes: r.Remotes[name].Changes.Then(remote.Changes)}
 		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", h.Name, err)
-		}
-		for _, schedule := range config.Schedules {
-			if !slices.Contains(s.crontabs, schedule.ScheduleEntry.Crontab) {
-				s.crontabs = append(s.crontabs, schedule.ScheduleEntry.Crontab)
-			}
-		}
-		configs = append(configs, config)
 	}
-	return configs, nil
-}
-
-// HasWebhooks reports whether the operator calls any.
-func (s *Session) HasWebhooks() bool { return len(s.Admissions)+len(s.Converted) > 0 }
-
-// Tell reports progress.
-func (s *Session) Tell(format string, args ...any) {
-	if s.Progress != nil {
-		s.Progress(fmt.Sprintf(format, args...))
-	}
-}
-
-// Warn adds a warning about a hook to the log.
-func (s *Session) Warn(hook, text string) { s.result.Log.Warn(hook, text) }
-
-// WarnOfDoubt warns if a binding may see nothing here that it would see in a cluster.
-func (s *Session) WarnOfDoubt(hook, binding string, kind memcluster.Kind) {
-	if doubt := s.Cluster.Doubt(kind); doubt != "" {
-		s.Warn(hook, fmt.Sprintf("binding %q sees nothing: %s", binding, doubt))
-	}
-}
-
-// NoteLog adds what a run has printed.
-func (s *Session) NoteLog(log program.Log) { s.result.Log = append(s.result.Log, log...) }
-
-// NoteSeen keeps the credentials of an object that hooks may print, and that may be gone by the end of the stage.
-func (s *Session) NoteSeen(o memcluster.Object) {
-	if o != nil && s.masker.ForObject(o).Guards() {
-		s.result.others = append(s.result.others, o)
-	}
-}
-
-// NoteOutputs keeps what a run has asked for.
-func (s *Session) NoteOutputs(hook string, out program.Outputs) {
-	s.result.noteMetrics(out.Metrics)
-	if !s.KeepOperations {
-		return
-	}
-	for i, raw := range operation.Split(out.RawOperations) {
-		s.result.Operations = append(s.result.Operations, Requested{Hook: hook, Entry: out.Operations[i].Entry(), JSON: raw})
-	}
-}
-
-// CountRun refuses a further run of hooks that go on for ever.
-func (s *Session) CountRun(hook string) error {
-	s.runs++
-	if s.runs > maxRuns {
-		return fmt.Errorf("the hooks never settle: after %d runs, %s has just changed", maxRuns, s.lastChange)
-	}
-	s.Tell("run %d: %s", s.runs, hook)
-	return s.checkLogSize()
-}
-
-func (s *Session) checkLogSize() error {
-	if s.result.Log.Size() > maxLog {
-		return fmt.Errorf("the hooks have printed more than the limit of %d MiB in all", maxLog>>20)
-	}
-	return nil
-}
-
-// CountRepeat notes that a run has changed something that brings another run.
-func (s *Session) CountRepeat(what string) error {
-	s.lastChange = what
-	s.repeats[what]++
-	if s.repeats[what] > maxRepeats {
-		return fmt.Errorf("it never settles: %s still changes after %d runs", what, maxRepeats)
-	}
-	return nil
+	return r
 }

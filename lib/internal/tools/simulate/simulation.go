@@ -1,103 +1,100 @@
-// Package simulate takes hooks through start-up and later steps until they settle. hookctl and hooktest share it.
-// It has the Engine for a cluster in memory, and package realrun has the one for a real API server.
+// Package simulate takes an Engine through start-up and later steps, and lets the hooks settle after each.
+// hookctl and hooktest share it. Packages memory and real have the engines.
 package simulate
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
-	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 // A Simulation is hooks, the state that they start from, and what happens later.
 type Simulation struct {
-	program.Launch
-	Hooks   []program.Program
-	Cluster *memcluster.Cluster
+	Launch program.Launch
+	// Hooks have been described.
+	Hooks []*program.Hook
+	State *kube.State
 	// Values are for addon-operator.
 	Values map[string]any
 	// Remotes are other clusters, by name, for hooks that honour the sandbox.
-	Remotes map[string]*memcluster.Cluster
+	Remotes map[string]kube.Objects
 	Steps   []Step
-	// Engine is nil for the one in memory.
-	Engine func(*Session) Engine
 	// KeepOperations fills in Outcome.Operations.
 	KeepOperations bool
 	// Progress, if set, hears of each step.
 	Progress func(step string)
 }
 
-// An Engine plays the operator and the API server. It keeps the Session's Cluster up to date whenever
-// Change or Settle returns.
+// An Engine plays the operator and the API server. It reports each run of a hook to the Journal. When a method
+// returns, the Simulation's State is up to date, and the change set is what has led there, also with an error.
 type Engine interface {
-	// Start starts the operator, with schedules that fire only through Fire.
-	Start(ctx context.Context) error
-	// Fire queues a run for each schedule that has one of the crontabs.
-	Fire(crontabs []string)
-	// Change edits the cluster. No hook runs before the next Settle.
-	Change(ctx context.Context, edits Edits) error
-	// Settle returns when no hook has anything left to do.
-	Settle(ctx context.Context) error
+	// Start starts the operator, with schedules that fire only through Settle. It calls Simulation.Configure.
+	Start(ctx context.Context, sim Simulation, journal *Journal) (kube.ChangeSet, error)
+	// Apply edits the cluster. Only webhooks run before the next Settle.
+	Apply(ctx context.Context, edits Edits) (kube.ChangeSet, error)
+	// Settle fires each schedule that has one of the crontabs, and returns when no hook has anything left to do.
+	Settle(ctx context.Context, crontabs []string) (kube.ChangeSet, error)
 	// Convert reads objects of a kind that a hook converts in another version, and returns them in their order.
-	Convert(ctx context.Context, objects []memcluster.Object, to memcluster.Kind) ([]memcluster.Object, error)
+	Convert(ctx context.Context, objects []kube.Object, to kube.Kind) ([]kube.Object, error)
+	// AsGiven returns an object of the State without the metadata that the Engine has made up.
+	AsGiven(o kube.Object) kube.Object
 	// Close is called also if Start has failed.
 	Close()
 }
 
 // Run starts the hooks, fires each schedule once, and takes each step, letting the hooks settle after
 // all of these. With an error it still returns what has happened so far.
-func (sim Simulation) Run(ctx context.Context) (*Result, error) {
-	if sim.Engine == nil {
-		sim.Engine = inMemory
-		sim.Cluster.Clock, _ = sim.clock() // a bad one fails the hook's run, or the step that advances it
-		sim.Cluster.Identify()
-	}
-	s := sim.NewSession()
+func (sim Simulation) Run(ctx context.Context, engine Engine) (*Result, error) {
+	s := NewSession(sim, engine)
 	defer s.Close()
-	if err := s.Open(ctx); err != nil {
-		return s.Result(), err
-	}
-	engine := sim.Engine(s)
-	defer engine.Close()
+	err := s.run(ctx)
+	return s.result(), err
+}
 
-	err := s.finishStage("start-up", s.startUp(ctx, engine))
-	for _, step := range sim.Steps {
-		if err != nil {
-			break
+func (s *Session) run(ctx context.Context) error {
+	if err := s.Open(); err != nil {
+		return err
+	}
+	if err := s.keepStage("start-up", s.startUp(ctx)); err != nil {
+		return err
+	}
+	for _, step := range s.Simulation.Steps {
+		if err := s.keepStage(step.Title, s.take(ctx, step)); err != nil {
+			return fmt.Errorf("%s: %w", step.Title, err)
 		}
-		if err = s.finishStage(step.Title, s.take(ctx, engine, step)); err != nil {
-			err = fmt.Errorf("%s: %w", step.Title, err)
+	}
+	s.warnOfIdleWebhooks()
+	return nil
+}
+
+func (s *Session) startUp(ctx context.Context) error {
+	if err := s.keep(s.engine.Start(ctx, s.Simulation, s.Journal)); err != nil {
+		return err
+	}
+	if err := s.settle(ctx, s.crontabs()); err != nil {
+		return err
+	}
+	return s.readConversions(ctx, s.Simulation.State.Objects)
+}
+
+// settle fires schedules only on hooks that have settled, and lets them settle again.
+func (s *Session) settle(ctx context.Context, crontabs []string) error {
+	if err := s.keep(s.engine.Settle(ctx, nil)); err != nil || len(crontabs) == 0 {
+		return err
+	}
+	return s.keep(s.engine.Settle(ctx, crontabs))
+}
+
+func (s *Session) crontabs() (crontabs []string) {
+	for _, h := range s.Simulation.Hooks {
+		for _, schedule := range h.Config.Schedules {
+			if !slices.Contains(crontabs, schedule.ScheduleEntry.Crontab) {
+				crontabs = append(crontabs, schedule.ScheduleEntry.Crontab)
+			}
 		}
 	}
-	if err == nil {
-		s.warnOfIdleWebhooks()
-	}
-	return s.Result(), err
-}
-
-func (s *Session) startUp(ctx context.Context, engine Engine) error {
-	if err := engine.Start(ctx); err != nil {
-		return err
-	}
-	if err := settleAndFire(ctx, engine, s.crontabs); err != nil {
-		return err
-	}
-	return s.noteConversions(ctx, engine, nil)
-}
-
-// settleAndFire fires schedules only on hooks that have settled, and lets them settle again.
-func settleAndFire(ctx context.Context, engine Engine, crontabs []string) error {
-	if err := engine.Settle(ctx); err != nil || len(crontabs) == 0 {
-		return err
-	}
-	engine.Fire(crontabs)
-	return engine.Settle(ctx)
-}
-
-func (s *Session) finishStage(title string, failure error) error {
-	stage, err := s.endStage(title)
-	s.result.Stages = append(s.result.Stages, stage)
-	return cmp.Or(failure, err)
+	return crontabs
 }

@@ -1,26 +1,25 @@
 package simulate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
 	cron "gopkg.in/robfig/cron.v2"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 
-	"github.com/hookset/hookset/lib/internal/core/protocol"
-	"github.com/hookset/hookset/lib/internal/tools/memcluster"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
 )
 
 // A Step happens once the hooks have settled.
 type Step struct {
 	Title         string
-	Apply, Delete []memcluster.Object
-	// DeleteNamed are more objects to delete, each named as by memcluster.Key.
+	Apply, Delete []kube.Object
+	// DeleteNamed are more objects to delete, each named as by kube.Key.
 	DeleteNamed []string
 	// Advance moves the hooks' clock, and fires each schedule that has become due once.
 	Advance time.Duration
@@ -35,49 +34,50 @@ type User struct {
 
 // Edits are a Step's changes to the cluster, in the order of the fields.
 type Edits struct {
-	Create []memcluster.Object
+	Create []kube.Object
 	Patch  []Patch
-	Delete []memcluster.Object
+	Delete []kube.Object
 	User   User
+	// Now is the hooks' new time, or zero.
+	Now time.Time
 }
 
 // A Patch is a merge patch for the object that Object names.
 type Patch struct {
-	Object memcluster.Object
+	Object kube.Object
 	Merge  []byte
 }
 
-func (s *Session) take(ctx context.Context, engine Engine, step Step) error {
-	s.Tell("%s", step.Title)
-	given := maps.Clone(s.given)
+func (s *Session) take(ctx context.Context, step Step) error {
+	s.Journal.Progress("%s", step.Title)
+	earlier := maps.Clone(s.given)
 	edits, err := s.editsOf(ctx, step)
 	if err != nil {
 		return err
 	}
-	due, err := s.advance(step.Advance)
+	var due []string
+	if edits.Now, due, err = s.advance(step.Advance); err != nil {
+		return err
+	}
+	edited, err := s.engine.Apply(ctx, edits)
+	s.total = s.total.Then(edited)
 	if err != nil {
 		return err
 	}
-	before := s.stage.cluster
-	if err := engine.Change(ctx, edits); err != nil {
-		return err
-	}
-	s.Cluster.Clock, _ = s.clock() // a step's changes come before its Advance, which has checked the clock
-	s.stage.cluster = s.Cluster.Mark()
-	s.forgetDenied(given)
-	if err := settleAndFire(ctx, engine, due); err != nil {
-		return err
-	}
-	return s.noteConversions(ctx, engine, before)
-}
-
-// forgetDenied keeps a denied file from counting as the one that was last applied.
-func (s *Session) forgetDenied(earlier map[memcluster.Key]memcluster.Object) {
-	for _, review := range s.result.Reviews[s.stage.reviews:] {
+	// A denied file does not count as the one that was last applied.
+	for _, review := range s.Journal.stage.Reviews {
 		if review.Denied {
 			s.given[review.Target] = earlier[review.Target]
 		}
 	}
+	if err := s.settle(ctx, due); err != nil {
+		return err
+	}
+	changed := kube.Objects{}
+	for _, change := range edited.Then(s.changes) {
+		changed[change.Key] = change.After
+	}
+	return s.readConversions(ctx, changed)
 }
 
 func (s *Session) editsOf(ctx context.Context, step Step) (edits Edits, _ error) {
@@ -86,11 +86,11 @@ func (s *Session) editsOf(ctx context.Context, step Step) (edits Edits, _ error)
 	}
 	edits.User = step.User
 	for _, o := range step.Apply {
-		current, err := s.Cluster.Lookup(ctx, o)
+		current, err := s.Simulation.State.Lookup(ctx, o)
 		if err != nil {
 			return Edits{}, err
 		}
-		key := memcluster.KeyOf(o)
+		key := kube.KeyOf(o)
 		earlier := s.given[key]
 		s.given[key] = o
 		if current == nil {
@@ -104,17 +104,17 @@ func (s *Session) editsOf(ctx context.Context, step Step) (edits Edits, _ error)
 		edits.Patch = append(edits.Patch, Patch{Object: o, Merge: merge})
 	}
 	for _, o := range step.Delete {
-		current, err := s.Cluster.Lookup(ctx, o)
+		current, err := s.Simulation.State.Lookup(ctx, o)
 		if err != nil {
 			return Edits{}, err
 		}
 		if current == nil {
-			return Edits{}, fmt.Errorf("%s does not exist", memcluster.KeyOf(o))
+			return Edits{}, fmt.Errorf("%s does not exist", kube.KeyOf(o))
 		}
 		edits.Delete = append(edits.Delete, current)
 	}
 	for _, name := range step.DeleteNamed {
-		current := s.Cluster.Named(name)
+		current := s.Simulation.State.Objects.Named(name)
 		if current == nil {
 			return Edits{}, fmt.Errorf("%s does not exist", name)
 		}
@@ -125,14 +125,14 @@ func (s *Session) editsOf(ctx context.Context, step Step) (edits Edits, _ error)
 
 // applyPatch works as kubectl apply does: it sets what next has, removes what only the earlier file
 // had, and keeps what hooks have added.
-func applyPatch(earlier, next, current memcluster.Object) ([]byte, error) {
+func applyPatch(earlier, next, current kube.Object) ([]byte, error) {
 	// A dump holds what everyone has written, so a plain manifest that lacks a field does not remove it.
 	if earlier == nil || (earlier.GetResourceVersion() != "" && next.GetResourceVersion() == "") {
 		earlier = next
 	}
 	var documents [][]byte
-	for _, o := range []memcluster.Object{earlier, next, current} {
-		manifest := memcluster.Manifest(o)
+	for _, o := range []kube.Object{earlier, next, current} {
+		manifest := kube.Manifest(o)
 		if next.Object["status"] == nil {
 			delete(manifest.Object, "status")
 		}
@@ -149,42 +149,30 @@ func applyPatch(earlier, next, current memcluster.Object) ([]byte, error) {
 	return patch, nil
 }
 
-// clock reads the setting that lib/hook does. Zero means the real time.
-func (sim Simulation) clock() (now time.Time, _ error) {
-	for _, setting := range sim.Settings {
-		if text, isClock := strings.CutPrefix(setting, protocol.Now+"="); isClock && now.UnmarshalText([]byte(text)) != nil {
-			return time.Time{}, errors.New(protocol.Now + " is not an RFC 3339 time")
-		}
-	}
-	return now, nil
-}
-
 // advance moves the clock, and returns the crontabs that are due.
-func (s *Session) advance(by time.Duration) (due []string, _ error) {
+func (s *Session) advance(by time.Duration) (after time.Time, due []string, _ error) {
 	if by == 0 {
-		return nil, nil
+		return after, nil, nil
 	}
-	before, err := s.clock()
+	before, err := s.Simulation.Launch.Now()
 	if err != nil {
-		return nil, err
+		return after, nil, err
 	}
-	if before.IsZero() {
-		before = time.Now()
-	}
-	after := before.Add(by)
-	s.Settings = append(slices.Clip(s.Settings), protocol.Now+"="+after.Format(time.RFC3339Nano))
-	for _, crontab := range s.crontabs {
+	before = cmp.Or(before, time.Now())
+	after = before.Add(by)
+	s.Simulation.Launch = s.Simulation.Launch.At(after)
+	for _, crontab := range s.crontabs() {
 		inZone := crontab
 		if !strings.HasPrefix(crontab, "TZ=") {
 			inZone = "TZ=UTC " + crontab // the zone of the operator's image
 		}
 		schedule, err := cron.Parse(inZone)
 		if err != nil {
-			return nil, err
+			return after, nil, err
 		}
 		if next := schedule.Next(before); !next.IsZero() && !next.After(after) {
 			due = append(due, crontab)
 		}
 	}
-	return due, nil
+	return after, due, nil
 }

@@ -1,27 +1,27 @@
 package simulate
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"strings"
 
 	"github.com/flant/addon-operator/pkg/utils"
 
-	"github.com/hookset/hookset/lib/internal/tools/operation"
+	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
-// values are a module's values under addon-operator.
-type values struct {
+// Values are a module's values under addon-operator.
+type Values struct {
 	initial, current utils.Values
 	// module is the one key that hooks may change. It is empty if the values do not show it.
-	module   string
-	rendered bool
+	module string
 	// guarded holds the written values that count as credentials: by hook, the keys of each JSON pointer.
 	guarded map[string]map[string][]string
 }
 
-func newValues(given map[string]any) *values {
-	v := &values{initial: utils.Values{utils.GlobalValuesKey: map[string]any{}}, guarded: map[string]map[string][]string{}}
+func newValues(given map[string]any) *Values {
+	v := &Values{initial: utils.Values{utils.GlobalValuesKey: map[string]any{}}, guarded: map[string]map[string][]string{}}
 	maps.Copy(v.initial, given)
 	var modules []string
 	for key, value := range v.initial {
@@ -39,8 +39,15 @@ func newValues(given map[string]any) *values {
 	return v
 }
 
-// apply returns the pointer of a value that changed, or "".
-func (v *values) apply(patch utils.ValuesPatch) (changed string, err error) {
+// JSON is what a hook reads.
+func (v *Values) JSON() ([]byte, error) { return json.Marshal(v.current) }
+
+// Apply takes a run's values patch, and returns the pointer of a value that has changed, or "".
+func (v *Values) Apply(run program.Run) (changed string, _ error) {
+	if err := run.CheckValuesPatch(v.module); err != nil {
+		return "", err
+	}
+	patch := run.ValuesPatch
 	next, differs, err := utils.ApplyValuesPatch(v.current, patch, utils.Strict)
 	if err != nil {
 		return "", fmt.Errorf("addon-operator cannot apply its values patch: %w", err)
@@ -49,12 +56,11 @@ func (v *values) apply(patch utils.ValuesPatch) (changed string, err error) {
 		return "", nil
 	}
 	v.current = next
-	v.rendered = false
 	return patch.Operations[len(patch.Operations)-1].Path, nil
 }
 
-// guard marks what a patch has written or removed, apart from the empty parents that it has added.
-func (v *values) guard(hook string, patch utils.ValuesPatch) {
+// Guard marks what a patch has written or removed, apart from the empty parents that it has added.
+func (v *Values) Guard(hook string, patch utils.ValuesPatch) {
 	if v.guarded[hook] == nil {
 		v.guarded[hook] = map[string][]string{}
 	}
@@ -69,8 +75,8 @@ func (v *values) guard(hook string, patch utils.ValuesPatch) {
 }
 
 // objectKeys cuts a JSON pointer off at the first list, since a policy cannot name an element.
-func (v *values) objectKeys(pointer string) []string {
-	keys := operation.PointerKeys(pointer)
+func (v *Values) objectKeys(pointer string) []string {
+	keys := program.PointerKeys(pointer)
 	at := map[string]any(v.current)
 	for i, key := range keys {
 		if _, isList := at[key].([]any); isList {

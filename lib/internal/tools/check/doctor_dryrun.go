@@ -1,0 +1,53 @@
+package check
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
+	"github.com/hookset/hookset/lib/internal/tools/memory"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tools/simulate"
+)
+
+// tallied is a line that hook.Tally has logged.
+var tallied = regexp.MustCompile(`(?s)^(.*) object="(.*)" reason="(.*)"$`)
+
+// examineDryRun lets the hook itself judge the objects that its settings name.
+func (d Doctor) examineDryRun(ctx context.Context, all *checks, h *program.Hook) error {
+	if len(h.Description.Checks) == 0 {
+		return nil
+	}
+	launch := d.launch
+	// A simulation would take another hook's setting for a misspelt one.
+	launch.Settings = slices.DeleteFunc(slices.Clone(launch.Settings), func(setting string) bool {
+		name, _, _ := strings.Cut(setting, "=")
+		return strings.HasPrefix(name, protocol.Prefix) && !h.Declares(name)
+	})
+	sim := simulate.Simulation{Launch: launch.With(protocol.DryRun, "true"), Hooks: []*program.Hook{h}, State: kube.NewState(d.Cluster)}
+	result, err := sim.Run(ctx, new(memory.Engine))
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	hide := result.Masker().Text
+	if err != nil {
+		all.add("a dry run fails: "+hide(err.Error()), "mend that cause; doctor needs a user who may list what the hook watches")
+		return nil
+	}
+	var found checks
+	for _, wanted := range h.Description.Checks {
+		for line := range result.Log.Warnings(hide) {
+			if parts := tallied.FindStringSubmatch(line.Text); parts != nil && parts[3] == wanted.Reason {
+				found.add(parts[2]+": "+parts[1], wanted.Fix)
+			}
+		}
+		if !found.hasFailed() {
+			found.add(wanted.Passed, "")
+		}
+	}
+	*all = append(*all, found...)
+	return nil
+}

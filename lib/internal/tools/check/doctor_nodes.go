@@ -1,0 +1,76 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/hookset/hookset/lib/internal/tools/kube"
+)
+
+// list reads objects of a built-in kind into their type.
+func list[T any](ctx context.Context, cluster *kube.Live, apiVersion, kindName, namespace, labelSelector string) ([]T, error) {
+	kind, _ := kube.BuiltIn(apiVersion, kindName)
+	objects, err := cluster.List(ctx, kind, namespace, metav1.ListOptions{LabelSelector: labelSelector})
+	if err != nil {
+		return nil, err
+	}
+	typed := make([]T, len(objects))
+	for i, o := range objects {
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &typed[i]); err != nil {
+			return nil, err
+		}
+	}
+	return typed, nil
+}
+
+// selects is the scheduler's own test of a pod's nodeSelector and required node affinity.
+func selects(pod corev1.PodSpec, node *corev1.Node) bool {
+	matches, _ := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: pod}).Match(node) // a bad term matches nothing
+	return matches
+}
+
+// untolerated returns the first of the taints that keeps a pod off a Node, or "".
+func untolerated(pod corev1.PodSpec, taints []corev1.Taint) string {
+	taint, found := schedulinghelpers.FindMatchingUntoleratedTaint(taints, pod.Tolerations, func(taint *corev1.Taint) bool {
+		return taint.Effect != corev1.TaintEffectPreferNoSchedule
+	})
+	if !found {
+		return ""
+	}
+	return taint.ToString()
+}
+
+// obstacles are the names of Nodes, by what keeps a pod off them.
+type obstacles map[string][]string
+
+// judge reports whether a pod can go on a Node with these taints, and notes the cause if not.
+func (o obstacles) judge(pod corev1.PodSpec, node *corev1.Node, taints []corev1.Taint) (fits bool) {
+	var cause string
+	switch taint := untolerated(pod, taints); {
+	case !selects(pod, node):
+		cause = "its nodeSelector or node affinity does not match"
+	case taint != "":
+		cause = "it does not tolerate the taint " + taint
+	default:
+		return true
+	}
+	o[cause] = append(o[cause], node.Name)
+	return false
+}
+
+// someOf names a few Nodes, and counts the rest.
+func someOf(nodes []string) string {
+	const named = 3
+	text := strings.Join(nodes[:min(len(nodes), named)], ", ")
+	if len(nodes) > named {
+		text += fmt.Sprintf(" and %d more", len(nodes)-named)
+	}
+	return text
+}

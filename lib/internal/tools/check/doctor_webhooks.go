@@ -1,0 +1,216 @@
+package check
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/util/cert"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/install"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+)
+
+// expiryNotice is how long before its end a certificate counts as a problem.
+const expiryNotice = 30 * 24 * time.Hour
+
+const (
+	applyRemedy   = "apply hookctl manifests, or install the chart, with this hook"
+	restartRemedy = "start or restart the operator, which registers webhooks only at its start; if that does not help, its log has the cause"
+)
+
+// examineWebhooks goes by the names that the manifests give.
+func (d Doctor) examineWebhooks(ctx context.Context, all *checks, h *program.Hook) error {
+	if len(h.Description.Webhooks) == 0 {
+		return nil
+	}
+	if err := d.examineSecret(ctx, all); err != nil {
+		return err
+	}
+	for _, w := range h.Description.Webhooks {
+		examine := d.examineAdmission
+		if w.Type == protocol.Conversion {
+			examine = d.examineConversion
+		}
+		if err := errors.Join(d.examineService(ctx, all, w.Type), d.examineRule(all, w, h), examine(ctx, all, w)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// read fills in typed. It is not known whether an object exists that may not be read, and that is a problem too.
+func (d Doctor) read(ctx context.Context, all *checks, ref hook.Ref, typed any, remedy string) (found bool, _ error) {
+	kind, _ := kube.BuiltIn(ref.APIVersion, ref.Kind)
+	o, err := d.Cluster.Get(ctx, kind, ref.Namespace, ref.Name)
+	switch {
+	case apierrors.IsForbidden(err):
+		all.add("the "+ref.String()+" cannot be checked", "run doctor as a user who may get it")
+	case err != nil:
+		return false, err
+	case o == nil:
+		all.add("the "+ref.String()+" does not exist", remedy)
+	default:
+		return true, runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, typed)
+	}
+	return false, nil
+}
+
+func (d Doctor) examineService(ctx context.Context, all *checks, webhookType string) error {
+	in := d.Installation
+	ref := hook.Ref{APIVersion: "v1", Kind: "Service", Namespace: in.Namespace, Name: in.ServiceOf(webhookType)}
+	var service corev1.Service
+	if found, err := d.read(ctx, all, ref, &service, applyRemedy); !found {
+		return err
+	}
+	if slices.ContainsFunc(service.Spec.Ports, func(port corev1.ServicePort) bool { return port.Port == install.ServicePort }) {
+		all.add(fmt.Sprintf("the %s has port %d", ref, install.ServicePort), "")
+	} else {
+		all.add(fmt.Sprintf("the %s lacks port %d, the only one that the operator registers", ref, install.ServicePort), applyRemedy)
+	}
+	return nil
+}
+
+func (d Doctor) examineSecret(ctx context.Context, all *checks) error {
+	in := d.Installation
+	ref := hook.Ref{APIVersion: "v1", Kind: "Secret", Namespace: in.Namespace, Name: in.SecretName()}
+	var secret corev1.Secret
+	if found, err := d.read(ctx, all, ref, &secret, applyRemedy+"; with cert-manager, see kubectl describe certificate"); !found {
+		return err
+	}
+	const remedy = "rotate the certificate, as the manual's page on webhooks says"
+	pair, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
+	if err != nil || len(secret.Data[install.CAKey]) == 0 {
+		all.add("the "+ref.String()+" lacks tls.crt, the tls.key for it, or "+install.CAKey+", so the operator cannot start", remedy)
+		return nil //nolint:nilerr // it is a finding
+	}
+	for _, host := range in.Hosts() {
+		if pair.Leaf.VerifyHostname(host) != nil {
+			all.add("the certificate in the "+ref.String()+" is not for "+host, remedy)
+		}
+	}
+	all.addExpiry("the certificate in the "+ref.String(), pair.Leaf.NotAfter, remedy)
+	return nil
+}
+
+func (all *checks) addExpiry(subject string, end time.Time, remedy string) {
+	if time.Until(end) > expiryNotice {
+		remedy = ""
+	}
+	all.add(subject+" is valid until "+end.UTC().Format(time.DateOnly), remedy)
+}
+
+// examineRule finds a wrong plural, with which the webhook would never be called.
+func (d Doctor) examineRule(all *checks, w hook.Reviewed, h *program.Hook) error {
+	if w.Type == protocol.Conversion || !h.Described {
+		return nil
+	}
+	kind, err := d.Cluster.Kinds.Resolve(w.APIVersion, w.Kind)
+	switch {
+	case errors.Is(err, kube.ErrNotServed):
+		all.add(w.APIVersion+" "+w.Kind+" is not served, so its webhook is never called", "install its CRD, or correct the hook's Rule")
+	case err != nil:
+		return err
+	case kind.Name != w.Resource:
+		all.add("a webhook's rule names "+w.Resource+", so it is never called", fmt.Sprintf("give the hook's Rule the Resource %q", kind.Name))
+	}
+	return nil
+}
+
+func (d Doctor) examineAdmission(ctx context.Context, all *checks, w hook.Reviewed) error {
+	in := d.Installation
+	ref := in.ConfigurationRef(w.Type)
+	var configuration admissionv1.ValidatingWebhookConfiguration // a mutating one has these fields too
+	if found, err := d.read(ctx, all, ref, &configuration, applyRemedy+", and then "+restartRemedy); !found {
+		return err
+	}
+	at := slices.IndexFunc(configuration.Webhooks, func(registered admissionv1.ValidatingWebhook) bool { return registered.Name == w.Binding })
+	if at < 0 {
+		all.add("webhook "+w.Binding+" is not registered, so no request reaches it", restartRemedy)
+		return nil
+	}
+	all.add("webhook "+w.Binding+" is registered", "")
+	all.examineBundle(configuration.Webhooks[at].ClientConfig.CABundle)
+	if lock := (program.Admission{ValidatingWebhook: configuration.Webhooks[at]}).Lock(in.Namespace); lock != "" {
+		all.add(lock, program.LockRemedy)
+	}
+	return nil
+}
+
+func (d Doctor) examineConversion(ctx context.Context, all *checks, w hook.Reviewed) error {
+	ref := hook.Ref{APIVersion: kube.CRDVersion, Kind: kube.CRDKind, Name: install.CRDName(w)}
+	var definition apiextensionsv1.CustomResourceDefinition
+	if found, err := d.read(ctx, all, ref, &definition, "install it, since the operator cannot start without a CRD that it converts"); !found {
+		return err
+	}
+	var client apiextensionsv1.WebhookClientConfig
+	if conversion := definition.Spec.Conversion; conversion != nil && conversion.Webhook != nil && conversion.Webhook.ClientConfig != nil {
+		client = *conversion.Webhook.ClientConfig
+	}
+	in := d.Installation
+	if len(client.CABundle) == 0 || client.Service == nil || client.Service.Namespace != in.Namespace || client.Service.Name != in.ServiceOf(w.Type) {
+		all.add("the operator is not registered to convert "+ref.Name, restartRemedy)
+		return nil
+	}
+	all.add("the operator is registered to convert "+ref.Name, "")
+	all.examineBundle(client.CABundle)
+	return nil
+}
+
+// examineBundle shows the certificate that the operator had at its start, whatever the Secret has now.
+func (all *checks) examineBundle(bundle []byte) {
+	authorities, err := cert.ParseCertsPEM(bundle)
+	if err != nil {
+		all.add("the registered CA bundle holds no certificate", restartRemedy)
+		return
+	}
+	all.addExpiry("the certificate that the operator has registered", authorities[0].NotAfter, "restart the operator, once its Secret has a newer certificate")
+}
+
+// examineLeftovers finds registered webhooks that no hook answers. The operator removes none once it has no other
+// of their type. That can be judged only if the Deployment has exactly these hooks.
+func (d Doctor) examineLeftovers(ctx context.Context) (all checks, _ error) {
+	in := d.Installation
+	if in.Name == "" {
+		return nil, nil
+	}
+	var ignored checks // an object that is missing, or may not be read, has nothing to say here
+	var deployment appsv1.Deployment
+	if found, err := d.read(ctx, &ignored, hook.Ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: in.Namespace, Name: in.Name}, &deployment, ""); !found {
+		return nil, err
+	}
+	sorted := func(list string) []string { return slices.Sorted(strings.SplitSeq(list, ",")) }
+	if !slices.Equal(sorted(variableOf(deployment, protocol.Only)), sorted(in.Variables()[protocol.Only])) {
+		return nil, nil
+	}
+	for _, webhookType := range []string{protocol.Mutating, protocol.Validating} {
+		var configuration admissionv1.ValidatingWebhookConfiguration
+		ref := in.ConfigurationRef(webhookType)
+		if _, err := d.read(ctx, &ignored, ref, &configuration, ""); err != nil {
+			return nil, err
+		}
+		remedy := "kubectl delete " + strings.ToLower(ref.Kind) + " " + ref.Name
+		if in.HasWebhooksOf(webhookType) {
+			remedy = restartRemedy
+		}
+		for _, registered := range configuration.Webhooks {
+			if !slices.ContainsFunc(in.Webhooks(), func(w hook.Reviewed) bool { return w.Binding == registered.Name }) {
+				all.add("webhook "+registered.Name+" is registered, but none of these hooks answers it", remedy)
+			}
+		}
+	}
+	return all, nil
+}

@@ -1,7 +1,0 @@
-//go:build !linux
-
-package cleanup
-
-import "syscall"
-
-func endWithParent(*syscall.SysProcAttr) {}

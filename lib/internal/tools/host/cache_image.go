@@ -1,0 +1,61 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// operatorModule is the one that go.mod names.
+const operatorModule = "github.com/flant/shell-operator@v1.12.3"
+
+// findBubblewrap returns the path of bwrap, from PATH or the cache. With fetch it gets a missing one.
+func findBubblewrap(ctx context.Context, fetch bool) (string, error) {
+	if path, err := exec.LookPath("bwrap"); err == nil {
+		return path, nil
+	}
+	missing := errors.New("bwrap is not on PATH; install the package bubblewrap")
+	prefix, err := cachePath("bubblewrap")
+	if err != nil {
+		return "", missing
+	}
+	if !exists(prefix, completeMark) {
+		if !fetch || !isOnPath("micromamba") {
+			return "", missing
+		}
+		if err := installFromConda(ctx, "bubblewrap", prefix, "bubblewrap"); err != nil {
+			return "", fmt.Errorf("%w (%w)", missing, err)
+		}
+	}
+	return filepath.Join(prefix, "bin", "bwrap"), nil
+}
+
+// ModuleCache returns the folder of Go's downloaded modules, or "" without Go.
+func ModuleCache(ctx context.Context) string {
+	printed, _ := exec.CommandContext(ctx, "go", "env", "GOMODCACHE").Output()
+	return strings.TrimSpace(string(printed))
+}
+
+// findOperatorSource returns the folder of shell-operator's Go module.
+func findOperatorSource(ctx context.Context) (string, error) {
+	cache := ModuleCache(ctx)
+	if cache == "" {
+		return "", errors.New("without Go, the operator's module cannot be fetched")
+	}
+	if exists(cache, operatorModule, "shell_lib.sh") {
+		return filepath.Join(cache, operatorModule), nil
+	}
+	printed, err := download(ctx, operatorModule+" for its shell library", "go", "mod", "download", "-json", operatorModule)
+	if cause := gjson.Get(printed, "Error").Str; cause != "" {
+		err = errors.New(strings.Join(strings.Fields(cause), " "))
+	}
+	if err != nil {
+		return "", fmt.Errorf("the operator's module cannot be fetched: %w", err)
+	}
+	return gjson.Get(printed, "Dir").Str, nil
+}

@@ -1,0 +1,71 @@
+package chart
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+)
+
+// settings sort the operator's variables by who may change them. The chart reads them from a file
+// that is no template, so that their text stays text.
+type settings struct {
+	// Variables are what the operator gets unless the values say otherwise.
+	Variables map[string]string `json:"variables"`
+	// Named are variables with the release's {name} and {namespace} in them.
+	Named map[string]string `json:"named"`
+	// Fixed are the names that the values must not have, since the RBAC may depend on them.
+	Fixed []string `json:"fixed"`
+	// Tunable are the declared settings that the values may have.
+	Tunable []string `json:"tunable"`
+	// HasScripts is set if a hook may read settings that it has not declared.
+	HasScripts bool `json:"hasScripts"`
+
+	declared map[string]hook.Setting
+	// given are the defaults of the values.
+	given map[string]string
+}
+
+var commonTunable = []string{protocol.DryRun, protocol.RecordDir, protocol.Resync, protocol.Retry}
+
+func (c Chart) settings() settings {
+	in := c.Installation
+	s := settings{Variables: in.Variables(), HasScripts: program.HasScripts(in.Hooks), declared: map[string]hook.Setting{}, given: map[string]string{}}
+	fixed := map[string]bool{protocol.Only: true, protocol.Disable: true, protocol.Operator: true}
+	in.Name = "{name}"
+	in.Namespace = "{namespace}"
+	s.Named = in.WebhookVariables()
+	for name := range s.Named {
+		fixed[name] = true
+		delete(s.Variables, name)
+	}
+	for _, h := range in.Hooks {
+		for _, setting := range h.Description.Settings {
+			s.declared[setting.Name] = setting
+			if !slices.Contains(commonTunable, setting.Name) && !slices.Contains(h.Description.Tunable, setting.Name) {
+				fixed[setting.Name] = true
+			}
+		}
+	}
+	for name, value := range in.Settings {
+		if _, isDeclared := s.declared[name]; s.HasScripts && !isDeclared {
+			fixed[name] = true // a script's bindings may depend on it
+		}
+		if !fixed[name] {
+			s.given[name] = value
+			delete(s.Variables, name)
+		}
+	}
+	s.Fixed = slices.Sorted(maps.Keys(fixed))
+	s.Tunable = slices.DeleteFunc(slices.AppendSeq([]string{}, maps.Keys(s.declared)), func(name string) bool { return fixed[name] })
+	slices.Sort(s.Tunable)
+	return s
+}
+
+func (s settings) json() (string, error) {
+	document, err := json.MarshalIndent(s, "", "  ")
+	return string(document) + "\n", err
+}

@@ -1,0 +1,117 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+)
+
+// IsGiven reports whether the user has chosen a setting, with --set or in the environment.
+func IsGiven(launch program.Launch, name string) bool {
+	return os.Getenv(name) != "" || slices.ContainsFunc(launch.Settings, func(setting string) bool { return strings.HasPrefix(setting, name+"=") })
+}
+
+// Describe asks hooks about themselves as a new installation runs them: with Events on, if one of them can write
+// Events and the user has not said otherwise. It returns the Launch with that setting.
+func Describe(ctx context.Context, launch program.Launch, hooks []*program.Hook) (program.Launch, error) {
+	withEvents := launch
+	if !IsGiven(launch, protocol.Events) {
+		withEvents = launch.With(protocol.Events, "true")
+	}
+	err := withEvents.DescribeStrictly(ctx, hooks...)
+	if slices.ContainsFunc(hooks, func(h *program.Hook) bool { return h.Declares(protocol.Events) }) {
+		return withEvents, err
+	}
+	return launch, err
+}
+
+// Load fills in the Hooks, which have been described, and the Settings. Scripts get the allowed writes.
+func (in *Installation) Load(ctx context.Context, launch program.Launch, hooks []*program.Hook, allowed []hook.Permission, note func(string)) (err error) {
+	var described, scripts []*program.Hook
+	for _, h := range hooks {
+		if h.Described {
+			described = append(described, h)
+			continue
+		}
+		if err := launch.Configure(ctx, h); err != nil {
+			return fmt.Errorf("%s: %w", h.Name, err)
+		}
+		scripts = append(scripts, h)
+	}
+	in.Hooks = slices.Concat(described, scripts)
+	if err := program.DescribeScripts(hooks, allowed); err != nil {
+		return err
+	}
+	if len(scripts) > 0 && len(allowed) == 0 {
+		note("A script cannot say what it writes, so only its watches are covered. Add each write and each call of kubectl with --allow VERBS:RESOURCE.")
+	}
+	if in.Settings, err = settingsOf(launch, hooks, note); err != nil || !in.HasWebhooks() {
+		return err
+	}
+	return in.checkWebhooks(ctx, launch, hooks, note)
+}
+
+// settingsOf includes the settings in the environment, which plan sees too: what is installed must be what was planned.
+func settingsOf(launch program.Launch, hooks []*program.Hook, note func(string)) (map[string]string, error) {
+	if _, err := launch.CheckInstallSettings(hooks); err != nil {
+		return nil, err
+	}
+	for _, h := range hooks {
+		if h.Description.Off != "" {
+			note(h.Description.Name + " is off, and gets no permissions; to turn it on, " + h.Description.Off + ".")
+		}
+	}
+	settings := map[string]string{}
+	for _, setting := range launch.Settings {
+		name, value, _ := strings.Cut(setting, "=")
+		settings[name] = value
+	}
+	for _, h := range hooks {
+		for _, declared := range h.Description.Settings {
+			value := os.Getenv(declared.Name)
+			if _, given := settings[declared.Name]; !given && value != "" && declared.Name != protocol.Operator {
+				settings[declared.Name] = value
+				note("Taking " + declared.Name + "=" + value + " from the environment.")
+			}
+		}
+	}
+	return settings, nil
+}
+
+// checkWebhooks refuses those that could not work together, and warns of any that can lock the cluster.
+func (in Installation) checkWebhooks(ctx context.Context, launch program.Launch, hooks []*program.Hook, note func(string)) error {
+	launch = launch.With(protocol.Namespace, in.Namespace)
+	var registry program.WebhookRegistry
+	for _, h := range hooks {
+		err := launch.Configure(ctx, h)
+		if launch.Addon && program.HasWebhooks(h) {
+			err = program.ErrAddonWebhooks
+		}
+		if err := cmp.Or(err, registry.Add(h)); err != nil {
+			return fmt.Errorf("%s: %w", h.Name, err)
+		}
+		for _, a := range h.Config.Admissions() {
+			if lock := a.Lock(in.Namespace); lock != "" {
+				note(h.Name + ": warning: " + lock + "; " + program.LockRemedy)
+			}
+		}
+	}
+	return nil
+}
+
+// Names returns what the hooks on lib/hook call themselves.
+func (in Installation) Names() (names []string) {
+	for _, h := range in.Hooks {
+		if h.Described {
+			names = append(names, h.Description.Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,58 @@
+package program
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hookset/hookset/lib/internal/tools/kube"
+)
+
+// An Entry is an operation, a step of a values patch or a metric, as a recording holds it.
+type Entry map[string]any
+
+// DecodeEntry returns nil for anything but an object.
+func DecodeEntry(raw json.RawMessage) Entry {
+	fields, _ := gjson.ParseBytes(raw).Value().(map[string]any)
+	return fields
+}
+
+// Subject returns the object that an operation creates, or else a stub of the one that it names.
+func (e Entry) Subject() kube.Object {
+	o := &unstructured.Unstructured{}
+	switch object := e["object"].(type) {
+	case map[string]any:
+		o.Object = object
+	case string:
+		if kube.CheckAliases([]byte(object)) == nil {
+			_ = yaml.Unmarshal([]byte(object), &o.Object) // broken text names no object, and fails when applied
+		}
+	default:
+		metadata := map[string]any{"name": e["name"], "namespace": e["namespace"]}
+		o.Object = map[string]any{"apiVersion": e["apiVersion"], "kind": e["kind"], "metadata": metadata}
+	}
+	return o
+}
+
+// Target names what an operation or a values step acts on, as in "JQPatch Node a" or "add /a/b".
+func (e Entry) Target() string {
+	if e["op"] != nil {
+		return fmt.Sprint(e["op"], " ", e["path"])
+	}
+	return fmt.Sprint(e["operation"], " ", kube.KeyOf(e.Subject()))
+}
+
+var pointerUnescaper = strings.NewReplacer("~1", "/", "~0", "~")
+
+// PointerKeys splits the JSON pointer of a values step.
+func PointerKeys(pointer string) []string {
+	keys := strings.Split(pointer, "/")[1:]
+	for i, key := range keys {
+		keys[i] = pointerUnescaper.Replace(key)
+	}
+	return keys
+}
