@@ -1,5 +1,5 @@
 # Sourced by the scripts beside it. Gets a real API server and bubblewrap, and builds the two operators.
-# hookctl fetches the same programs into the same folders; see lib/internal/tools/toolcache.
+# hookctl fetches the same programs into the same folders; see lib/internal/tools/host.
 # shellcheck shell=bash
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,13 +15,22 @@ import (
 // TestScripts runs each file in testdata/script against hookctl as go install leaves it: beside the hooks.
 func TestScripts(t *testing.T) {
 	bin := t.TempDir()
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", bin, ".", "../../hooks/...", "../../tests/internal/careless", "../../tests/internal/gate")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
 	root, err := filepath.Abs("../..")
 	if err != nil {
 		t.Fatal(err)
+	}
+	hooks, _ := filepath.Glob("../../hooks/*")
+	for _, pkg := range append(hooks, "../hookctl", "../../tests/internal/careless", "../../tests/internal/gate") {
+		// Unlike go build, go run keeps what it has linked in its cache.
+		if output, err := exec.Command("go", "run", "-ldflags=-s -w", "-exec=cp", pkg, bin).CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, output)
+		}
+	}
+	// go test does not know what the builds have read, but notices a change in a folder that the test has listed.
+	for _, sources := range []string{"hooks", "lib", "tests/internal"} {
+		if err := filepath.WalkDir(filepath.Join(root, sources), func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
+			t.Fatal(err)
+		}
 	}
 	// A script has its own HOME, and must not start Go's caches afresh there.
 	goEnv, err := exec.Command("go", "env", "GOCACHE", "GOMODCACHE", "GOFLAGS").Output()

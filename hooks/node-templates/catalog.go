@@ -6,13 +6,13 @@ import (
 	"slices"
 )
 
-// wishes are the union of a Node's templates.
-type wishes struct {
-	list   []wish
+// desiredItems are the union of a Node's templates.
+type desiredItems struct {
+	list   []desiredItem
 	places map[item]int
 }
 
-type wish struct {
+type desiredItem struct {
 	item
 	value    string
 	template string
@@ -27,13 +27,13 @@ type catalog struct {
 	byName    map[string][]int
 	unnamed   []int
 	// unions are kept by the numbers of their templates.
-	unions map[string]*wishes
+	unions map[string]*desiredItems
 	// hasMatched is by the templates' numbers.
 	hasMatched []bool
 }
 
 func newCatalog(templates []template) catalog {
-	c := catalog{templates: templates, byName: map[string][]int{}, unions: map[string]*wishes{}, hasMatched: make([]bool, len(templates))}
+	c := catalog{templates: templates, byName: map[string][]int{}, unions: map[string]*desiredItems{}, hasMatched: make([]bool, len(templates))}
 	for i, t := range templates {
 		if len(t.names) == 0 {
 			c.unnamed = append(c.unnamed, i)
@@ -45,9 +45,9 @@ func newCatalog(templates []template) catalog {
 	return c
 }
 
-func (c catalog) of(node string, has items) *wishes {
+func (c catalog) of(node string, observed items) *desiredItems {
 	labelOf := func(key string) (string, bool) {
-		value, exists := has[item{label, key}]
+		value, exists := observed[item{label, key}]
 		return value, exists
 	}
 	var matching []int
@@ -66,8 +66,8 @@ func (c catalog) of(node string, has items) *wishes {
 	return c.unions[string(key)]
 }
 
-func (c catalog) union(matching []int) *wishes {
-	union := &wishes{places: map[item]int{}}
+func (c catalog) union(matching []int) *desiredItems {
+	union := &desiredItems{places: map[item]int{}}
 	for _, number := range matching {
 		t := c.templates[number]
 		c.hasMatched[number] = true
@@ -76,7 +76,7 @@ func (c catalog) union(matching []int) *wishes {
 			switch {
 			case !isKnown:
 				union.places[i] = len(union.list)
-				union.list = append(union.list, wish{item: i, value: t.items[i], template: t.entry, isOversized: t.oversized[i]})
+				union.list = append(union.list, desiredItem{item: i, value: t.items[i], template: t.entry, isOversized: t.oversized[i]})
 			case union.list[at].value != t.items[i]:
 				union.list[at].disputedBy = t.entry
 			}

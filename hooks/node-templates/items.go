@@ -37,16 +37,16 @@ func (i item) compare(other item) int {
 type items map[item]string
 
 // read replaces the content by a Node's, so that one map serves a whole fleet.
-func (has items) read(node hook.Object) {
-	clear(has)
+func (observed items) read(node hook.Object) {
+	clear(observed)
 	for key, value := range node.Get(labels).ForEach {
-		has[item{label, key.Str}] = value.Str
+		observed[item{label, key.Str}] = value.Str
 	}
 	for key, value := range node.Get(annotations).ForEach {
-		has[item{annotation, key.Str}] = value.Str
+		observed[item{annotation, key.Str}] = value.Str
 	}
 	for entry := range node.List(taints) {
-		has[taintOf(entry)] = entry.Get("value").Str
+		observed[taintOf(entry)] = entry.Get("value").Str
 	}
 }
 

@@ -98,25 +98,25 @@ func (k keeper) apply(in *hook.Input, out *hook.Output, templates []template, fo
 	for i := range templates {
 		templates[i].findOversized(found)
 	}
-	wishes, records, has := newCatalog(templates), recordReader{}, items{}
+	desired, records, observed := newCatalog(templates), recordReader{}, items{}
 	// Whether these may lose their items depends on the whole fleet.
 	var losing []plan
 	for node := range in.Snapshot(k.nodes) {
-		has.read(node)
+		observed.read(node)
 		report := func(reason, message string) { found.add(node.Ref(), reason, message) }
-		owned, isGenuine := records.read(has)
+		owned, isGenuine := records.read(observed)
 		if !isGenuine {
 			report(forgedRecord, "the annotation "+recordKey+" does not match its digest, so nothing on the Node counts as owned")
 		}
-		p := plan{node, has, owned, reconcile(has, owned, wishes.of(node.Name(), has), report)}
+		p := plan{node, observed, owned, reconcile(observed, owned, desired.of(node.Name(), observed), report)}
 		if slices.ContainsFunc(p.steps, step.takesAway) {
-			p.has = maps.Clone(has)
+			p.observed = maps.Clone(observed)
 			losing = append(losing, p)
 		} else {
 			p.write(out, found)
 		}
 	}
-	keepItemsOf(wishes.unmatched(), losing, found)
+	keepItemsOf(desired.unmatched(), losing, found)
 	for _, p := range losing {
 		p.write(out, found)
 	}

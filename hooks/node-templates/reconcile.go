@@ -20,15 +20,15 @@ func (s step) takesAway() bool { return s.removes && s.changesNode }
 
 // A plan is what is to change on one Node.
 type plan struct {
-	node       hook.Object
-	has, owned items
-	steps      []step
+	node            hook.Object
+	observed, owned items
+	steps           []step
 }
 
 // reconcile decides on one Node.
-func reconcile(has, owned items, wanted *wishes, report func(reason, message string)) (steps []step) {
+func reconcile(observed, owned items, wanted *desiredItems, report func(reason, message string)) (steps []step) {
 	for _, w := range wanted.list {
-		current, exists := has[w.item]
+		current, exists := observed[w.item]
 		recorded, isOwned := owned[w.item]
 		switch {
 		case w.disputedBy != "":
@@ -50,7 +50,7 @@ func reconcile(has, owned items, wanted *wishes, report func(reason, message str
 	}
 	slices.SortFunc(unwanted, item.compare)
 	for _, i := range unwanted {
-		current, exists := has[i]
+		current, exists := observed[i]
 		steps = append(steps, step{edit: edit{item: i, removes: true}, changesNode: exists && current == owned[i]})
 	}
 	return steps

@@ -34,9 +34,9 @@ type decodedRecord struct {
 }
 
 // read returns nothing as owned for a record that is not genuine.
-func (r recordReader) read(has items) (owned items, isGenuine bool) {
-	text, hasRecord := has[recordItem]
-	digest, hasDigest := has[digestItem]
+func (r recordReader) read(observed items) (owned items, isGenuine bool) {
+	text, hasRecord := observed[recordItem]
+	digest, hasDigest := observed[digestItem]
 	if !hasRecord || !hasDigest {
 		return nil, hasRecord == hasDigest
 	}

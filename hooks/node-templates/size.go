@@ -17,26 +17,26 @@ const sizeRule = "a Node's annotations may have 256 KiB in all, and the hook's r
 const recordFrame = len(recordKey + `{"annotations":{},"labels":{},"taints":{}}`)
 
 // annotationBytes is what an item counts towards the limit, without its place in the record.
-func (has items) annotationBytes(i item) int {
-	if value, exists := has[i]; exists && i.kind == annotation {
+func (observed items) annotationBytes(i item) int {
+	if value, exists := observed[i]; exists && i.kind == annotation {
 		return len(i.key) + len(value)
 	}
 	return 0
 }
 
-func (has items) annotationGrowth(e edit) int {
+func (observed items) annotationGrowth(e edit) int {
 	if e.kind != annotation || e.removes {
-		return -has.annotationBytes(e.item)
+		return -observed.annotationBytes(e.item)
 	}
-	return len(e.key) + len(e.value) - has.annotationBytes(e.item)
+	return len(e.key) + len(e.value) - observed.annotationBytes(e.item)
 }
 
-func (has items) annotationBytesAfter(edits []edit) (size int) {
-	for i := range has {
-		size += has.annotationBytes(i)
+func (observed items) annotationBytesAfter(edits []edit) (size int) {
+	for i := range observed {
+		size += observed.annotationBytes(i)
 	}
 	for _, e := range edits {
-		size += has.annotationGrowth(e)
+		size += observed.annotationGrowth(e)
 	}
 	return size
 }
@@ -48,7 +48,7 @@ func recordBytes(i item, value string) int {
 
 // growth is how many bytes of annotations a step that sets an item adds.
 func (p plan) growth(s step) int {
-	growth := p.has.annotationGrowth(s.edit) + recordBytes(s.item, s.value)
+	growth := p.observed.annotationGrowth(s.edit) + recordBytes(s.item, s.value)
 	if recorded, isOwned := p.owned[s.item]; isOwned {
 		growth -= recordBytes(s.item, recorded)
 	}
@@ -57,7 +57,7 @@ func (p plan) growth(s step) int {
 
 // fittingEdits are those of the plan, without the steps for which the Node has no room.
 func (p plan) fittingEdits() (_ []edit, dropped []step) {
-	if edits := p.edits(); p.has.annotationBytesAfter(edits) <= maxAnnotationBytes {
+	if edits := p.edits(); p.observed.annotationBytesAfter(edits) <= maxAnnotationBytes {
 		return edits, nil
 	}
 	dropped = p.dropWhatDoesNotFit()
@@ -81,7 +81,7 @@ func (p *plan) dropWhatDoesNotFit() (dropped []step) {
 	}
 	slices.SortStableFunc(additions, func(a, b step) int { return cmp.Compare(growths[a.item], growths[b.item]) })
 
-	room := maxAnnotationBytes - recordFrame - p.has.annotationBytesAfter(removals.edits())
+	room := maxAnnotationBytes - recordFrame - p.observed.annotationBytesAfter(removals.edits())
 	isDropped := map[item]bool{}
 	for _, s := range additions {
 		if growth := growths[s.item]; growth <= max(room, 0) {

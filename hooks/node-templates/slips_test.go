@@ -141,11 +141,11 @@ func TestNoWriteEverPassesTheLimit(t *testing.T) {
 	wanted := newCatalog([]template{{entry: "t", items: items{{annotation, "a"}: "<é\n", {label, "b"}: "c", {taint, "d:NoSchedule"}: ""}}})
 	outcomes := map[int]bool{}
 	for range 300 {
-		has := items{{annotation, "theirs"}: strings.Repeat("x", maxAnnotationBytes-len("theirs")-random.IntN(150))}
-		p := plan{has: has, steps: reconcile(has, nil, wanted.of("a", has), nil)}
+		observed := items{{annotation, "theirs"}: strings.Repeat("x", maxAnnotationBytes-len("theirs")-random.IntN(150))}
+		p := plan{observed: observed, steps: reconcile(observed, nil, wanted.of("a", observed), nil)}
 		edits, dropped := p.fittingEdits()
 		outcomes[len(dropped)] = true
-		after := map[string]string{"theirs": has[item{annotation, "theirs"}]}
+		after := map[string]string{"theirs": observed[item{annotation, "theirs"}]}
 		for _, e := range edits {
 			if e.kind == annotation {
 				after[e.key] = e.value

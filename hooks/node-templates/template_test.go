@@ -153,12 +153,12 @@ func FuzzTemplate(f *testing.F) {
 				t.Errorf("%s=%q passes: %v", i, value, problems)
 			}
 		}
-		has := items{}
+		observed := items{}
 		for _, e := range recordEdits(nil, parsed.items) {
-			has[e.item] = e.value
+			observed[e.item] = e.value
 		}
-		if owned, isGenuine := (recordReader{}).read(has); !isGenuine || len(recordEdits(owned, parsed.items)) > 0 {
-			t.Errorf("the record %v reads back as %v", has, owned)
+		if owned, isGenuine := (recordReader{}).read(observed); !isGenuine || len(recordEdits(owned, parsed.items)) > 0 {
+			t.Errorf("the record %v reads back as %v", observed, owned)
 		}
 	})
 }

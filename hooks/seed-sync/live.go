@@ -87,7 +87,7 @@ func (l liveCluster) apply(ctx context.Context, c change) (stored object, err er
 	switch c.verb {
 	case create:
 		stored, err = resource.Create(ctx, c.object, metav1.CreateOptions{})
-	case rehearse:
+	case dryRunCreate:
 		stored, err = resource.Create(ctx, c.object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	case update:
 		stored, err = resource.Update(ctx, c.object, metav1.UpdateOptions{})

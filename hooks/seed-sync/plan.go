@@ -17,8 +17,8 @@ const (
 	remove verb = "delete"
 	// replace is a delete and a create.
 	replace verb = "replace"
-	// rehearse is a create that the server checks, and does not store.
-	rehearse verb = "rehearse"
+	// dryRunCreate is a create that the server checks, and does not store.
+	dryRunCreate verb = "dry-run create"
 )
 
 // A change is one write to a seed's cluster.

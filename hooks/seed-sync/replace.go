@@ -34,7 +34,7 @@ func (v *visit) replaceSecret(ctx context.Context, c cluster, replacement change
 	next.Object["data"] = replacement.object.Object["data"]
 
 	// Authorization, admission and validation all come before "it exists already".
-	_, err := c.apply(ctx, change{verb: rehearse, kind: secretKind, object: next})
+	_, err := c.apply(ctx, change{verb: dryRunCreate, kind: secretKind, object: next})
 	if err != nil && !errors.Is(err, errStale) {
 		return nil, fmt.Errorf("cannot %s on the seed, which is immutable or of another type: %w", replacement, err)
 	}

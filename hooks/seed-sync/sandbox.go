@@ -77,7 +77,7 @@ func (c *sandboxCluster) apply(_ context.Context, change change) (object, error)
 	next := change.object.DeepCopy()
 	taken := named(c.objectsOf(change.kind, next.GetNamespace()), next.GetName()) != nil
 	switch {
-	case change.verb == rehearse:
+	case change.verb == dryRunCreate:
 		return next, nil
 	case change.verb == create && taken:
 		return nil, errStale

@@ -43,7 +43,7 @@ func (v *visit) sync(ctx context.Context, c cluster, seen remote) (again bool, _
 
 func (v *visit) syncCopy(ctx context.Context, c cluster, p pair) (lost []string, err error) {
 	change, needed := planCopy(p, v.local)
-	if !needed || (p.current != nil && v.note.Settled[p.kind.name] == settlement(change, p.current)) {
+	if !needed || (p.current != nil && v.note.Settled[p.kind.name] == convergedDigest(change, p.current)) {
 		return nil, nil
 	}
 	write := v.write
@@ -59,14 +59,14 @@ func (v *visit) syncCopy(ctx context.Context, c cluster, p pair) (lost []string,
 		if v.note.Settled == nil {
 			v.note.Settled = map[string]string{}
 		}
-		v.note.Settled[p.kind.name] = settlement(change, stored)
+		v.note.Settled[p.kind.name] = convergedDigest(change, stored)
 	}
 	return lost, nil
 }
 
-// settlement stands for the fact that a change leads to this version of the copy. Only a write
+// convergedDigest stands for the fact that a change leads to this version of the copy. Only a write
 // can tell a default of the seed's CRD from drift, and this spares later runs that write.
-func settlement(c change, stored object) string {
+func convergedDigest(c change, stored object) string {
 	return digest(string(stored.GetUID()), stored.GetResourceVersion(), fingerprint(c.kind, c.object))
 }
 

@@ -52,10 +52,10 @@ func (b admissionBinding) answer(a *attempt) error {
 	case r.denial != "":
 		a.unsent = recording.Denied
 	case r.DryRun:
-		a.unsent = recording.Rehearsed
+		a.unsent = recording.DryRunRequest
 	}
 	if b.settings.dryRun {
-		r.soften(a)
+		r.allowInDryRun(a)
 	}
 	return nil
 }
@@ -142,7 +142,7 @@ func (r *admissionReview) masker(context *contextFile) *redact.Redactor {
 	}
 	for _, snapshot := range context.snapshots {
 		if snapshot.watch.policy().Guards() {
-			snapshot.teach(masker)
+			snapshot.registerCredentials(masker)
 		}
 	}
 	return masker
@@ -159,8 +159,8 @@ func (r *admissionReview) hideCredentials(context *contextFile) {
 	}
 }
 
-// soften is HOOKSET_DRY_RUN: the request passes as it is.
-func (r *admissionReview) soften(a *attempt) {
+// allowInDryRun is HOOKSET_DRY_RUN: the request passes as it is.
+func (r *admissionReview) allowInDryRun(a *attempt) {
 	if r.denial != "" {
 		r.warnings = append(r.warnings, "dry run: "+r.binding.bindingName()+" would deny this request: "+r.denial)
 		r.denial = ""

@@ -132,3 +132,78 @@ func ExampleConversion() {
 		return hook.Job{Webhooks: []hook.Webhook{conversion}}, nil
 	}})
 }
+
+// One struct names the fields to watch, and receives them.
+func ExampleDecode() {
+	type deployment struct {
+		Spec struct {
+			Replicas int `json:"replicas"`
+		} `json:"spec"`
+	}
+	deployments := hook.Watch{Name: "deployments", APIVersion: "apps/v1", Kind: "Deployment", Fields: hook.FieldsOf[deployment]()}
+
+	job := hook.Job{
+		Watches: []hook.Watch{deployments},
+		Run: func(in *hook.Input, out *hook.Output) error {
+			total := 0
+			for object := range in.Snapshot(deployments) {
+				decoded, err := hook.Decode[deployment](object)
+				if err != nil {
+					in.Log.Warn(err.Error()) // one bad object must not stop the others
+					continue
+				}
+				total += decoded.Spec.Replicas
+			}
+			out.Gauge("wanted_replicas", float64(total), nil)
+			return nil
+		},
+	}
+	hook.Main(hook.Hook{Name: "count-replicas", Setup: func(hook.Settings) (hook.Job, error) { return job, nil }})
+}
+
+// Each Greeting gets a ConfigMap with its own name. The library creates the ConfigMap, repairs it, and grants the rights for both.
+func ExampleOwn() {
+	text := hook.Field("spec", "text")
+	greetings := hook.Watch{Name: "greetings", APIVersion: "example.com/v1", Kind: "Greeting", Fields: hook.Fields{text}}.
+		WithConditions().
+		WithChildren(hook.Watch{Name: "configmaps", APIVersion: "v1", Kind: "ConfigMap"})
+
+	job := hook.Job{
+		Watches: []hook.Watch{greetings},
+		Run: func(in *hook.Input, out *hook.Output) error {
+			for greeting := range in.Snapshot(greetings) {
+				child := map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "data": map[string]string{"text": greeting.Text(text)}}
+				ready := hook.Own(out, greeting, child)
+				out.SetCondition(greeting, ready)
+			}
+			return nil
+		},
+	}
+	hook.Main(hook.Hook{Name: "greetings", Setup: func(hook.Settings) (hook.Job, error) { return job, nil }})
+}
+
+// A Deployment that names no team gets the label team=none, and one with more than ten replicas is refused.
+func ExampleAdmission() {
+	team, replicas := hook.Field("metadata", "labels", "team"), hook.Field("spec", "replicas")
+	admission := hook.Admission{
+		Name:              "deployments.example.com",
+		Rules:             []hook.Rule{{APIVersion: "apps/v1", Kind: "Deployment"}},
+		NamespaceSelector: []hook.LabelRule{{Key: "example.com/limited", Operator: "Exists"}},
+		Fields:            hook.Fields{team, replicas},
+		Mutate: func(_ *hook.Input, request hook.Request, deployment *hook.Mutation) error {
+			if !request.Object.Get(team).Exists() {
+				deployment.Change(hook.Set(team, "none"))
+			}
+			return nil
+		},
+		Validate: func(_ *hook.Input, request hook.Request, verdict *hook.Verdict) error {
+			if request.Object.Get(replicas).Int() > 10 {
+				verdict.Deny("spec.replicas must be at most 10")
+			}
+			return nil
+		},
+	}
+	hook.Main(hook.Hook{Name: "limit-deployments", Setup: func(hook.Settings) (hook.Job, error) {
+		return hook.Job{Webhooks: []hook.Webhook{admission}}, nil
+	}})
+}

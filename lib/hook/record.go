@@ -46,7 +46,7 @@ func (r *recorder) recording(name string, failure error) recording.Recording {
 	values := r.in.values.used()
 	if r.in.context != nil {
 		for _, snapshot := range r.in.context.snapshots {
-			snapshot.teach(&r.redactor)
+			snapshot.registerCredentials(&r.redactor)
 		}
 	}
 	if r.review != nil {
@@ -113,8 +113,8 @@ func (o Object) watched(slot int) string {
 	return string(o.appendWatched(nil, slot))
 }
 
-// teach gives a Redactor the snapshot's credentials.
-func (n *snapshot) teach(redactor *redact.Redactor) {
+// registerCredentials gives a Redactor the snapshot's credentials.
+func (n *snapshot) registerCredentials(redactor *redact.Redactor) {
 	policy := n.watch.policy()
 	for _, row := range n.rows {
 		object := Object{n, row}

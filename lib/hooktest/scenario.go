@@ -2,6 +2,7 @@
 //
 // A hook is named by the path of an executable in any language, of a folder of them, or of a Go package,
 // which is built. Under go test -cover, the runs of the package under test count towards its coverage.
+// go test runs a test again, and does not take it from its cache, if a hook's source has changed.
 // HOOKSET_ variables of the test's own environment do not reach it.
 //
 // Structs may gain fields in any release, so write their literals with keys.
@@ -63,33 +64,6 @@ type Step struct {
 	// system:masters. A change that a webhook denies is left out, and the scenario goes on; see [Result.Denials].
 	User   string
 	Groups []string
-}
-
-// Build builds a Go package, so that several scenarios can share the executable.
-func Build(t testing.TB, pkg string) string {
-	t.Helper()
-	return findOne(t, pkg).Path
-}
-
-func findOne(t testing.TB, hook string) *program.Hook {
-	t.Helper()
-	p, err := finder(t).FindOne(t.Context(), hook)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return p
-}
-
-func find(t testing.TB, hooks ...string) []*program.Hook {
-	t.Helper()
-	if len(hooks) == 0 {
-		hooks = []string{"."}
-	}
-	programs, err := finder(t).FindAll(t.Context(), hooks)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return programs
 }
 
 // Run runs the hooks until nothing changes. It ends the test if one fails, never settles, or makes

@@ -3,6 +3,7 @@ package bench
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -12,7 +13,7 @@ import (
 
 var must = programs.Must
 
-func TestMain(m *testing.M) { programs.Main(m) }
+func TestMain(m *testing.M) { os.Exit(programs.Main(m)) }
 
 // A cost is what one whole process took.
 type cost struct {

@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -34,27 +36,50 @@ func startFleet(t *testing.T) *stormy {
 	return &stormy{c, t, map[string][]string{}, map[string]bool{}}
 }
 
-// newOperator is slowed down, so that a fault falls into the middle of a batch. Only events and
-// retries can finish its work.
-func (s *stormy) newOperator() *operator.Operator {
-	return operator.Shell(s.t, s.Cluster, fleet.Hooks, eventsOnly, quickRetry, "HOOKSET_PROVIDER_ID=static:///{name}",
-		"OBJECT_PATCHER_KUBE_CLIENT_QPS=20", "OBJECT_PATCHER_KUBE_CLIENT_BURST=1")
+// newOperator can finish its work only through events and retries.
+func (s *stormy) newOperator(settings ...string) *operator.Operator {
+	return operator.Shell(s.t, s.Cluster, fleet.Hooks, append(settings, eventsOnly, quickRetry, "HOOKSET_PROVIDER_ID=static:///{name}")...)
 }
 
-func (s *stormy) awaitWrites(count int) {
+// slowly makes a batch last long enough to meet another writer.
+var slowly = []string{"OBJECT_PATCHER_KUBE_CLIENT_QPS=20", "OBJECT_PATCHER_KUBE_CLIENT_BURST=1"}
+
+// A hold keeps one hook's batch at its write to a Node, with most Nodes still to come.
+type hold struct {
+	reached  atomic.Bool
+	released chan struct{}
+}
+
+// holdBatches returns the holds in the order in which the operator runs the two hooks.
+func (s *stormy) holdBatches() []*hold {
+	taints, ids := &hold{released: make(chan struct{})}, &hold{released: make(chan struct{})}
+	s.HoldUpdates(node(fleet.Name(fleetSize/4)), func(ctx context.Context, request gjson.Result) {
+		h := taints
+		if request.Get("object."+providerID).Str != request.Get("oldObject."+providerID).Str {
+			h = ids
+		}
+		h.reached.Store(true)
+		select {
+		case <-h.released:
+		case <-ctx.Done():
+		}
+	})
+	return []*hold{taints, ids}
+}
+
+// midBatch calls fault while the batch is held.
+func (s *stormy) midBatch(h *hold, fault func()) {
 	s.t.Helper()
-	testcluster.Eventually(s.t, fmt.Sprint(count, " writes"), func() bool { return len(s.Writes()) >= count })
+	testcluster.Eventually(s.t, "a batch to reach its hold", h.reached.Load)
+	fault()
+	if len(s.unsettled()) == 0 {
+		s.t.Error("the work was done before the fault")
+	}
+	close(h.released)
 }
 
 func (s *stormy) unsettled() []gjson.Result {
 	return slices.DeleteFunc(s.List(node("")), func(n gjson.Result) bool { return fleet.Settled(n) || s.cloudNodes[n.Get("metadata.name").Str] })
-}
-
-func (s *stormy) expectMidBatch() {
-	s.t.Helper()
-	if len(s.unsettled()) == 0 {
-		s.t.Error("the work was done before the fault")
-	}
 }
 
 func (s *stormy) expectRightState() {
@@ -84,11 +109,9 @@ func (s *stormy) expectRightState() {
 func TestFaultOperatorKilledMidBatch(t *testing.T) {
 	s := startFleet(t)
 	op := s.newOperator()
-	for _, writes := range []int{fleetSize / 4, fleetSize + fleetSize/4} { // once in each hook's batch
+	for _, h := range s.holdBatches() {
 		op.Start()
-		s.awaitWrites(writes)
-		op.Kill()
-		s.expectMidBatch()
+		s.midBatch(h, op.Kill)
 	}
 	op.Start()
 	s.expectRightState()
@@ -96,16 +119,16 @@ func TestFaultOperatorKilledMidBatch(t *testing.T) {
 
 func TestFaultAPIServerRestarted(t *testing.T) {
 	s := startFleet(t)
+	holds := s.holdBatches()
+	close(holds[1].released)
 	op := s.newOperator().Start()
-	s.awaitWrites(fleetSize / 4)
-	s.Restart(func() { op.AwaitLog("connection refused") })
-	s.expectMidBatch()
+	s.midBatch(holds[0], func() { s.Restart(func() { op.AwaitLog("connection refused") }) })
 	s.expectRightState()
 }
 
 func TestFaultTwoOperators(t *testing.T) {
 	s := startFleet(t)
-	first, second := s.newOperator(), s.newOperator()
+	first, second := s.newOperator(slowly...), s.newOperator(slowly...)
 	first.Start()
 	second.Start()
 	s.expectRightState()
@@ -129,7 +152,7 @@ func TestStalledReplicaRedoesAChangeThatWasUndone(t *testing.T) {
 
 func TestFaultAnotherWriterOfTaints(t *testing.T) {
 	s := startFleet(t)
-	s.newOperator().Start()
+	s.newOperator(slowly...).Start()
 	// While the hooks work, each pass gives every Node a new taint and takes away an old one.
 	// It checks on the way that all of its earlier ones are still there.
 	for pass := 0; pass < 3 || len(s.unsettled()) > fleetSize/2; pass++ {
@@ -172,22 +195,27 @@ func (s *stormy) rotateTaints(name, added string) {
 
 func TestFaultNodesDeletedAndCreatedAgain(t *testing.T) {
 	s := startFleet(t)
+	holds := s.holdBatches()
 	s.newOperator().Start()
 	// In each hook's batch, replace Nodes that it has decided on and not yet reached.
-	for batch, begun := range [][2]string{{taintKeys, list(notReadyKey)}, {providerID, "static:///" + fleet.Name(0)}} {
-		s.Await(node(fleet.Name(0)), begun[0], begun[1])
-		for i := fleetSize - 1 - batch; i >= fleetSize/2; i -= 2 {
-			name := fleet.Name(i)
-			s.Delete(node(name))
-			s.cloudNodes[name] = i%4 < 2
-			if s.cloudNodes[name] {
-				s.Create(node(name), `{metadata: {labels: {node.deckhouse.io/type: CloudEphemeral}}, spec: {taints: [`+csiTaint+`]}}`)
-			} else {
-				s.Delete(csiNode(name))
-				programs.Must(t, fleet.Join(t.Context(), s.Cluster, i))
+	for batch, h := range holds {
+		s.midBatch(h, func() {
+			for i := fleetSize - 1 - batch; i >= fleetSize/2; i -= 2 {
+				s.replaceNode(i)
 			}
-		}
-		s.expectMidBatch()
+		})
 	}
 	s.expectRightState()
+}
+
+func (s *stormy) replaceNode(i int) {
+	name := fleet.Name(i)
+	s.Delete(node(name))
+	s.cloudNodes[name] = i%4 < 2
+	if s.cloudNodes[name] {
+		s.Create(node(name), `{metadata: {labels: {node.deckhouse.io/type: CloudEphemeral}}, spec: {taints: [`+csiTaint+`]}}`)
+	} else {
+		s.Delete(csiNode(name))
+		programs.Must(s.t, fleet.Join(s.t.Context(), s.Cluster, i))
+	}
 }

@@ -53,13 +53,15 @@ func TestMain(m *testing.M) {
 			_ = terminal.Close()
 		}
 	}
-	programs.Main(m)
+	status := programs.Main(m)
+	testcluster.StopIdle()
+	os.Exit(status)
 }
 
 func start(t *testing.T) *testcluster.Cluster {
 	t.Helper()
 	t.Parallel()
-	return testcluster.Start(t)
+	return testcluster.Borrow(t)
 }
 
 // list writes strings as gjson prints a list of them.

@@ -86,7 +86,7 @@ func TestSeedWithAnotherVersionOfTheCRD(t *testing.T) {
 		return `{type: object, properties: {status: ` + testcluster.AnySchema + `, spec: {type: object, properties: {
 			country: {type: string}, kubeconfig: ` + testcluster.AnySchema + `, ` + more + `}}}}`
 	}
-	master, remote := start(t), testcluster.Start(t)
+	master, remote := start(t), testcluster.Borrow(t)
 	seeds.Prepare(master)
 	remote.DefineKind(seed(""), schema(""))
 	remote.DefineKind(configuration, testcluster.AnySchema)

@@ -22,10 +22,10 @@ func TestFailingSeedsDoNotStopAHealthyOne(t *testing.T) {
 	standIn := func(handler http.HandlerFunc) string { return seeds.Kubeconfig(seeds.Serve(t, handler), "") }
 	failing := map[string]struct{ kubeconfig, cause string }{
 		"hangs":     {standIn(seeds.Hang), "no answer within 3s"},
-		"refuses":   {seeds.Kubeconfig(`server: "https://127.0.0.1:`+operator.FreePort(t)+`"`, ""), "connection refused"},
+		"refuses":   {seeds.Kubeconfig(`server: "https://127.0.0.1:`+operator.ReservePort(t)+`"`, ""), "connection refused"},
 		"forbids":   {remote.Kubeconfig("nobody"), "403 Forbidden"},
 		"untrusted": {seeds.Kubeconfig(`server: "`+elsewhere+`"`, ""), "certificate is not trusted"},
-		"no-crds":   {testcluster.Start(t).Kubeconfig("master", "system:masters"), "CRD seeds.kubermatic.k8c.io is not installed"},
+		"no-crds":   {testcluster.Borrow(t).Kubeconfig("master", "system:masters"), "CRD seeds.kubermatic.k8c.io is not installed"},
 		"redirects": {standIn(func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, elsewhere, http.StatusFound) }), "redirect"},
 		"floods":    {standIn(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 17<<20)) }), "exceeds 16 MiB"},
 		"echoes": {standIn(func(w http.ResponseWriter, r *http.Request) {

@@ -29,7 +29,7 @@ var (
 func startMasterAndSeed(t *testing.T) (master, remote *testcluster.Cluster, kubeconfig string) {
 	t.Helper()
 	master = start(t)
-	remote = testcluster.Start(t)
+	remote = testcluster.Borrow(t)
 	seeds.Prepare(master)
 	seeds.DefineKinds(remote)
 	master.Create(configuration, `{metadata: {labels: {tier: gold}, finalizers: [`+cleanupFinalizer+`]}, spec: {ui: {replicas: 2}, old: 1}}`)

@@ -128,7 +128,7 @@ func expectAdmission(t *testing.T, c *testcluster.Cluster, op *operator.Operator
 	op.AwaitMetric(`gadgets{hook="gate"} 1`)
 
 	expectAllIn(t, tryCreate(t, c, gadget("v1", "denied"), "spec: {shape: {width: 101}}"), "denied the request: 101 is too wide")
-	expectEqual(t, tryCreate(t, c, gadget("v1", "rehearsed"), "spec: {}", metav1.DryRunAll), "")
+	expectEqual(t, tryCreate(t, c, gadget("v1", "dry-run"), "spec: {}", metav1.DryRunAll), "")
 	expectAllIn(t, tryCreate(t, c, gadget("v1", "crash"), "spec: {pin: "+gadgetPin+"}"), "denied the request: Hook failed")
 	expectAllIn(t, c.Kubectl("", "patch", "gadgets.v1alpha1.example.com/a", "--type=merge", `--patch={"spec":{"size":5}}`).Stderr, "may not shrink from 11 to 5")
 	expectAllIn(t, c.Kubectl("", "get", "configmaps", "--output=name").OK(t), "configmap/saw-a\nconfigmap/taken\n")

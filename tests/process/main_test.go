@@ -3,6 +3,7 @@ package process
 
 import (
 	"encoding/json"
+	"os"
 	"strings"
 	"testing"
 
@@ -16,7 +17,7 @@ import (
 
 var must = programs.Must
 
-func TestMain(m *testing.M) { programs.Main(m) }
+func TestMain(m *testing.M) { os.Exit(programs.Main(m)) }
 
 // snapshots holds each binding's objects.
 type snapshots map[string][]map[string]any

@@ -76,7 +76,7 @@ func newOperator(t testing.TB, program string) *Operator {
 	// Not t.TempDir, whose long name can exceed what a socket's path may be.
 	dir, err := os.MkdirTemp("", "operator")
 	programs.Must(t, err)
-	o := &Operator{t: t, dir: dir, port: FreePort(t)}
+	o := &Operator{t: t, dir: dir, port: ReservePort(t)}
 	o.command = func() *exec.Cmd {
 		cmd := exec.Command(filepath.Join(os.Getenv(testcluster.OperatorsEnv), program), "start")
 		cmd.Env = o.env

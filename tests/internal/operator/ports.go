@@ -1,31 +1,33 @@
 package operator
 
 import (
-	"net"
-	"os"
+	"runtime"
 	"strconv"
-	"sync/atomic"
+	"syscall"
 	"testing"
+
+	"github.com/hookset/hookset/tests/internal/programs"
 )
 
-// These ports lie below those that Linux and macOS hand out by themselves. One of those could go to
-// another test's listener or connection before an operator has started, or while it is restarted.
-const firstPort, portCount = 20000, 12000
-
-var portsTried atomic.Int64
-
-// FreePort returns a loopback port that nothing listens on, and that no other test of this process gets.
-func FreePort(t testing.TB) string {
+// ReservePort returns a loopback port that refuses connections until a server in Go listens there. For as long as
+// the test runs, a socket stays bound to the port, so Linux hands it to nobody else. Both sockets have SO_REUSEADDR.
+// Other systems would not let the server listen, so there the port is released at once.
+func ReservePort(t testing.TB) string {
 	t.Helper()
-	// Test processes that run at the same time start far apart.
-	start := int64(os.Getpid()) * 997
-	for tried := portsTried.Add(1); tried <= portCount; tried = portsTried.Add(1) {
-		port := strconv.FormatInt(firstPort+(start+tried)%portCount, 10)
-		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
-			_ = listener.Close()
-			return port
-		}
+	syscall.ForkLock.RLock()
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	syscall.CloseOnExec(socket)
+	syscall.ForkLock.RUnlock()
+	programs.Must(t, err)
+	release := func() { _ = syscall.Close(socket) }
+	if runtime.GOOS == "linux" {
+		t.Cleanup(release)
+	} else {
+		defer release()
 	}
-	t.Fatal("no port is free")
-	return ""
+	programs.Must(t, syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1))
+	programs.Must(t, syscall.Bind(socket, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
+	address, err := syscall.Getsockname(socket)
+	programs.Must(t, err)
+	return strconv.Itoa(address.(*syscall.SockaddrInet4).Port)
 }

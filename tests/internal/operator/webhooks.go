@@ -31,7 +31,7 @@ func (o *Operator) StartWebhooks(cluster *testcluster.Cluster, deployment hook.R
 			continue
 		}
 		o.mount(cluster, deployment.Namespace, template.Get("spec"), server.prefix, server.folder)
-		ports[name] = FreePort(o.t)
+		ports[name] = ReservePort(o.t)
 		o.env = append(o.env, server.prefix+"LISTEN_ADDRESS=127.0.0.1", server.prefix+"LISTEN_PORT="+ports[name])
 		service := hook.Ref{APIVersion: "v1", Kind: "Service", Namespace: deployment.Namespace, Name: name}
 		cluster.Expect(service, "spec.selector", template.Get("metadata.labels").Raw)

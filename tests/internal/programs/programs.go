@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,15 +39,14 @@ var (
 	builds sync.Map
 )
 
-// Main runs a package's tests with a folder for the programs that they build.
-func Main(m *testing.M) {
+// Main runs a package's tests with a folder for the programs that they build, and returns their exit status.
+func Main(m *testing.M) int {
 	var err error
 	if binDir, err = os.MkdirTemp("", "hookset-bin"); err != nil {
 		panic(err)
 	}
-	code := m.Run()
-	_ = os.RemoveAll(binDir)
-	os.Exit(code)
+	defer func() { _ = os.RemoveAll(binDir) }()
+	return m.Run()
 }
 
 // Root returns a path under the module's root.
@@ -67,22 +67,29 @@ func Build(t testing.TB, pkg string) string {
 	t.Helper()
 	binary := filepath.Join(binDir, filepath.Base(pkg))
 	build, _ := builds.LoadOrStore(pkg, sync.OnceValue(func() error {
-		cmd := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, ".")
+		// Unlike go build, go run keeps what it has linked in its cache. The copy also starts faster than a file fresh from the linker.
+		cmd := exec.Command("go", "run", "-ldflags=-s -w", "-exec=cp", ".", binary)
 		cmd.Dir = Root(pkg)
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 		if output, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("building %s: %w\n%s", pkg, err, output)
 		}
-		// Installed as an image or a package would do it: a file fresh from the linker starts more slowly.
-		content, err := os.ReadFile(binary)
-		if err != nil {
-			return err
-		}
-		return errors.Join(os.Remove(binary), writeExecutable(binary, content))
+		return readSources()
 	}))
 	Must(t, build.(func() error)())
 	return binary
 }
+
+// readSources lists every folder of the module. go test takes a result from its cache only if the folders that the
+// test has listed are unchanged, and it does not know what the builds have read.
+var readSources = sync.OnceValue(func() error {
+	return filepath.WalkDir(Root(), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && entry.Name() == ".git" {
+			return fs.SkipDir
+		}
+		return err
+	})
+})
 
 // These hooks stand for a user's own.
 const (

@@ -39,8 +39,18 @@ type Cluster struct {
 	// AdminKubeconfig is the path of a kubeconfig whose requests are not recorded.
 	AdminKubeconfig string
 
-	t         testing.TB
-	server    *hooktest.Server
+	t testing.TB
+	*server
+	// home has kubectl's cache of kinds.
+	home string
+	// auditStart is the length of the audit log when the test got the server.
+	auditStart int64
+}
+
+// A server is the part of a Cluster that can serve one test after another.
+type server struct {
+	process   *hooktest.Server
+	config    *rest.Config
 	authority authority
 	client    dynamic.Interface
 	auditLog  string
@@ -54,32 +64,42 @@ func SkipUnlessSetUp(t testing.TB) {
 	}
 }
 
-// Start returns a cluster that stops with the test. The flags are added to the API server's.
+// Start returns a cluster on a server of its own, which stops with the test. The flags are added to the API server's.
 func Start(t testing.TB, flags ...string) *Cluster {
 	t.Helper()
 	SkipUnlessSetUp(t)
+	return startServer(t, flags...).clusterFor(t)
+}
+
+func startServer(t testing.TB, flags ...string) *server {
+	t.Helper()
 	dir := t.TempDir()
-	c := &Cluster{t: t, auditLog: filepath.Join(dir, "audit.log"), authority: newAuthority(t)}
-	c.server = hooktest.StartServer(t, append(flags,
-		"--client-ca-file="+programs.WriteFile(t, filepath.Join(dir, "clients.crt"), string(c.authority.encoded())),
+	s := &server{auditLog: filepath.Join(dir, "audit.log"), authority: newAuthority(t)}
+	s.process = hooktest.StartServer(t, append(flags,
+		"--client-ca-file="+programs.WriteFile(t, filepath.Join(dir, "clients.crt"), string(s.authority.encoded())),
 		"--audit-policy-file="+programs.WriteFile(t, filepath.Join(dir, "audit.yaml"), auditPolicy),
 		"--audit-log-maxsize=2000",
-		"--audit-log-path="+c.auditLog)...)
-	c.AdminKubeconfig = c.server.Kubeconfig
+		"--audit-log-path="+s.auditLog)...)
 	var err error
-	c.Config, err = clientcmd.BuildConfigFromFlags("", c.AdminKubeconfig)
+	s.config, err = clientcmd.BuildConfigFromFlags("", s.process.Kubeconfig)
 	programs.Must(t, err)
-	c.Config.QPS = -1
-	c.Config.WarningHandler = rest.NoWarnings{}
-	c.client, err = dynamic.NewForConfig(c.Config)
+	s.config.QPS = -1
+	s.config.WarningHandler = rest.NoWarnings{}
+	s.client, err = dynamic.NewForConfig(s.config)
 	programs.Must(t, err)
+	return s
+}
+
+func (s *server) clusterFor(t testing.TB) *Cluster {
+	c := &Cluster{Config: s.config, AdminKubeconfig: s.process.Kubeconfig, t: t, server: s, home: t.TempDir()}
+	c.auditStart = c.AuditSize()
 	return c
 }
 
 // Restart stops the API server, calls meanwhile, and starts it again on the same address and data.
 func (c *Cluster) Restart(meanwhile func()) {
 	c.t.Helper()
-	c.server.Restart(meanwhile)
+	c.process.Restart(meanwhile)
 }
 
 // A Request is one API call on an object, other than a watch, by a program under test.
@@ -92,7 +112,7 @@ type Request struct {
 // Requests returns all such calls so far.
 func (c *Cluster) Requests() (requests []Request) {
 	c.t.Helper()
-	for line := range strings.Lines(programs.ReadFile(c.t, c.auditLog)) {
+	for line := range strings.Lines(programs.ReadFile(c.t, c.auditLog)[c.auditStart:]) {
 		fields := gjson.GetMany(line, "verb", "objectRef.resource", "objectRef.name", "responseStatus.code", "stageTimestamp")
 		if fields[1].Exists() && fields[0].Str != "watch" {
 			requests = append(requests, Request{fields[0].Str, fields[1].Str, fields[2].Str, fields[3].Int(), fields[4].Time()})
@@ -123,9 +143,12 @@ func (c *Cluster) Writes() (writes []Request) {
 // Eventually waits for a condition. Its deadline only ends a test that would hang.
 func Eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !condition(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	deadline := time.Now().Add(2 * time.Minute)
+	for began := time.Now(); !condition(); began = time.Now() {
+		if began.After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
+		// A costly condition, such as one that starts a program, must leave the cores to what it waits for.
+		time.Sleep(min(max(time.Since(began), 50*time.Millisecond), time.Second))
 	}
 }

@@ -3,6 +3,7 @@ package testcluster
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -168,7 +169,12 @@ func (c *Cluster) define(ref hook.Ref, scope, openAPISchema string) {
 	c.Create(definitionOf(ref), fmt.Sprintf(`spec: {group: %s, scope: %s, names: {kind: %s, plural: %s}, versions: %s}`,
 		resource.Group, scope, ref.Kind, resource.Resource, versionsOf(ref, openAPISchema)))
 	c.AwaitKind(ref)
+	// In the first seconds of a CRD, an API server holds each new object back for two.
+	conditions := c.Get(definitionOf(ref)).Get("status.conditions").Raw
+	c.Patch(definitionOf(ref), "status: {conditions: "+timestamp.ReplaceAllString(conditions, "2020-01-01T00:00:00Z")+"}", "status")
 }
+
+var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]+Z`)
 
 // RedefineKind gives a kind of DefineKind another schema, which takes effect a moment later.
 func (c *Cluster) RedefineKind(ref hook.Ref, openAPISchema string) {

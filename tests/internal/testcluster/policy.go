@@ -1,12 +1,20 @@
 package testcluster
 
 import (
+	"context"
+	"encoding/base64"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/hookset/hookset/lib/hook"
 )
@@ -14,17 +22,45 @@ import (
 // Freeze makes an admission policy refuse every update of an existing object, until thaw is called.
 func (c *Cluster) Freeze(ref hook.Ref) (thaw func()) {
 	c.t.Helper()
-	return c.deny(ref, "UPDATE", fmt.Sprintf("object.metadata.name != '%s'", ref.Name), func() error {
-		_, err := c.Resource(ref).Patch(c.t.Context(), ref.Name, types.MergePatchType, []byte(`{"metadata":{"labels":{"probe":""}}}`),
-			metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
-		return err
+	return c.deny(ref, "UPDATE", fmt.Sprintf("object.metadata.name != '%s'", ref.Name), func() error { return c.updateInDryRun(ref) })
+}
+
+func (c *Cluster) updateInDryRun(ref hook.Ref) error {
+	_, err := c.Resource(ref).Patch(c.t.Context(), ref.Name, types.MergePatchType, []byte(`{"metadata":{"labels":{"probe":""}}}`),
+		metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
+	return err
+}
+
+// HoldUpdates makes each update of an existing object wait, in an admission webhook, until wait has returned.
+// The context ends when the API server gives up on the update.
+func (c *Cluster) HoldUpdates(ref hook.Ref, wait func(ctx context.Context, request gjson.Result)) {
+	c.t.Helper()
+	var inForce atomic.Bool
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		request := gjson.GetBytes(body, "request")
+		inForce.Store(true)
+		if !request.Get("dryRun").Bool() {
+			wait(r.Context(), request)
+		}
+		_, _ = fmt.Fprintf(w, `{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": {"uid": %q, "allowed": true}}`, request.Get("uid"))
+	}))
+	c.t.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
 	})
+	resource := resourceOf(ref)
+	c.Create(hook.Ref{APIVersion: "admissionregistration.k8s.io/v1", Kind: "ValidatingWebhookConfiguration", Name: "hold"}, fmt.Sprintf(`webhooks:
+- {name: hold.example.com, admissionReviewVersions: [v1], sideEffects: None, timeoutSeconds: 30, clientConfig: {url: %q, caBundle: %s},
+   rules: [{apiGroups: [%q], apiVersions: [%s], operations: [UPDATE], resources: [%s]}], matchConditions: [{name: one, expression: "request.name == '%s'"}]}`,
+		server.URL, base64.StdEncoding.EncodeToString(encodeCertificate(server.Certificate().Raw)), resource.Group, resource.Version, resource.Resource, ref.Name))
+	Eventually(c.t, "the webhook to take effect", func() bool { return c.updateInDryRun(ref) == nil && inForce.Load() })
 }
 
 // RefuseCreation makes an admission policy refuse every new object of ref's kind, until allow is called.
 func (c *Cluster) RefuseCreation(ref hook.Ref) (allow func()) {
 	c.t.Helper()
-	return c.deny(ref, "CREATE", "false", func() error { return c.rehearseCreation(ref) })
+	return c.deny(ref, "CREATE", "false", func() error { return c.createInDryRun(ref) })
 }
 
 func (c *Cluster) deny(ref hook.Ref, operation, unless string, probe func() error) (allow func()) {
@@ -48,11 +84,11 @@ func (c *Cluster) ExhaustQuota(ref hook.Ref) {
 	none := fmt.Sprintf(`{count/%s: "0"}`, resourceOf(ref).GroupResource())
 	c.Create(quota, "spec: {hard: "+none+"}")
 	c.Patch(quota, "status: {hard: "+none+", used: "+none+"}", "status") // no controller runs here
-	Eventually(c.t, "the quota to take effect", func() bool { return strings.Contains(fmt.Sprint(c.rehearseCreation(ref)), "exceeded quota") })
+	Eventually(c.t, "the quota to take effect", func() bool { return strings.Contains(fmt.Sprint(c.createInDryRun(ref)), "exceeded quota") })
 }
 
-// rehearseCreation makes an object that is valid as an Event too, since validation precedes admission.
-func (c *Cluster) rehearseCreation(ref hook.Ref) error {
+// createInDryRun makes an object that is valid as an Event too, since validation precedes admission.
+func (c *Cluster) createInDryRun(ref hook.Ref) error {
 	ref.Name = "probe"
 	probe, err := Object(ref, "involvedObject: {namespace: "+ref.Namespace+"}")
 	if err == nil {

@@ -14,6 +14,9 @@ import (
 	"testing"
 	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
@@ -62,8 +65,10 @@ func (c *Cluster) Kubeconfig(user string, groups ...string) string {
 // ServiceAccountKubeconfig returns a kubeconfig with a real token of the account.
 func (c *Cluster) ServiceAccountKubeconfig(namespace, name string) string {
 	c.t.Helper()
-	token := c.Kubectl("", "create", "token", name, "--namespace="+namespace).OK(c.t)
-	return c.kubeconfigWith(&clientcmdapi.AuthInfo{Token: strings.TrimSpace(token)})
+	accounts := kubernetes.NewForConfigOrDie(c.Config).CoreV1().ServiceAccounts(namespace)
+	request, err := accounts.CreateToken(c.t.Context(), name, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	programs.Must(c.t, err)
+	return c.kubeconfigWith(&clientcmdapi.AuthInfo{Token: request.Status.Token})
 }
 
 func (c *Cluster) kubeconfigWith(credentials *clientcmdapi.AuthInfo) string {
@@ -82,7 +87,7 @@ func (c *Cluster) kubeconfigWith(credentials *clientcmdapi.AuthInfo) string {
 func (c *Cluster) Kubectl(stdin string, args ...string) programs.Result {
 	c.t.Helper()
 	cmd := exec.Command(filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "kubectl"), args...)
-	cmd.Env = []string{"KUBECONFIG=" + c.AdminKubeconfig, "HOME=" + filepath.Dir(c.AdminKubeconfig)}
+	cmd.Env = []string{"KUBECONFIG=" + c.AdminKubeconfig, "HOME=" + c.home}
 	cmd.Stdin = strings.NewReader(stdin)
 	return programs.Finish(c.t, cmd)
 }

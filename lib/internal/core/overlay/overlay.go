@@ -1,6 +1,6 @@
 // Package overlay lays a wanted Kubernetes object over a live one, both as decoded JSON.
 //
-// What is wanted is set, what was wanted earlier is taken back, and all else stays. The earlier wish is
+// What is wanted is set, what was wanted earlier is taken back, and all else stays. The earlier object is
 // known from its outline, which has its keys and the identities of its lists' elements, but no values.
 // A hook links this package only if it has children.
 package overlay

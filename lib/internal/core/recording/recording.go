@@ -79,10 +79,10 @@ type Withheld struct {
 
 // These are the reasons for withholding.
 const (
-	DryRun    = "dry run"
-	Deferred  = "left to the next run"
-	Denied    = "the request is denied"
-	Rehearsed = "the request is a dry run"
+	DryRun        = "dry run"
+	Deferred      = "left to the next run"
+	Denied        = "the request is denied"
+	DryRunRequest = "the request is a dry run"
 )
 
 // Parse reads a recording. A bare binding context gives one with no FormatVersion and no outputs.

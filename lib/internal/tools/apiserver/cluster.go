@@ -61,12 +61,8 @@ func Open(ctx context.Context, shown *kube.State) (*Cluster, error) {
 	return c, nil
 }
 
-func (c *Cluster) connect(ctx context.Context) error {
-	config, err := c.restConfig(Admin)
-	if err != nil {
-		return err
-	}
-	config.UserAgent = "hookctl"
+func (c *Cluster) connect(ctx context.Context) (err error) {
+	config := c.restConfig(Admin)
 	if c.typed, err = kubernetes.NewForConfig(config); err != nil {
 		return err
 	}

@@ -34,12 +34,6 @@ type Activity struct {
 	Acted bool
 }
 
-// skipWrites keeps Reconcile from the objects of a state, which stay as given even if they were being deleted.
-func (c *Cluster) skipWrites(ctx context.Context) (err error) {
-	c.revision, err = c.store.revision(ctx)
-	return err
-}
-
 // Reconcile ends the deletion of Pods and Namespaces, which would wait for ever without a kubelet and controllers,
 // and keeps aggregated ClusterRoles filled.
 func (c *Cluster) Reconcile(ctx context.Context) (Activity, error) {
@@ -67,6 +61,7 @@ func (c *Cluster) Reconcile(ctx context.Context) (Activity, error) {
 	if !activity.Any {
 		return activity, nil
 	}
+	c.changed = true
 	if mayHaveDeleted || slices.ContainsFunc(activity.Written, func(key kube.Key) bool { return key.GroupKind == clusterRole }) {
 		if activity.Acted, err = c.aggregateRoles(ctx); err != nil {
 			return activity, err

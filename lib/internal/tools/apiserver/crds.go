@@ -34,6 +34,7 @@ func (c *Cluster) Define(ctx context.Context, kinds ...kube.Kind) error {
 			return fmt.Errorf("the CRD of %s does not serve the version %s", k.Kind, k.Version)
 		}
 		c.permissive[groupKind] = append(c.permissive[groupKind], k.Version)
+		k.Namespaced = c.shown.Kinds.IsNamespaced(k)
 		crd := permissiveCRD(k, c.permissive[groupKind])
 		c.expect(crd)
 		if err := c.write(ctx, crd); err != nil {

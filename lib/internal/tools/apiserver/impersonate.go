@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"github.com/hookset/hookset/lib/internal/tools/kube"
+	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 // As makes the changes of act as another user, who may do everything meanwhile. An empty name means the Admin.
@@ -18,11 +18,7 @@ func (c *Cluster) As(ctx context.Context, name string, groups []string, act func
 	if name == "" {
 		return act()
 	}
-	config, err := c.restConfig(Admin)
-	if err != nil {
-		return err
-	}
-	config.UserAgent = "hookctl"
+	config := c.restConfig(Admin)
 	config.Impersonate = rest.ImpersonationConfig{UserName: name, Groups: groups}
 	client, err := dynamic.NewForConfig(config)
 	if err != nil {
@@ -50,10 +46,5 @@ func (c *Cluster) bindAsAdmin(ctx context.Context, name string, config *rest.Con
 	if err := c.overwrite(ctx, binding); err != nil {
 		return err
 	}
-	account, err := kube.NewLive(config)
-	if err != nil {
-		return err
-	}
-	everything := kube.Kind{APIResource: metav1.APIResource{Group: "*", Name: "*"}}
-	return await(ctx, "the rights of "+name, func() (bool, error) { return account.May(ctx, "*", everything, "", "", "") })
+	return awaitRights(ctx, config, program.Need{Target: program.Target{APIVersion: "*/"}, Resource: "*", Verbs: []string{"*"}})
 }

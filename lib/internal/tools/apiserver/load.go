@@ -19,15 +19,16 @@ const writers = 8
 // restraints could refuse or change the other objects of a state, which are meant to exist already.
 var restraints = []string{"LimitRange", "ResourceQuota", "ValidatingAdmissionPolicyBinding"}
 
-// Load stores the objects that exist from the start. custom are their kinds, for those that lack a CRD.
-func (c *Cluster) Load(ctx context.Context, objects []kube.Object, custom []kube.Kind) error {
-	if err := c.add(ctx, objects, custom, writers); err != nil {
+// Load stores the objects that exist from the start.
+func (c *Cluster) Load(ctx context.Context, objects []kube.Object) (err error) {
+	if err := c.add(ctx, objects, writers); err != nil {
 		return err
 	}
 	if _, err := c.aggregateRoles(ctx); err != nil {
 		return err
 	}
-	if err := c.skipWrites(ctx); err != nil {
+	// Reconcile leaves these objects alone. They stay as given, even if they were being deleted.
+	if c.revision, err = c.store.revision(ctx); err != nil {
 		return err
 	}
 	return c.Sync(ctx)
@@ -35,18 +36,26 @@ func (c *Cluster) Load(ctx context.Context, objects []kube.Object, custom []kube
 
 // Add creates objects one by one, so that hooks see them in order. The next Sync shows them as they were given,
 // or as the server has them if they pass through webhooks. It passes over one that a webhook denies.
-func (c *Cluster) Add(ctx context.Context, objects []kube.Object, custom []kube.Kind) error {
+func (c *Cluster) Add(ctx context.Context, objects []kube.Object) error {
 	for _, o := range objects {
 		if !c.passesWebhooks(o) {
 			c.shown.Put(kube.KeyOf(o), o)
 		}
 	}
-	return c.add(ctx, objects, custom, 1)
+	return c.add(ctx, objects, 1)
 }
 
-func (c *Cluster) add(ctx context.Context, objects []kube.Object, custom []kube.Kind, atOnce int) error {
+func (c *Cluster) add(ctx context.Context, objects []kube.Object, atOnce int) error {
 	var crds, namespaces, nodes, others, last []kube.Object
+	var kinds []kube.Kind
 	for _, o := range objects {
+		kind, err := c.shown.Kinds.Of(o)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(kinds, func(other kube.Kind) bool { return other.Resource() == kind.Resource() }) {
+			kinds = append(kinds, kind)
+		}
 		switch key := kube.KeyOf(o); {
 		case c.isLeftOut(o):
 		case key.GroupKind == definition:
@@ -72,7 +81,7 @@ func (c *Cluster) add(ctx context.Context, objects []kube.Object, custom []kube.
 	if err := c.awaitKinds(ctx, defined); err != nil {
 		return err
 	}
-	if err := c.Define(ctx, custom...); err != nil {
+	if err := c.Define(ctx, kinds...); err != nil {
 		return err
 	}
 	missing, err := c.missingNamespaces(ctx, objects)

@@ -23,6 +23,8 @@ type mirror struct {
 	stored kube.Objects
 	// expected holds the keys whose next state is hookctl's own doing.
 	expected map[kube.Key]bool
+	// changed is set if Reconcile has seen a write since the last Sync.
+	changed bool
 	// versions are those in which the user has given each kind.
 	versions map[schema.GroupKind]string
 	// otherVersions holds the objects that were first given in another one.
@@ -77,8 +79,15 @@ func (c *Cluster) oneVersionOfEach() (kinds []kube.Kind) {
 	return kinds
 }
 
+// IsSynced reports whether Sync would have had nothing to do at the last Reconcile.
+func (m *mirror) IsSynced() bool { return m.stored != nil && !m.changed && len(m.expected) == 0 }
+
 // Sync reads every object, whoever has written it, and brings the shown cluster up to date.
 func (c *Cluster) Sync(ctx context.Context) error {
+	if _, err := c.Reconcile(ctx); err != nil || c.IsSynced() {
+		return err
+	}
+	c.changed = false
 	if err := c.discover(ctx); err != nil {
 		return err
 	}

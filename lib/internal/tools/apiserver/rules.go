@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/client-go/rest"
 
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
@@ -40,20 +41,16 @@ func (c *Cluster) Grant(ctx context.Context, rbac []runtime.Object, needs []prog
 		}
 		c.granted = append(c.granted, o)
 	}
-	return c.awaitRights(ctx, needs)
+	return awaitRights(ctx, c.restConfig(Operator), needs...)
 }
 
-func (c *Cluster) awaitRights(ctx context.Context, needs []program.Need) error {
-	config, err := c.restConfig(Operator)
-	if err != nil {
-		return err
-	}
+func awaitRights(ctx context.Context, config *rest.Config, needs ...program.Need) error {
 	account, err := kube.NewLive(config)
 	if err != nil {
 		return err
 	}
 	for _, need := range needs {
-		err := await(ctx, "the generated RBAC to take effect", func() (bool, error) {
+		err := await(ctx, "new roles to take effect", func() (bool, error) {
 			return account.May(ctx, need.Verbs[0], need.AssumedKind(), need.Subresource, need.Namespace, need.Name)
 		})
 		if err != nil {

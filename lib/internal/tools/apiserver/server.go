@@ -144,11 +144,7 @@ func (s *Server) startAPIServer(ctx context.Context) (err error) {
 
 // checkReady also waits for the namespaces that the API server makes a moment after it is ready.
 func (s *Server) checkReady(ctx context.Context) error {
-	config, err := s.restConfig(Admin)
-	if err != nil {
-		return err
-	}
-	client, err := discovery.NewDiscoveryClientForConfig(config)
+	client, err := discovery.NewDiscoveryClientForConfig(s.restConfig(Admin))
 	if err != nil {
 		return err
 	}

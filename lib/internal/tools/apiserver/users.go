@@ -24,46 +24,36 @@ const (
 // AccountName is the name of the Operator's ServiceAccount, and of its namespace. Neither object exists.
 const AccountName = "hookctl"
 
+const certificateFile = "apiserver.crt"
+
 // Token is a user's bearer token.
 func (s *Server) Token(user User) string { return s.tokens[user] }
 
 // Certificate is what a client must trust.
-func (s *Server) Certificate() ([]byte, error) { return os.ReadFile(s.path("apiserver.crt")) }
+func (s *Server) Certificate() ([]byte, error) { return os.ReadFile(s.path(certificateFile)) }
 
 // WriteKubeconfig writes a file that knows this cluster and no other.
 func (s *Server) WriteKubeconfig(path string, user User) error {
-	config, err := s.kubeconfig(user)
+	const name = "hookset"
+	certificate, err := s.Certificate()
 	if err != nil {
 		return err
 	}
-	content, err := clientcmd.Write(config)
+	content, err := clientcmd.Write(clientcmdapi.Config{
+		CurrentContext: name,
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: s.restConfig(user).Host, CertificateAuthorityData: certificate}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: s.tokens[user]}},
+	})
 	if err != nil {
 		return err
 	}
 	return os.WriteFile(path, content, 0o600)
 }
 
-func (s *Server) kubeconfig(user User) (clientcmdapi.Config, error) {
-	const name = "hookset"
-	certificate, err := s.Certificate()
-	return clientcmdapi.Config{
-		CurrentContext: name,
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: "https://" + net.JoinHostPort(host.Loopback, s.Port), CertificateAuthorityData: certificate}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: s.tokens[user]}},
-	}, err
-}
-
-func (s *Server) restConfig(user User) (*rest.Config, error) {
-	kubeconfig, err := s.kubeconfig(user)
-	if err != nil {
-		return nil, err
+func (s *Server) restConfig(user User) *rest.Config {
+	return &rest.Config{
+		Host: "https://" + net.JoinHostPort(host.Loopback, s.Port), TLSClientConfig: rest.TLSClientConfig{CAFile: s.path(certificateFile)},
+		BearerToken: s.tokens[user], UserAgent: "hookctl", QPS: -1, WarningHandler: rest.NoWarnings{},
 	}
-	config, err := clientcmd.NewDefaultClientConfig(kubeconfig, nil).ClientConfig()
-	if err != nil {
-		return nil, err
-	}
-	config.QPS = -1
-	config.WarningHandler = rest.NoWarnings{}
-	return config, nil
 }

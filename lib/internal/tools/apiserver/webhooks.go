@@ -50,10 +50,14 @@ func (c *Cluster) CallWebhooks(ctx context.Context, webhooks Webhooks) error {
 	if err := c.Restart(ctx, func() {}); err != nil {
 		return err
 	}
-	return await(ctx, "the API server to serve its kinds again", func() (bool, error) {
+	err := await(ctx, "the API server to serve its kinds again", func() (bool, error) {
 		isUp := c.discover(ctx) == nil // the first request may find a connection to the old process
 		return isUp && len(c.Kinds.Served()) >= served, nil
 	})
+	if err != nil {
+		return err
+	}
+	return c.Sync(ctx)
 }
 
 // DropAdmission removes the admission webhooks of an earlier operator, which would refuse what the next one writes at its start.

@@ -26,6 +26,8 @@ type Resolver struct {
 	guessed     []Kind
 	// plurals are for guesses. Their kinds are in lower case.
 	plurals map[schema.GroupKind]string
+	// namespaced says, for each guess of which an object has been seen, whether any had a namespace.
+	namespaced map[schema.GroupKind]bool
 }
 
 // Served returns the kinds that the cluster had at the last Discover, with the preferred version of each first.
@@ -126,7 +128,21 @@ func (r *Resolver) Resolve(apiVersion, name string) (Kind, error) {
 }
 
 // Of returns an object's kind.
-func (r *Resolver) Of(o Object) (Kind, error) { return r.resolve(o.GetAPIVersion(), o.GetKind()) }
+func (r *Resolver) Of(o Object) (Kind, error) {
+	kind, err := r.resolve(o.GetAPIVersion(), o.GetKind())
+	if kind.Guessed {
+		r.namespaced[kind.GroupKind()] = r.namespaced[kind.GroupKind()] || o.GetNamespace() != ""
+	}
+	return kind, err
+}
+
+// IsNamespaced goes by the objects that Of has been given, if the kind is a guess.
+func (r *Resolver) IsNamespaced(kind Kind) bool {
+	if namespaced, seen := r.namespaced[kind.GroupKind()]; seen && kind.Guessed {
+		return namespaced
+	}
+	return kind.Namespaced
+}
 
 func (r *Resolver) resolve(apiVersion, name string) (Kind, error) {
 	kind, known := r.Known(apiVersion, name)
@@ -140,6 +156,9 @@ func (r *Resolver) resolve(apiVersion, name string) (Kind, error) {
 		return Kind{}, err
 	}
 	kind = r.Assume(apiVersion, name)
+	if r.guessed == nil {
+		r.namespaced = map[schema.GroupKind]bool{}
+	}
 	r.guessed = append(r.guessed, kind)
 	return kind, nil
 }

@@ -91,9 +91,14 @@ func (e *Engine) Apply(_ context.Context, edits simulate.Edits) (kube.ChangeSet,
 	if e.server.webhooks != nil {
 		e.server.webhooks.user = edits.User
 	}
-	err := e.server.apply(edits)
+	for _, edit := range edits.List {
+		// A denial is a result of the step, and no failure.
+		if err := e.server.apply(edit); err != nil && !errors.As(err, new(program.Denial)) {
+			return e.server.state.TakeChanges(), fmt.Errorf("%s: %w", kube.KeyOf(edit.Object), err)
+		}
+	}
 	e.server.clock = cmp.Or(edits.Now, e.server.clock)
-	return e.server.state.TakeChanges(), err
+	return e.server.state.TakeChanges(), nil
 }
 
 // Convert calls the conversion webhooks.
@@ -102,12 +107,7 @@ func (e *Engine) Convert(_ context.Context, objects []kube.Object, to kube.Kind)
 }
 
 // AsGiven keeps a uid that a child names.
-func (e *Engine) AsGiven(o kube.Object) kube.Object {
-	if e.server == nil {
-		return o
-	}
-	return e.server.asGiven(o)
-}
+func (e *Engine) AsGiven(o kube.Object) kube.Object { return e.server.asGiven(o) }
 
 // Settle works off every queue. Under addon-operator, changed values bring the Helm bindings again.
 func (e *Engine) Settle(ctx context.Context, crontabs []string) (kube.ChangeSet, error) {

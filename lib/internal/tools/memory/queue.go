@@ -46,7 +46,10 @@ func (q *queue) enqueue(allowFailure bool, contexts ...bindingcontext.BindingCon
 func (q *queue) observe(ctx context.Context, changes []kube.Change, triggers map[kube.Key]bool) (err error) {
 	contexts := make([][][]bindingcontext.BindingContext, len(q.bindings))
 	for i, b := range q.bindings {
-		if contexts[i], err = b.observe(ctx, changes); err != nil {
+		if err = b.followNamespaces(ctx, changes); err == nil {
+			contexts[i], err = b.observe(ctx, changes)
+		}
+		if err != nil {
 			return fmt.Errorf("binding %q of %s: %w", b.BindingName, q.hook.Name, err)
 		}
 	}
@@ -68,15 +71,6 @@ func (q *queue) groupSynchronizesAfter(i int) bool {
 	}
 	next := q.bindings[i+1]
 	return next.Group == q.bindings[i].Group && next.ExecuteHookOnSynchronization
-}
-
-func (q *queue) followNamespaces(ctx context.Context, changes []kube.Change) error {
-	for _, b := range q.bindings {
-		if err := b.followNamespaces(ctx, changes); err != nil {
-			return fmt.Errorf("binding %q of %s: %w", b.BindingName, q.hook.Name, err)
-		}
-	}
-	return nil
 }
 
 func (q *queue) enqueueSchedules(crontabs []string) {

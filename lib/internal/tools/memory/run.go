@@ -85,9 +85,6 @@ func (e *Engine) deliverEvents(ctx context.Context) error {
 	triggers := map[kube.Key]bool{}
 	for _, q := range e.queues {
 		e.journal.Progress("filtering %d changes for %s", len(changes), q.hook.Name)
-		if err := q.followNamespaces(ctx, changes); err != nil {
-			return err
-		}
 		if err := q.observe(ctx, changes, triggers); err != nil {
 			return err
 		}

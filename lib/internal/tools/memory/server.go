@@ -2,8 +2,6 @@ package memory
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"reflect"
 	"time"
 
@@ -11,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hookset/hookset/lib/internal/tools/kube"
-	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/simulate"
 )
 
@@ -64,66 +61,45 @@ func (s *server) store(key kube.Key, next kube.Object) {
 	}
 }
 
-// apply makes the changes that do not come from the operator. A denial is a result of the step, and no failure.
-func (s *server) apply(edits simulate.Edits) error {
-	unlessDenied := func(o kube.Object, edit func(kube.Kind, kube.Object) error) error {
-		kind, err := s.state.Kinds.Of(o)
+// apply makes a change that does not come from the operator. A new object keeps all that it has, such as its
+// uid and status, and a patch reaches the status too.
+func (s *server) apply(edit simulate.Edit) error {
+	kind, err := s.state.Kinds.Of(edit.Object)
+	if err != nil {
+		return err
+	}
+	if edit.Deletes {
+		return s.requestDeletion(request{operation: "DELETE", kind: kind, old: edit.Object}, nil)
+	}
+	if edit.MergePatch == nil {
+		next, err := s.review(request{operation: "CREATE", kind: kind, object: edit.Object}, kind.Version, asItIs)
 		if err == nil {
-			err = edit(kind, o)
+			s.store(kube.KeyOf(next), s.identified(next, s.now()))
 		}
-		if _, isDenial := errors.AsType[program.Denial](err); isDenial || err == nil {
-			return nil
-		}
-		return fmt.Errorf("%s: %w", kube.KeyOf(o), err)
+		return err
 	}
-	for _, o := range edits.Create {
-		if err := unlessDenied(o, s.add); err != nil {
-			return err
-		}
-	}
-	for _, patch := range edits.Patch {
-		if err := unlessDenied(patch.Object, func(kind kube.Kind, o kube.Object) error { return s.merge(kind, o, patch.Merge) }); err != nil {
-			return err
-		}
-	}
-	for _, o := range edits.Delete {
-		if err := unlessDenied(o, s.requestDeletion); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// add creates an object with all that it has, such as its uid and status.
-func (s *server) add(kind kube.Kind, o kube.Object) error {
-	next, err := s.review(request{operation: "CREATE", kind: kind, object: o}, kind.Version, asItIs)
-	if err == nil {
-		s.store(kube.KeyOf(next), s.identified(next, s.now()))
-	}
-	return err
-}
-
-// merge patches the existing object that o names, status included.
-func (s *server) merge(kind kube.Kind, o kube.Object, patch []byte) error {
-	stored := s.state.Objects[kube.KeyOf(o)]
+	stored := s.state.Objects[kube.KeyOf(edit.Object)]
 	s.ids.note(stored)
 	current, err := s.inVersion(stored, kind, kind.Version)
 	if err != nil {
 		return err
 	}
-	next, err := kind.Merge(current, patch)
+	next, err := kind.Merge(current, edit.MergePatch)
 	if err == nil {
 		_, err = s.update(request{operation: "UPDATE", kind: kind, object: next, old: current}, stored)
 	}
 	return err
 }
 
-func (s *server) requestDeletion(kind kube.Kind, o kube.Object) error {
-	_, err := s.review(request{operation: "DELETE", kind: kind, old: o}, "", asItIs)
-	if err == nil {
-		s.delete(kube.KeyOf(o))
+func (s *server) requestDeletion(r request, policy *metav1.DeletionPropagation) error {
+	if _, err := s.review(r, "", asItIs); err != nil {
+		return err
 	}
-	return err
+	if policy != nil && *policy == metav1.DeletePropagationOrphan {
+		s.orphanChildren(r.old.GetUID())
+	}
+	s.delete(kube.KeyOf(r.old))
+	return nil
 }
 
 // delete deletes an object, or marks one that has finalizers. A Namespace takes its objects with it.

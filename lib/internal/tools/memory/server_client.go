@@ -200,14 +200,7 @@ func (r resource) Delete(ctx context.Context, name string, options metav1.Delete
 	if err != nil {
 		return err
 	}
-	if _, err := r.server.review(r.request("DELETE", nil, current), "", asItIs); err != nil {
-		return err
-	}
-	if policy := options.PropagationPolicy; policy != nil && *policy == metav1.DeletePropagationOrphan {
-		r.server.orphanChildren(current.GetUID())
-	}
-	r.server.delete(kube.KeyOf(current))
-	return nil
+	return r.server.requestDeletion(r.request("DELETE", nil, current), options.PropagationPolicy)
 }
 
 func (s *server) storeUnlessFinalized(next kube.Object) {

@@ -19,23 +19,23 @@ type identities struct {
 	count int
 	// taken holds each uid that an object or an owner reference has had.
 	taken map[types.UID]bool
-	// lent holds, by uid, the metadata that an object was given although its file had none.
-	lent map[types.UID][]string
+	// added holds, by uid, the metadata that an object was given although its file had none.
+	added map[types.UID][]string
 	// stamped holds the objects whose creationTimestamp is from the server.
-	stamped map[incarnation]bool
+	stamped map[instance]bool
 	// dependents holds each object that has ever named an owner.
 	dependents map[types.UID]map[kube.Key]bool
 }
 
-// An incarnation has the key too, since hand-written objects may share a uid.
-type incarnation struct {
+// An instance has the key too, since hand-written objects may share a uid.
+type instance struct {
 	kube.Key
 	uid types.UID
 }
 
 func newIdentities() *identities {
 	return &identities{
-		taken: map[types.UID]bool{}, lent: map[types.UID][]string{}, stamped: map[incarnation]bool{}, dependents: map[types.UID]map[kube.Key]bool{},
+		taken: map[types.UID]bool{}, added: map[types.UID][]string{}, stamped: map[instance]bool{}, dependents: map[types.UID]map[kube.Key]bool{},
 	}
 }
 
@@ -67,18 +67,18 @@ func (i *identities) next() types.UID {
 }
 
 func (s *server) identified(o kube.Object, now metav1.Time) kube.Object {
-	var lent []string
+	var added []string
 	given := kube.Without(o)
 	if o.GetUID() == "" {
 		given.SetUID(s.ids.next())
-		lent = append(lent, "uid")
+		added = append(added, "uid")
 	}
 	if o.GetGeneration() == 0 && s.countsGenerations(o) {
 		given.SetGeneration(1)
-		lent = append(lent, "generation")
+		added = append(added, "generation")
 	}
-	if len(lent) > 0 {
-		s.ids.lent[given.GetUID()] = lent
+	if len(added) > 0 {
+		s.ids.added[given.GetUID()] = added
 	}
 	if o.GetCreationTimestamp().Time.IsZero() {
 		s.stampCreation(given, now)
@@ -90,20 +90,20 @@ func (s *server) now() metav1.Time { return metav1.NewTime(cmp.Or(s.clock, time.
 
 func (s *server) stampCreation(o kube.Object, now metav1.Time) {
 	o.SetCreationTimestamp(now)
-	s.ids.stamped[incarnation{kube.KeyOf(o), o.GetUID()}] = true
+	s.ids.stamped[instance{kube.KeyOf(o), o.GetUID()}] = true
 }
 
 // asGiven leaves out the uid and generation that an object's file did not have, unless a child names that uid.
 // It leaves out the server's own creationTimestamp too, so that each run shows the same.
 func (s *server) asGiven(o kube.Object) kube.Object {
-	var lent []string
+	var added []string
 	if len(s.ids.dependents[o.GetUID()]) == 0 {
-		lent = slices.Clip(s.ids.lent[o.GetUID()])
+		added = slices.Clip(s.ids.added[o.GetUID()])
 	}
-	if s.ids.stamped[incarnation{kube.KeyOf(o), o.GetUID()}] {
-		lent = append(lent, "creationTimestamp")
+	if s.ids.stamped[instance{kube.KeyOf(o), o.GetUID()}] {
+		added = append(added, "creationTimestamp")
 	}
-	return kube.Without(o, lent...)
+	return kube.Without(o, added...)
 }
 
 // countsGenerations is true for custom kinds, and for the built-in ones whose controllers report observedGeneration.

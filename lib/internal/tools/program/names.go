@@ -11,11 +11,11 @@ func distinguish(hooks []*Hook) error {
 	seen := map[string]bool{}
 	longest := 0
 	for _, h := range hooks {
-		if seen[h.origin()] {
+		if seen[h.Origin()] {
 			return fmt.Errorf("the hook %s is given twice", h.Name)
 		}
-		seen[h.origin()] = true
-		longest = max(longest, strings.Count(h.origin(), "/"))
+		seen[h.Origin()] = true
+		longest = max(longest, strings.Count(h.Origin(), "/"))
 	}
 	for parts := 1; parts <= longest+1; parts++ {
 		users := map[string]int{}
@@ -24,7 +24,7 @@ func distinguish(hooks []*Hook) error {
 		}
 		for _, h := range hooks {
 			if users[h.Name] > 1 {
-				elements := strings.Split(h.origin(), "/")
+				elements := strings.Split(h.Origin(), "/")
 				h.Name = strings.Join(elements[max(0, len(elements)-parts):], "/")
 			}
 		}
@@ -32,8 +32,8 @@ func distinguish(hooks []*Hook) error {
 	return nil
 }
 
-// origin is the path of the executable, or of the package that it was built from.
-func (h *Hook) origin() string {
+// Origin is the path of the executable, or of the package that it was built from.
+func (h *Hook) Origin() string {
 	if h.source.name != "" {
 		return filepath.Join(h.source.dir, h.source.name)
 	}

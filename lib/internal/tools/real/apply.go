@@ -3,6 +3,7 @@ package real
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/hookset/hookset/lib/internal/tools/apiserver"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
@@ -15,23 +16,24 @@ func (e *Engine) Apply(ctx context.Context, edits simulate.Edits) (kube.ChangeSe
 	e.sim.Launch = e.sim.Launch.At(edits.Now)
 	e.answerer.use(e.sim.Launch)
 	err := e.cluster.As(ctx, edits.User.Name, edits.User.Groups, func() error {
-		namespaces, others := splitNamespaces(edits)
-		if err := e.edit(ctx, namespaces); err != nil {
-			return err
+		isOther := func(edit simulate.Edit) bool {
+			return edit.Deletes || kube.KeyOf(edit.Object).GroupKind != kube.NamespaceKind
 		}
-		if len(namespaces.Create)+len(namespaces.Patch) > 0 {
-			if err := e.awaitNamespaces(ctx); err != nil {
+		if namespaces := slices.DeleteFunc(slices.Clone(edits.List), isOther); len(namespaces) > 0 {
+			if err := e.editNamespaces(ctx, namespaces); err != nil {
 				return err
 			}
 		}
-		return e.edit(ctx, others)
+		return e.edit(ctx, slices.DeleteFunc(edits.List, func(edit simulate.Edit) bool { return !isOther(edit) }))
 	})
-	e.unsynced = true // also if the edits have changed nothing, so that the cluster stops expecting them
 	return e.finish(ctx, err)
 }
 
-// awaitNamespaces lets the label selectors of bindings and webhooks see the Namespaces as they are now.
-func (e *Engine) awaitNamespaces(ctx context.Context) error {
+// editNamespaces returns once the label selectors of bindings and webhooks see the Namespaces as they are now.
+func (e *Engine) editNamespaces(ctx context.Context, edits []simulate.Edit) error {
+	if err := e.edit(ctx, edits); err != nil {
+		return err
+	}
 	e.operator.Send(operator.Command{AwaitSnapshots: true})
 	if err := e.awaitReport(ctx, operator.Reached); err != nil {
 		return err
@@ -39,44 +41,23 @@ func (e *Engine) awaitNamespaces(ctx context.Context) error {
 	return e.cluster.AwaitIdle(ctx, e.operator.Process)
 }
 
-func splitNamespaces(edits simulate.Edits) (namespaces, others simulate.Edits) {
-	partFor := func(o kube.Object) *simulate.Edits {
-		if kube.KeyOf(o).GroupKind == kube.NamespaceKind {
-			return &namespaces
-		}
-		return &others
-	}
-	for _, o := range edits.Create {
-		part := partFor(o)
-		part.Create = append(part.Create, o)
-	}
-	for _, patch := range edits.Patch {
-		part := partFor(patch.Object)
-		part.Patch = append(part.Patch, patch)
-	}
-	others.Delete = edits.Delete
-	return namespaces, others
-}
-
 // edit passes over a denial, of which the webhook's own run has told.
-func (e *Engine) edit(ctx context.Context, edits simulate.Edits) error {
-	if len(edits.Create) > 0 {
-		kinds, err := e.kindsOf(edits.Create)
-		if err != nil {
-			return err
-		}
-		if err := e.cluster.Add(ctx, edits.Create, kinds); err != nil {
-			return err
-		}
+func (e *Engine) edit(ctx context.Context, edits []simulate.Edit) error {
+	var created []kube.Object
+	for len(edits) > 0 && !edits[0].Deletes && edits[0].MergePatch == nil {
+		created = append(created, edits[0].Object)
+		edits = edits[1:]
 	}
-	for _, patch := range edits.Patch {
-		if err := e.cluster.Patch(ctx, patch.Object, patch.Merge); err != nil && !apiserver.IsDenial(err) {
-			return fmt.Errorf("the API server refuses the change to %s: %w", kube.KeyOf(patch.Object), err)
-		}
+	if err := e.cluster.Add(ctx, created); err != nil {
+		return err
 	}
-	for _, o := range edits.Delete {
-		if err := e.cluster.Delete(ctx, o); err != nil && !apiserver.IsDenial(err) {
-			return fmt.Errorf("the API server refuses to delete %s: %w", kube.KeyOf(o), err)
+	for _, edit := range edits {
+		if edit.Deletes {
+			if err := e.cluster.Delete(ctx, edit.Object); err != nil && !apiserver.IsDenial(err) {
+				return fmt.Errorf("the API server refuses to delete %s: %w", kube.KeyOf(edit.Object), err)
+			}
+		} else if err := e.cluster.Patch(ctx, edit.Object, edit.MergePatch); err != nil && !apiserver.IsDenial(err) {
+			return fmt.Errorf("the API server refuses the change to %s: %w", kube.KeyOf(edit.Object), err)
 		}
 	}
 	return nil

@@ -130,7 +130,7 @@ func causeOf(contexts []byte) string {
 // show prints the title alone only if always is set.
 func (d *developer) show(ctx context.Context, title string, failure error, always bool) error {
 	e := d.engine
-	if err := e.sync(ctx); err != nil {
+	if err := e.cluster.Sync(ctx); err != nil {
 		return err
 	}
 	failure = errors.Join(failure, e.takeAnswers())
@@ -146,7 +146,7 @@ func (d *developer) show(ctx context.Context, title string, failure error, alway
 func (d *developer) showOutsideChanges(ctx context.Context) error {
 	e := d.engine
 	isAtWork := e.operator != nil && (e.runs.active > 0 || slices.ContainsFunc(e.queues, func(q *queue) bool { return len(q.unreported) > 0 }))
-	if _, err := e.reconcile(ctx); err != nil || (!e.unsynced && !e.answerer.hasEnded()) || isAtWork {
+	if _, err := e.cluster.Reconcile(ctx); err != nil || (e.cluster.IsSynced() && !e.answerer.hasEnded()) || isAtWork {
 		return err
 	}
 	return d.show(ctx, "changed from outside", nil, false)

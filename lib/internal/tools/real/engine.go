@@ -12,8 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/tools/apiserver"
 	"github.com/hookset/hookset/lib/internal/tools/host"
@@ -37,10 +35,6 @@ type Engine struct {
 	undo []func()
 
 	cluster *apiserver.Cluster
-	// unsynced is set while the server has changes that the Simulation's State lacks.
-	unsynced bool
-	// namespaced says, for each kind of which an object has been seen, whether it had a namespace.
-	namespaced map[schema.GroupKind]bool
 
 	operator *operator.Operator
 	queues   []*queue
@@ -91,17 +85,8 @@ func (e *Engine) startCluster(ctx context.Context, sim simulate.Simulation, jour
 	}
 	e.undo = append(e.undo, e.cluster.Close)
 	objects := sim.State.Objects.Sorted()
-	e.namespaced = map[schema.GroupKind]bool{}
-	e.noteScopes(objects...)
-	for _, step := range sim.Steps {
-		e.noteScopes(step.Apply...)
-	}
-	kinds, err := e.kindsOf(objects)
-	if err != nil {
-		return err
-	}
 	journal.Progress("storing %d objects", len(objects))
-	return e.cluster.Load(ctx, objects, kinds)
+	return e.cluster.Load(ctx, objects)
 }
 
 func (e *Engine) startOperator(ctx context.Context) (err error) {
@@ -188,23 +173,8 @@ func (e *Engine) admitAs(user apiserver.User) error {
 	return e.cluster.WriteKubeconfig(access.Kubeconfig(), user)
 }
 
-func (e *Engine) reconcile(ctx context.Context) (apiserver.Activity, error) {
-	activity, err := e.cluster.Reconcile(ctx)
-	e.unsynced = e.unsynced || activity.Any
-	return activity, err
-}
-
-// sync brings the Simulation's State up to date.
-func (e *Engine) sync(ctx context.Context) error {
-	if _, err := e.reconcile(ctx); err != nil || !e.unsynced {
-		return err
-	}
-	e.unsynced = false
-	return e.cluster.Sync(ctx)
-}
-
 // finish ends a method of simulate.Engine. A webhook's failure is the cause of any other.
 func (e *Engine) finish(ctx context.Context, failure error) (kube.ChangeSet, error) {
-	failure = cmp.Or(failure, e.sync(ctx))
+	failure = cmp.Or(failure, e.cluster.Sync(ctx))
 	return e.sim.State.TakeChanges(), cmp.Or(e.takeAnswers(), failure)
 }

@@ -1,6 +1,7 @@
 package real
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -9,38 +10,6 @@ import (
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
-
-func (e *Engine) noteScopes(objects ...kube.Object) {
-	for _, o := range objects {
-		kind := kube.KeyOf(o).GroupKind
-		e.namespaced[kind] = e.namespaced[kind] || o.GetNamespace() != ""
-	}
-}
-
-// assume gives a custom kind that has no CRD the scope of its objects.
-func (e *Engine) assume(apiVersion, name string) (kube.Kind, error) {
-	kind, err := e.sim.State.Kinds.Resolve(apiVersion, name)
-	if namespaced, seen := e.namespaced[kind.GroupKind()]; seen && kind.Guessed {
-		kind.Namespaced = namespaced
-	}
-	return kind, err
-}
-
-func (e *Engine) kindsOf(objects []kube.Object) (kinds []kube.Kind, _ error) {
-	seen := map[schema.GroupVersionKind]bool{}
-	for _, o := range objects {
-		if seen[o.GroupVersionKind()] {
-			continue
-		}
-		seen[o.GroupVersionKind()] = true
-		kind, err := e.assume(o.GetAPIVersion(), o.GetKind())
-		if err != nil {
-			return nil, err
-		}
-		kinds = append(kinds, kind)
-	}
-	return kinds, nil
-}
 
 // defineWatched gives a CRD to each watched kind that lacks one.
 func (e *Engine) defineWatched(ctx context.Context, hooks ...*program.Hook) error {
@@ -54,7 +23,7 @@ func (e *Engine) defineWatched(ctx context.Context, hooks ...*program.Hook) erro
 			if served {
 				continue
 			}
-			kind, err := e.assume(binding.Monitor.ApiVersion, binding.Monitor.Kind)
+			kind, err := e.sim.State.Kinds.Resolve(binding.Monitor.ApiVersion, binding.Monitor.Kind)
 			if err != nil {
 				return fmt.Errorf("%s: binding %q would block the operator's start: %w", h.Name, binding.BindingName, err)
 			}
@@ -83,9 +52,9 @@ func (e *Engine) defineWritten(ctx context.Context, operations []program.Operati
 		if served {
 			continue
 		}
-		e.noteScopes(subject)
-		kind, err := e.assume(subject.GetAPIVersion(), subject.GetKind())
-		if err != nil {
+		_, nameErr := e.sim.State.Kinds.Resolve(subject.GetAPIVersion(), subject.GetKind())
+		kind, err := e.sim.State.Kinds.Of(subject)
+		if err := cmp.Or(nameErr, err); err != nil {
 			return fmt.Errorf("an operation fails: %w", err)
 		}
 		if err := e.cluster.Define(ctx, kind); err != nil {

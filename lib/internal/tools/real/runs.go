@@ -136,12 +136,11 @@ func (e *Engine) handBack(ctx context.Context, ended endedRun) program.Run {
 
 // passOutputs copies a run's files to those of the operator, unless the hook lacks a right.
 func (e *Engine) passOutputs(run program.Run, call operator.Run, kinds *kube.Resolver) (err error) {
-	for i, op := range run.Operations {
-		if !e.checksRights {
-			break
-		}
-		if err := run.Hook.CheckRights(op, kinds); err != nil {
-			return fmt.Errorf("operation %d (%s) fails: %w", i+1, op.Description(), err)
+	if e.checksRights {
+		for i, op := range run.Operations {
+			if err := run.Hook.CheckRights(op, kinds); err != nil {
+				return fmt.Errorf("operation %d (%s) fails: %w", i+1, op.Description(), err)
+			}
 		}
 	}
 	for path, content := range map[string][]byte{

@@ -99,7 +99,7 @@ func (s *settler) tick(ctx context.Context) error {
 }
 
 func (s *settler) look(ctx context.Context) error {
-	activity, err := s.engine.reconcile(ctx)
+	activity, err := s.engine.cluster.Reconcile(ctx)
 	if activity.Any {
 		s.lastActive = time.Now()
 	}

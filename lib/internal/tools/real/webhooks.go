@@ -86,10 +86,6 @@ func (e *Engine) connectWebhooks(ctx context.Context, in install.Installation, o
 	if err != nil {
 		return err
 	}
-	e.unsynced = true
-	if err := e.sync(ctx); err != nil {
-		return err
-	}
 	e.operator.Send(operator.Command{})
 	return nil
 }

@@ -32,20 +32,20 @@ type User struct {
 	Groups []string
 }
 
-// Edits are a Step's changes to the cluster, in the order of the fields.
+// Edits are a Step's changes to the cluster.
 type Edits struct {
-	Create []kube.Object
-	Patch  []Patch
-	Delete []kube.Object
-	User   User
+	// List has the creations first, then the patches, and then the deletions.
+	List []Edit
+	User User
 	// Now is the hooks' new time, or zero.
 	Now time.Time
 }
 
-// A Patch is a merge patch for the object that Object names.
-type Patch struct {
-	Object kube.Object
-	Merge  []byte
+// An Edit creates its Object, unless it patches or deletes the existing one of that name.
+type Edit struct {
+	Object     kube.Object
+	MergePatch []byte
+	Deletes    bool
 }
 
 func (s *Session) take(ctx context.Context, step Step) error {
@@ -80,13 +80,14 @@ func (s *Session) take(ctx context.Context, step Step) error {
 	return s.readConversions(ctx, changed)
 }
 
-func (s *Session) editsOf(ctx context.Context, step Step) (edits Edits, _ error) {
+func (s *Session) editsOf(ctx context.Context, step Step) (Edits, error) {
 	if step.User.Name == "" && len(step.User.Groups) > 0 {
 		return Edits{}, errors.New("groups need a user")
 	}
-	edits.User = step.User
+	state := s.Simulation.State
+	var creations, others []Edit
 	for _, o := range step.Apply {
-		current, err := s.Simulation.State.Lookup(ctx, o)
+		current, err := state.Lookup(ctx, o)
 		if err != nil {
 			return Edits{}, err
 		}
@@ -94,33 +95,30 @@ func (s *Session) editsOf(ctx context.Context, step Step) (edits Edits, _ error)
 		earlier := s.given[key]
 		s.given[key] = o
 		if current == nil {
-			edits.Create = append(edits.Create, o)
+			creations = append(creations, Edit{Object: o})
 			continue
 		}
-		merge, err := applyPatch(earlier, o, current)
+		patch, err := applyPatch(earlier, o, current)
 		if err != nil {
 			return Edits{}, fmt.Errorf("%s cannot be applied: %w", key, err)
 		}
-		edits.Patch = append(edits.Patch, Patch{Object: o, Merge: merge})
+		others = append(others, Edit{Object: o, MergePatch: patch})
 	}
 	for _, o := range step.Delete {
-		current, err := s.Simulation.State.Lookup(ctx, o)
-		if err != nil {
-			return Edits{}, err
-		}
+		current, err := state.Lookup(ctx, o)
 		if current == nil {
-			return Edits{}, fmt.Errorf("%s does not exist", kube.KeyOf(o))
+			return Edits{}, cmp.Or(err, fmt.Errorf("%s does not exist", kube.KeyOf(o)))
 		}
-		edits.Delete = append(edits.Delete, current)
+		others = append(others, Edit{Object: current, Deletes: true})
 	}
 	for _, name := range step.DeleteNamed {
-		current := s.Simulation.State.Objects.Named(name)
+		current := state.Objects.Named(name)
 		if current == nil {
 			return Edits{}, fmt.Errorf("%s does not exist", name)
 		}
-		edits.Delete = append(edits.Delete, current)
+		others = append(others, Edit{Object: current, Deletes: true})
 	}
-	return edits, nil
+	return Edits{List: append(creations, others...), User: step.User}, nil
 }
 
 // applyPatch works as kubectl apply does: it sets what next has, removes what only the earlier file

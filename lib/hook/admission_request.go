@@ -23,7 +23,7 @@ type Request struct {
 
 	User User
 
-	// DryRun is set if the client only rehearses, as with kubectl --dry-run=server. The library then drops
+	// DryRun is set if the client asks for a dry run, as with kubectl --dry-run=server. The library then drops
 	// the operations of a [Verdict], so ask only if you have side effects of your own.
 	DryRun bool
 }
