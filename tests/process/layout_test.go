@@ -17,20 +17,43 @@ var layers = [][]string{
 	{"lib/internal/tools"},
 	{"hooks"},
 	{"lib/hook", "lib/selector", "lib/names", "lib/nodes"},
-	{"lib/internal/core", "docs/alerts"},
+	{"lib/internal/core", "lib/internal/tooltest", "docs/alerts"},
 }
 
-func layerOf(pkg string) int {
-	return slices.IndexFunc(layers, func(folders []string) bool {
+// toolRows go from the top down too. A package of the tools imports only later rows, and packages in its own folder.
+var toolRows = [][]string{
+	{"report", "check", "replay", "scaffold"},
+	{"memory", "real"},
+	{"simulate", "install", "apiserver"},
+	{"mask"},
+	{"program"},
+	{"kube", "host"},
+}
+
+func placeIn(rows [][]string, pkg string) int {
+	return slices.IndexFunc(rows, func(folders []string) bool {
 		return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(pkg+"/", folder+"/") })
 	})
+}
+
+func layerOf(pkg string) int { return placeIn(layers, pkg) }
+
+// toolOf returns the folder of a package within the tools, or "".
+func toolOf(pkg string) string {
+	path, isTool := strings.CutPrefix(pkg, "lib/internal/tools/")
+	if !isTool {
+		return ""
+	}
+	folder, _, _ := strings.Cut(path, "/")
+	return folder
 }
 
 // The compiler keeps anything from importing a hook, which is a main package.
 func TestImportsRunOneWay(t *testing.T) {
 	const module = "github.com/hookset/hookset/"
-	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./cmd/...", "./lib/...", "./hooks/...")
+	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{len .TestGoFiles}} {{join .Imports " "}}`, "./cmd/...", "./lib/...", "./hooks/...")
 	list.Dir = programs.Root()
+	programs.ReadSources(t)
 	checked := 0
 	for line := range strings.Lines(programs.Finish(t, list).OK(t)) {
 		paths := strings.Fields(line)
@@ -38,7 +61,11 @@ func TestImportsRunOneWay(t *testing.T) {
 		if layerOf(pkg) < 0 {
 			t.Errorf("%s is in no layer", pkg)
 		}
-		for _, path := range paths[1:] {
+		tool := toolOf(pkg)
+		if tool != "" && (placeIn(toolRows, tool) < 0 || paths[1] == "0") {
+			t.Errorf("%s needs a row of the tools, and tests of its own", pkg)
+		}
+		for _, path := range paths[2:] {
 			imported, isOurs := strings.CutPrefix(path, module)
 			if !isOurs {
 				continue
@@ -46,6 +73,9 @@ func TestImportsRunOneWay(t *testing.T) {
 			checked++
 			if layerOf(imported) < layerOf(pkg) {
 				t.Errorf("%s imports %s, which is above it", pkg, imported)
+			}
+			if other := toolOf(imported); tool != "" && other != "" && other != tool && placeIn(toolRows, other) <= placeIn(toolRows, tool) {
+				t.Errorf("%s imports %s, which is not in a row below it", pkg, imported)
 			}
 		}
 	}

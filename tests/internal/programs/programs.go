@@ -74,14 +74,17 @@ func Build(t testing.TB, pkg string) string {
 		if output, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("building %s: %w\n%s", pkg, err, output)
 		}
-		return readSources()
+		return nil
 	}))
 	Must(t, build.(func() error)())
+	ReadSources(t)
 	return binary
 }
 
-// readSources lists every folder of the module. go test takes a result from its cache only if the folders that the
-// test has listed are unchanged, and it does not know what the builds have read.
+// ReadSources lists every folder of the module. go test takes a result from its cache only if the folders that the
+// test has listed are unchanged, and it does not know what the go command has read.
+func ReadSources(t testing.TB) { Must(t, readSources()) }
+
 var readSources = sync.OnceValue(func() error {
 	return filepath.WalkDir(Root(), func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && entry.Name() == ".git" {

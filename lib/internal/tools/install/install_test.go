@@ -1,0 +1,105 @@
+package install
+
+import (
+	"crypto/tls"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tooltest"
+)
+
+func described(description hook.Description) *program.Hook {
+	return &program.Hook{Described: true, Description: description}
+}
+
+func watching(name, namespace, object string) *program.Hook {
+	permission := hook.Permission{APIVersion: "v1", Kind: "Secret", Namespaces: []string{namespace}, Names: []string{object}, Verbs: []string{"list", "watch"}}
+	return described(hook.Description{Name: name, Watches: []hook.Watched{{Permission: permission}}})
+}
+
+// printed returns the keys of the manifests' objects, and the objects.
+func printed(t *testing.T, in Installation) (keys []string, _ kube.Objects) {
+	t.Helper()
+	text, _, err := in.Manifests(nil)
+	tooltest.Must(t, err)
+	sources, err := kube.ReadObjects(strings.NewReader(text), kube.Stdin)
+	tooltest.Must(t, err)
+	objects := kube.Objects{}
+	for _, source := range sources {
+		keys = append(keys, kube.KeyOf(source.Object).String())
+		objects[kube.KeyOf(source.Object)] = source.Object
+	}
+	return keys, objects
+}
+
+func TestManifestsHaveARoleWhereAHookNeedsOne(t *testing.T) {
+	in := Installation{Name: "a", Namespace: "own", Image: "i", Hooks: []*program.Hook{watching("one", "team", "token")}}
+	keys, _ := printed(t, in)
+	tooltest.Equal(t, keys, "[Namespace own ServiceAccount own/a Role team/own:a RoleBinding team/own:a Deployment own/a]")
+	tooltest.Equal(t, in.NamespacesBesides(), "[team]")
+
+	// With a second hook, a missing namespace must not keep the operator from starting.
+	in.Hooks = append(in.Hooks, watching("two", "own", "other"))
+	_, objects := printed(t, in)
+	tooltest.Equal(t, objects.Named("ClusterRole own:a").Object["rules"], "[map[apiGroups:[] resourceNames:[token] resources:[secrets] verbs:[list watch]]]")
+}
+
+func TestOnlyTheNamedHooksAreEnabled(t *testing.T) {
+	script := &program.Hook{Description: hook.Description{Name: "script"}}
+	in := Installation{Hooks: []*program.Hook{watching("one", "a", "b"), script}, Shipped: []string{"one", "two"}, Settings: map[string]string{"A": "$(B)"}}
+	variables := in.Variables()
+	tooltest.Equal(t, []string{variables["HOOKSET_ONLY"], variables["HOOKSET_DISABLE"], variables["HOME"]}, "[one two /tmp]")
+	tooltest.Equal(t, in.environment()[0].Value, "$$(B)")
+}
+
+func TestWebhookGetsAServiceAndACertificateForIt(t *testing.T) {
+	in := Installation{Name: "a", Namespace: "own", Image: "i", Hooks: []*program.Hook{described(hook.Description{Webhooks: []hook.Reviewed{{Type: "Validating"}}})}}
+	keys, objects := printed(t, in)
+	tooltest.Contains(t, keys, "ValidatingWebhookConfiguration own.a-hooks Service own/a-admit Secret own/a-tls")
+	var secret corev1.Secret
+	tooltest.Must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(objects.Named("Secret own/a-tls").Object, &secret))
+	pair, err := tls.X509KeyPair(secret.Data["tls.crt"], secret.Data["tls.key"])
+	tooltest.Must(t, err)
+	tooltest.Must(t, pair.Leaf.VerifyHostname("a-admit.own.svc"))
+}
+
+func TestWhatWouldNotRunIsRefused(t *testing.T) {
+	for cause, in := range map[string]Installation{
+		"lower-case letters":        {Name: "A", Namespace: "a", Image: "i"},
+		"is not an image":           {Name: "a", Namespace: "a", Image: "i j"},
+		"follows from the hooks":    {Name: "a", Namespace: "a", Image: "i", Settings: map[string]string{"HOOKSET_ONLY": "a"}},
+		"is not a port":             {Name: "a", Namespace: "a", Image: "i", Settings: map[string]string{listenPortVariable: "70000"}},
+		"none of these hooks has o": {Name: "a", Namespace: "a", Image: "i", CertManager: true},
+	} {
+		_, _, err := in.Manifests(nil)
+		tooltest.Contains(t, err, cause)
+	}
+}
+
+func TestModuleKeepsEditsAndDropsOnlyItsOwnHooks(t *testing.T) {
+	dir, binary := t.TempDir(), tooltest.Write(t, "binary", "#!/bin/sh\necho \"$A $HOOKSET_OPERATOR\"")
+	write := func(name string) []string {
+		module := Module{Name: "m", Hooks: []*program.Hook{watching(name, "a", "b")}, Executables: []string{binary}, Settings: map[string]string{"A": "it's"}}
+		kept, err := module.Write(dir)
+		tooltest.Must(t, err)
+		return kept
+	}
+	tooltest.Equal(t, write("one"), "[]")
+	tooltest.Must(t, errors.Join(os.WriteFile(dir+"/Chart.yaml", nil, 0o600), os.WriteFile(dir+"/hooks/theirs.hook", nil, 0o600)))
+	tooltest.Equal(t, write("two"), "[Chart.yaml]")
+	launchers, _ := fs.Glob(os.DirFS(dir), "hooks/*.hook")
+	tooltest.Equal(t, launchers, "[hooks/theirs.hook hooks/two.hook]")
+	output, err := exec.Command(dir + "/hooks/two.hook").Output()
+	tooltest.Must(t, err)
+	tooltest.Equal(t, string(output), "it's addon-operator\n")
+}
