@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -22,7 +23,7 @@ func Hookctl(t testing.TB, command string, hooks []string, args ...string) progr
 	for _, name := range hooks {
 		args = append(args, programs.Hook(t, name))
 	}
-	return programs.Exec(t, nil, programs.Build(t, "cmd/hookctl"), args...)
+	return programs.Exec(t, []string{"GOGC=" + os.Getenv("GOGC")}, programs.Build(t, "cmd/hookctl"), args...)
 }
 
 // DefaultRetry gives the hooks their usual retry. A test that sets no HOOKSET_RETRY has none, so that

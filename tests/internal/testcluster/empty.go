@@ -1,9 +1,9 @@
 package testcluster
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,84 +11,93 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/metadata"
 )
+
+const namespaces, definitions = "namespaces", "customresourcedefinitions"
 
 // A leftover is an object that a test has made.
 type leftover struct {
 	resource schema.GroupVersionResource
-	*unstructured.Unstructured
+	metav1.ObjectMeta
 }
 
-// empty deletes all that a test has made, and returns once the server shows none of it. It fails for a server
-// that this would not make as good as new.
+// empty deletes all that a test has made, once its programs have ended, and returns when the server shows none of it.
+// It fails for a server that this would not make as good as new.
 func (s *server) empty() error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	for {
-		leftovers, err := s.leftovers(ctx)
-		if err != nil || len(leftovers) == 0 {
+	client := discovery.NewDiscoveryClientForConfigOrDie(s.config)
+	leftovers, err := s.leftovers(ctx, client)
+	if err != nil {
+		return err
+	}
+	for _, l := range leftovers {
+		if err := s.remove(ctx, l); err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
-		// Each waits for a pass without the kinds before it: a Namespace or a CRD would keep its objects out of reach.
-		first := slices.MinFunc(leftovers, func(a, b leftover) int { return cmp.Compare(a.turn(), b.turn()) }).turn()
-		for _, l := range leftovers {
-			if l.turn() != first {
-				continue
+	}
+	for _, l := range leftovers {
+		if l.resource.Resource != definitions {
+			continue
+		}
+		// A CRD goes in the background, and discovery follows later.
+		err := wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+			if _, err := s.client.Resource(l.resource).Get(ctx, l.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+				return false, err
 			}
-			if err := s.remove(ctx, l); err != nil && !apierrors.IsNotFound(err) {
-				return err
-			}
+			resources, err := deletableResources(client)
+			return err == nil && !slices.ContainsFunc(resources, func(r schema.GroupVersionResource) bool { return r.GroupResource().String() == l.Name }), nil
+		})
+		if err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
-func (l leftover) turn() int {
-	if l.GetKind() == "Namespace" || l.GetKind() == "CustomResourceDefinition" {
-		return 1
-	}
-	return 0
-}
-
-func (s *server) leftovers(ctx context.Context) (leftovers []leftover, _ error) {
-	client, err := discovery.NewDiscoveryClientForConfig(s.config)
-	if err != nil {
-		return nil, err
-	}
+func deletableResources(client discovery.DiscoveryInterface) ([]schema.GroupVersionResource, error) {
 	lists, err := client.ServerPreferredResources()
 	if err != nil {
 		return nil, err
 	}
 	resources, err := discovery.GroupVersionResources(discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, lists))
+	return slices.Collect(maps.Keys(resources)), err
+}
+
+// leftovers puts Namespaces and CRDs last, since those would take their objects out of reach.
+func (s *server) leftovers(ctx context.Context, client discovery.DiscoveryInterface) (leftovers []leftover, _ error) {
+	resources, err := deletableResources(client)
 	if err != nil {
 		return nil, err
 	}
-	for resource := range resources {
-		list, err := s.client.Resource(resource).List(ctx, metav1.ListOptions{})
-		if apierrors.IsNotFound(err) {
-			continue // its CRD has just gone
-		}
+	var last []leftover
+	lister := metadata.NewForConfigOrDie(s.config)
+	for _, resource := range resources {
+		list, err := lister.Resource(resource).List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return nil, err
 		}
 		for _, o := range list.Items {
-			managers := o.GetManagedFields()
-			others := slices.DeleteFunc(slices.Clone(managers), isAPIServer)
+			others := slices.DeleteFunc(slices.Clone(o.ManagedFields), isAPIServer)
 			switch {
-			case len(managers) > 0 && len(others) == 0:
-			case len(others) < len(managers) && o.GetKind() != "CustomResourceDefinition":
-				return nil, fmt.Errorf("the server's own %s %s has been changed", o.GetKind(), o.GetName())
+			case len(o.ManagedFields) > 0 && len(others) == 0:
+			case len(others) < len(o.ManagedFields) && resource.Resource != definitions:
+				return nil, fmt.Errorf("the server's own %s/%s has been changed", resource.Resource, o.Name)
 			case resource.Group == admissionv1.GroupName:
-				return nil, fmt.Errorf("a %s stays in force for a while after its deletion", o.GetKind())
+				return nil, fmt.Errorf("%s stay in force for a while after their deletion", resource.Resource)
+			case resource.Resource == namespaces || resource.Resource == definitions:
+				last = append(last, leftover{resource, o.ObjectMeta})
 			default:
-				leftovers = append(leftovers, leftover{resource, &o})
+				leftovers = append(leftovers, leftover{resource, o.ObjectMeta})
 			}
 		}
 	}
-	return leftovers, nil
+	return append(leftovers, last...), nil
 }
 
 func isAPIServer(entry metav1.ManagedFieldsEntry) bool {
@@ -97,17 +106,17 @@ func isAPIServer(entry metav1.ManagedFieldsEntry) bool {
 
 // remove does what the owners of finalizers, a kubelet and the controller of Namespaces would do.
 func (s *server) remove(ctx context.Context, l leftover) error {
-	client := s.client.Resource(l.resource).Namespace(l.GetNamespace())
-	if len(l.GetFinalizers()) > 0 && l.GetKind() != "CustomResourceDefinition" {
-		if _, err := client.Patch(ctx, l.GetName(), types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{}); err != nil {
+	client := s.client.Resource(l.resource).Namespace(l.Namespace)
+	if len(l.Finalizers) > 0 && l.resource.Resource != definitions {
+		if _, err := client.Patch(ctx, l.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{}); err != nil {
 			return err
 		}
 	}
 	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
-	if err := client.Delete(ctx, l.GetName(), options); err != nil || l.GetKind() != "Namespace" {
+	if err := client.Delete(ctx, l.Name, options); err != nil || l.resource.Resource != namespaces {
 		return err
 	}
-	terminating, err := client.Get(ctx, l.GetName(), metav1.GetOptions{})
+	terminating, err := client.Get(ctx, l.Name, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ func (c *Cluster) kubeconfigWith(credentials *clientcmdapi.AuthInfo) string {
 func (c *Cluster) Kubectl(stdin string, args ...string) programs.Result {
 	c.t.Helper()
 	cmd := exec.Command(filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "kubectl"), args...)
-	cmd.Env = []string{"KUBECONFIG=" + c.AdminKubeconfig, "HOME=" + c.home}
+	cmd.Env = []string{"KUBECONFIG=" + c.AdminKubeconfig, "HOME=" + c.home, "GOGC=" + os.Getenv("GOGC")}
 	cmd.Stdin = strings.NewReader(stdin)
 	return programs.Finish(c.t, cmd)
 }
