@@ -3,39 +3,20 @@ package hooktest
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/hookset/hookset/lib/internal/tooltest"
 )
-
-func write(t *testing.T, name, content string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(content), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
-func script(t *testing.T, name, config, body string) string {
-	return write(t, name, fmt.Sprintf("#!/bin/sh\nif [ $# = 1 ]; then echo '{configVersion: v1, %s}'; exit; fi\n%s\n", config, body))
-}
 
 // writer applies YAML operations once, after the hooks before it have started.
 func writer(t *testing.T, operations ...string) string {
-	return script(t, "writer", `schedule: [{crontab: "* * * * *"}]`, "cat >$KUBERNETES_PATCH_PATH <<'END'\n"+strings.Join(operations, "\n---\n")+"\nEND")
-}
-
-func expect(t *testing.T, got any, want string) {
-	t.Helper()
-	if fmt.Sprint(got) != want {
-		t.Errorf("\n got: %v\nwant: %s", got, want)
-	}
+	return tooltest.Script(t, "writer", `schedule: [{crontab: "* * * * *"}]`, tooltest.Asks(operations...))
 }
 
 func TestEventsFollowSelectorsAndFilters(t *testing.T) {
-	watcher := script(t, "watcher", `kubernetes: [{name: maps, kind: configmaps, jqFilter: "{of: (.metadata.name + .data.v)}",
+	watcher := tooltest.Script(t, "watcher", `kubernetes: [{name: maps, kind: configmaps, jqFilter: "{of: (.metadata.name + .data.v)}",
   namespace: {labelSelector: {matchLabels: {watched: "1"}}}, labelSelector: {matchLabels: {a: "1"}},
   fieldSelector: {matchExpressions: [{field: metadata.name, operator: NotEquals, value: skipped}]}}]`,
 		`echo $(sed -nE 's/.*"(of|watchEvent)": "(.*)".*/\2/p' $BINDING_CONTEXT_PATH)`)
@@ -53,8 +34,8 @@ func TestEventsFollowSelectorsAndFilters(t *testing.T) {
 			`{operation: Create, object: `+configMap("in", "b")+`}`, `{operation: DeleteInBackground, kind: ConfigMap, namespace: in, name: b}`,
 		)},
 	}.Run(t)
-	expect(t, result.Log(), "info: a\ninfo: a2 Modified a2 Deleted b Added b Deleted\n")
-	expect(t, result.Changed(), "[ConfigMap in/a]")
+	tooltest.Equal(t, result.Log(), "info: a\ninfo: a2 Modified a2 Deleted b Added b Deleted\n")
+	tooltest.Equal(t, result.Changed(), "[ConfigMap in/a]")
 }
 
 func TestClusterKeepsStatusApartAndHonoursFinalizers(t *testing.T) {
@@ -76,10 +57,10 @@ func TestClusterKeepsStatusApartAndHonoursFinalizers(t *testing.T) {
 			`{operation: MergePatch, `+target+`b, ignoreMissingObject: true, mergePatch: {spec: 1}}`,
 		)},
 	}.Run(t)
-	expect(t, result.Object("Mouse a").Get("[spec,status,metadata.uid]"), `[11,2,"1"]`)
-	expect(t, result.Object("Mouse a").Get("metadata.deletionTimestamp").Exists(), "true")
-	expect(t, result.Object("Mouse b").Exists(), "false")
-	expect(t, result.Log(), `warn: an API server would drop part of the write to Mouse a: the subresource status takes no change outside status
+	tooltest.Equal(t, result.Object("Mouse a").Get("[spec,status,metadata.uid]"), `[11,2,"1"]`)
+	tooltest.Equal(t, result.Object("Mouse a").Get("metadata.deletionTimestamp").Exists(), "true")
+	tooltest.Equal(t, result.Object("Mouse b").Exists(), "false")
+	tooltest.Equal(t, result.Log(), `warn: an API server would drop part of the write to Mouse a: the subresource status takes no change outside status
 warn: an API server would drop part of the write to Mouse a: its status changes only through the subresource status
 `)
 }
@@ -118,14 +99,14 @@ func TestDroppedWritesAreReported(t *testing.T) {
 
 func TestHelmBindingsRunInOrderAndAgainForNewValues(t *testing.T) {
 	patch := func(steps string) string { return `; echo '` + steps + `' >$VALUES_JSON_PATCH_PATH` }
-	values := write(t, "values.yaml", "app:")
+	values := tooltest.Write(t, "values.yaml", "app:")
 	result := Scenario{Values: values, Hooks: []string{
-		script(t, "after", "afterHelm: 1", "echo after"+patch(`[{"op":"add","path":"/app/done","value":true}]`)),
-		script(t, "second", "beforeHelm: 2", "echo second"),
-		script(t, "first", "beforeHelm: 1, onStartup: 1", "echo first"),
+		tooltest.Script(t, "after", "afterHelm: 1", "echo after"+patch(`[{"op":"add","path":"/app/done","value":true}]`)),
+		tooltest.Script(t, "second", "beforeHelm: 2", "echo second"),
+		tooltest.Script(t, "first", "beforeHelm: 1, onStartup: 1", "echo first"),
 	}}.Run(t)
-	expect(t, strings.Fields(strings.ReplaceAll(result.Log(), "info:", "")), "[first first second after first second after]")
-	expect(t, result.Values().Get("app"), `{"done":true}`)
+	tooltest.Equal(t, strings.Fields(strings.ReplaceAll(result.Log(), "info:", "")), "[first first second after first second after]")
+	tooltest.Equal(t, result.Values().Get("app"), `{"done":true}`)
 
 	for steps, cause := range map[string]string{
 		`[{"op":"add","path":"/other","value":1}]`:      "only its own module",
@@ -133,7 +114,7 @@ func TestHelmBindingsRunInOrderAndAgainForNewValues(t *testing.T) {
 		`[{"op":"add","path":"/app/a/b","value":1}]`:    "cannot apply",
 		`[{"op":"add","path":"/app/pid","value":'$$'}]`: "never settles: the value /app/pid",
 	} {
-		_, err := Scenario{Values: values, Hooks: []string{script(t, "hook", "afterHelm: 1", "true"+patch(steps))}}.Try(t)
+		_, err := Scenario{Values: values, Hooks: []string{tooltest.Script(t, "hook", "afterHelm: 1", "true"+patch(steps))}}.Try(t)
 		if err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s gave %v", steps, err)
 		}
@@ -142,34 +123,34 @@ func TestHelmBindingsRunInOrderAndAgainForNewValues(t *testing.T) {
 
 func TestFailuresThatWouldBlockAQueue(t *testing.T) {
 	for cause, hook := range map[string]string{
-		"exit status 1: why": script(t, "hook", "onStartup: 1", "echo why >&2; exit 1"),
+		"exit status 1: why": tooltest.Script(t, "hook", "onStartup: 1", "echo why >&2; exit 1"),
 		`"gone" not found`:   writer(t, `{operation: MergePatch, kind: Node, name: gone, mergePatch: {a: 1}}`),
-		"jqFilter fails on":  script(t, "hook", `kubernetes: [{kind: Node, jqFilter: ".kind + 1"}]`, ""),
-		"exit status 2":      script(t, "isolated", `schedule: [{name: resync, group: g, crontab: "* * * * *", allowFailure: true}]`, "exit 2"),
-		"CRLF":               write(t, "hook", "#!/bin/sh\r\n"),
+		"jqFilter fails on":  tooltest.Script(t, "hook", `kubernetes: [{kind: Node, jqFilter: ".kind + 1"}]`, ""),
+		"exit status 2":      tooltest.Script(t, "isolated", `schedule: [{name: resync, group: g, crontab: "* * * * *", allowFailure: true}]`, "exit 2"),
+		"CRLF":               tooltest.Write(t, "hook", "#!/bin/sh\r\n"),
 	} {
 		_, err := Scenario{Hooks: []string{hook}, Objects: `{apiVersion: v1, kind: Node, metadata: {name: a}}`}.Try(t)
 		if err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("want %q, got %v", cause, err)
 		}
 	}
-	allowed := Scenario{Hooks: []string{script(t, "hook", `kubernetes: [{kind: Node, allowFailure: true}]`, "exit 1")}}.Run(t)
-	expect(t, allowed.Log(), "warn: failed, which its binding allows: exit status 1\n")
+	allowed := Scenario{Hooks: []string{tooltest.Script(t, "hook", `kubernetes: [{kind: Node, allowFailure: true}]`, "exit 1")}}.Run(t)
+	tooltest.Equal(t, allowed.Log(), "warn: failed, which its binding allows: exit status 1\n")
 }
 
 func TestReplayFailsUntilUpdated(t *testing.T) {
 	deleter := func(name string) string {
-		return script(t, "hook", "", `echo '{"operation":"Delete","kind":"Node","name":"`+name+`"}' >$KUBERNETES_PATCH_PATH`)
+		return tooltest.Script(t, "hook", "", `echo '{"operation":"Delete","kind":"Node","name":"`+name+`"}' >$KUBERNETES_PATCH_PATH`)
 	}
-	path := write(t, "case.json", `[{"binding":"b"}]`)
+	path := tooltest.Write(t, "case.json", `[{"binding":"b"}]`)
 	for _, name := range []string{"a", "b"} {
 		program := find(t, deleter(name))[0]
-		expect(t, replayFile(t, program, path, false) != nil, "true")
-		expect(t, replayFile(t, program, path, true), "<nil>")
+		tooltest.Equal(t, replayFile(t, program, path, false) != nil, "true")
+		tooltest.Equal(t, replayFile(t, program, path, true), "<nil>")
 		Replay(t, program.Path, filepath.Dir(path))
 	}
 	// A recorded operation that lost its content still pins its target.
-	path = write(t, "case.json", `{"formatVersion":1,"outputs":{"operations":[{"operation":"Delete","kind":"Node","name":"a","redacted":true}]}}`)
-	expect(t, replayFile(t, find(t, deleter("a"))[0], path, false), "<nil>")
-	expect(t, replayFile(t, find(t, deleter("b"))[0], path, false) != nil, "true")
+	path = tooltest.Write(t, "case.json", `{"formatVersion":1,"outputs":{"operations":[{"operation":"Delete","kind":"Node","name":"a","redacted":true}]}}`)
+	tooltest.Equal(t, replayFile(t, find(t, deleter("a"))[0], path, false), "<nil>")
+	tooltest.Equal(t, replayFile(t, find(t, deleter("b"))[0], path, false) != nil, "true")
 }

@@ -2,8 +2,13 @@ package hooktest
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/hookset/hookset/lib/internal/tooltest"
 )
 
 func TestMistakesOfAGoHookAreErrors(t *testing.T) {
@@ -24,23 +29,23 @@ func TestMistakesOfAGoHookAreErrors(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: want %q, got %v", setting, cause, err)
 		}
-		expect(t, result.Changed(), "[]")
+		tooltest.Equal(t, result.Changed(), "[]")
 	}
 	scenario.Settings = []string{"", "TZ=UTC", "HOOKSET_NOW=2026-01-02T03:04:05Z", "HOOKSET_OPERATOR=shell-operator"}
-	expect(t, scenario.Run(t).Changed(), "[ConfigMap default/a]")
+	tooltest.Equal(t, scenario.Run(t).Changed(), "[ConfigMap default/a]")
 }
 
 func TestTryKeepsWhatRemotesGotBeforeAFailure(t *testing.T) {
 	const list = `{"apiVersion":"v1","kind":"List","items":[{"apiVersion":"v1","kind":"Node","metadata":{"name":"new"}}]}`
-	hook := script(t, "hook", "onStartup: 1", `cd "$HOOKSET_SANDBOX"; echo '{' >a-broken.json; echo '`+list+`' | tee given.json >begun.json; exit 3`)
-	remotes := map[string]string{"given": write(t, "given.yaml", `{apiVersion: v1, kind: Node, metadata: {name: old}}`)}
+	hook := tooltest.Script(t, "hook", "onStartup: 1", `cd "$HOOKSET_SANDBOX"; echo '{' >a-broken.json; echo '`+list+`' | tee given.json >begun.json; exit 3`)
+	remotes := map[string]string{"given": tooltest.Write(t, "given.yaml", `{apiVersion: v1, kind: Node, metadata: {name: old}}`)}
 	for _, scenario := range []Scenario{{Remotes: remotes}, {Seeds: remotes}} {
 		scenario.Hooks = []string{hook}
 		result, err := scenario.Try(t)
-		expect(t, err, "hook: exit status 3")
-		expect(t, result.Remote("given").Changed(), "[Node new Node old]")
-		expect(t, result.Remote("begun").Changed(), "[Node new]")
-		expect(t, result.Seed("begun").Changed(), "[Node new]")
+		tooltest.Equal(t, err, "hook: exit status 3")
+		tooltest.Equal(t, result.Remote("given").Changed(), "[Node new Node old]")
+		tooltest.Equal(t, result.Remote("begun").Changed(), "[Node new]")
+		tooltest.Equal(t, result.Seed("begun").Changed(), "[Node new]")
 	}
 }
 
@@ -53,8 +58,8 @@ func TestDeleteDoesNotWait(t *testing.T) {
 		operations = append(operations, fmt.Sprintf(`{operation: Delete, kind: Node, name: n%d}`, i))
 	}
 	result := Scenario{Objects: strings.Join(objects, "\n---\n"), Hooks: []string{writer(t, operations...)}}.Run(t)
-	expect(t, len(result.Changed()), fmt.Sprint(count))
-	expect(t, result.Object("Node n0").Exists(), "false")
+	tooltest.Equal(t, len(result.Changed()), fmt.Sprint(count))
+	tooltest.Equal(t, result.Object("Node n0").Exists(), "false")
 }
 
 func TestDeleteFailsOnAnObjectThatStays(t *testing.T) {
@@ -65,5 +70,20 @@ func TestDeleteFailsOnAnObjectThatStays(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), `operation 2`) || !strings.Contains(err.Error(), `"example.com/x"`) {
 		t.Errorf("got %v", err)
 	}
-	expect(t, result.Object("Node a").Get("metadata.deletionTimestamp").Exists(), "true")
+	tooltest.Equal(t, result.Object("Node a").Get("metadata.deletionTimestamp").Exists(), "true")
+}
+
+func TestResultOfAScenarioThatCannotStartHasItsState(t *testing.T) {
+	result, err := Scenario{Hooks: []string{writer(t)}, Settings: []string{"NO_VALUE"}, Objects: `{apiVersion: v1, kind: Node, metadata: {name: a}}`}.Try(t)
+	tooltest.Equal(t, err, "a setting must be NAME=VALUE")
+	tooltest.Equal(t, result.Object("Node a").Get("metadata"), `{"name":"a"}`)
+}
+
+// go test takes a result from its cache only if every file in the test's log is unchanged.
+func TestGoTestLearnsOfAHooksSources(t *testing.T) {
+	log := filepath.Join(t.TempDir(), "log")
+	tooltest.Must(t, exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestMistakesOfAGoHookAreErrors$", "-test.testlogfile="+log).Run())
+	content, err := os.ReadFile(log)
+	tooltest.Must(t, err)
+	tooltest.Contains(t, string(content), "/careless/main.go\n", "/lib/hook/hook.go\n", "/go.mod\n")
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/hookset/hookset/lib/internal/tooltest"
 )
 
 func TestEachStepHasItsOwnResult(t *testing.T) {
@@ -18,44 +20,44 @@ func TestEachStepHasItsOwnResult(t *testing.T) {
 			{Delete: []string{"Node a"}},
 		},
 	}.Run(t)
-	expect(t, result.Operations(), "[JQPatch Node a JQPatch Node b]")
-	expect(t, result.Operations()[0].Hook, "set-provider-id")
-	expect(t, result.Operations()[0].JSON.Get("ignoreMissingObject"), "true")
-	expect(t, result.Changed(), "[Node a Node b]")
-	expect(t, result.Object("Node a").Exists(), "false")
+	tooltest.Equal(t, result.Operations(), "[JQPatch Node a JQPatch Node b]")
+	tooltest.Equal(t, result.Operations()[0].Hook, "set-provider-id")
+	tooltest.Equal(t, result.Operations()[0].JSON.Get("ignoreMissingObject"), "true")
+	tooltest.Equal(t, result.Changed(), "[Node a Node b]")
+	tooltest.Equal(t, result.Object("Node a").Exists(), "false")
 
-	expect(t, result.After(0).Operations(), "[JQPatch Node a]")
-	expect(t, result.After(0).Object("Node b").Exists(), "false")
-	expect(t, result.After(1).Changed(), "[Node b]")
-	expect(t, result.After(1).Object("Node a").Get("spec.providerID"), "static://")
-	expect(t, result.After(2).Changed(), "[]")
-	expect(t, result.After(2).Operations(), "[]")
-	expect(t, result.After(2).Log(), "")
+	tooltest.Equal(t, result.After(0).Operations(), "[JQPatch Node a]")
+	tooltest.Equal(t, result.After(0).Object("Node b").Exists(), "false")
+	tooltest.Equal(t, result.After(1).Changed(), "[Node b]")
+	tooltest.Equal(t, result.After(1).Object("Node a").Get("spec.providerID"), "static://")
+	tooltest.Equal(t, result.After(2).Changed(), "[]")
+	tooltest.Equal(t, result.After(2).Operations(), "[]")
+	tooltest.Equal(t, result.After(2).Log(), "")
 }
 
 func TestAFailedStepIsNamed(t *testing.T) {
 	result, err := Scenario{Hooks: []string{writer(t)}, Then: []Step{{}, {Delete: []string{"Node a"}}, {}}}.Try(t)
-	expect(t, err, "step 2: Node a does not exist")
-	expect(t, result.After(1).Changed(), "[]")
+	tooltest.Equal(t, err, "step 2: Node a does not exist")
+	tooltest.Equal(t, result.After(1).Changed(), "[]")
 }
 
 func TestTheClockFiresTheSchedulesThatAreDue(t *testing.T) {
-	hook := script(t, "clock", `schedule: [{name: hourly, crontab: "0 * * * *"}, {name: nightly, crontab: "0 3 * * *"}]`,
+	hook := tooltest.Script(t, "clock", `schedule: [{name: hourly, crontab: "0 * * * *"}, {name: nightly, crontab: "0 3 * * *"}]`,
 		`echo $HOOKSET_NOW $(sed -nE 's/.*"binding": "(.*)".*/\1/p' $BINDING_CONTEXT_PATH)`)
 	result := Scenario{
 		Hooks: []string{hook},
 		Now:   time.Date(2026, 1, 2, 0, 30, 0, 0, time.UTC).In(time.FixedZone("", 5*60*60)),
 		Then:  []Step{{Advance: 29 * time.Minute}, {Advance: time.Minute}, {Advance: 2 * time.Hour}},
 	}.Run(t)
-	expect(t, result.After(0).Log(), "info: 2026-01-02T05:30:00+05:00 hourly nightly\n")
-	expect(t, result.After(1).Log(), "")
-	expect(t, result.After(2).Log(), "info: 2026-01-02T06:00:00+05:00 hourly\n")
-	expect(t, result.After(3).Log(), "info: 2026-01-02T08:00:00+05:00 hourly nightly\n")
+	tooltest.Equal(t, result.After(0).Log(), "info: 2026-01-02T05:30:00+05:00 hourly nightly\n")
+	tooltest.Equal(t, result.After(1).Log(), "")
+	tooltest.Equal(t, result.After(2).Log(), "info: 2026-01-02T06:00:00+05:00 hourly\n")
+	tooltest.Equal(t, result.After(3).Log(), "info: 2026-01-02T08:00:00+05:00 hourly nightly\n")
 }
 
 func TestObjectsGetTheirTimesFromTheClock(t *testing.T) {
 	const held = "{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: default, finalizers: [example.com/hold]}}"
-	times := script(t, "times", `kubernetes: [{kind: ConfigMap, jqFilter: "{t: (.metadata | [.name, .creationTimestamp, .deletionTimestamp] | join(\" \"))}", `+
+	times := tooltest.Script(t, "times", `kubernetes: [{kind: ConfigMap, jqFilter: "{t: (.metadata | [.name, .creationTimestamp, .deletionTimestamp] | join(\" \"))}", `+
 		`keepFullObjectsInMemory: false}]`, `sed -nE 's/.*"t": "(.*)".*/\1/p' $BINDING_CONTEXT_PATH`)
 	result := Scenario{
 		Hooks:   []string{times, writer(t, "{operation: CreateIfNotExists, object: "+fmt.Sprintf(held, "written")+"}")},
@@ -63,17 +65,17 @@ func TestObjectsGetTheirTimesFromTheClock(t *testing.T) {
 		Now:     time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC),
 		Then:    []Step{{Advance: time.Hour}, {Apply: fmt.Sprintf(held, "applied"), Advance: time.Hour}, {Delete: []string{"ConfigMap default/given"}}},
 	}.Run(t)
-	expect(t, result.Log(), "info: given 2020-01-01T00:00:00Z \ninfo: written 2020-01-01T00:00:00Z \ninfo: applied 2020-01-01T01:00:00Z \n"+
+	tooltest.Equal(t, result.Log(), "info: given 2020-01-01T00:00:00Z \ninfo: written 2020-01-01T00:00:00Z \ninfo: applied 2020-01-01T01:00:00Z \n"+
 		"info: given 2020-01-01T00:00:00Z 2020-01-01T02:00:00Z\n")
-	expect(t, result.Object("ConfigMap default/written").Get("metadata.creationTimestamp"), "")
+	tooltest.Equal(t, result.Object("ConfigMap default/written").Get("metadata.creationTimestamp"), "")
 }
 
 func TestManyStepsOnOneObjectAreNoEndlessLoop(t *testing.T) {
-	scenario := Scenario{Hooks: []string{script(t, "watcher", "kubernetes: [{kind: Node}]", "echo run")}}
+	scenario := Scenario{Hooks: []string{tooltest.Script(t, "watcher", "kubernetes: [{kind: Node}]", "echo run")}}
 	for i := range 40 {
 		scenario.Then = append(scenario.Then, Step{Apply: `{apiVersion: v1, kind: Node, metadata: {name: a, labels: {a: ` + strings.Repeat("x", i+1) + `}}}`})
 	}
-	expect(t, strings.Count(scenario.Run(t).Log(), "run"), "41")
+	tooltest.Equal(t, strings.Count(scenario.Run(t).Log(), "run"), "41")
 }
 
 func TestRunsOfAHookCountAsCoverage(t *testing.T) {

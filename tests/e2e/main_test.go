@@ -53,6 +53,8 @@ func TestMain(m *testing.M) {
 			_ = terminal.Close()
 		}
 	}
+	// Many tests share the cores, so a second thread in each server would only spin.
+	_ = os.Setenv("GOMAXPROCS", "1")
 	status := programs.Main(m)
 	testcluster.StopIdle()
 	os.Exit(status)

@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/hookset/hookset/lib/hook"
@@ -34,6 +37,21 @@ func newProject(t *testing.T, c *testcluster.Cluster) *project {
 	path := []string{own, filepath.Dir(programs.Build(t, "cmd/hookctl")), os.Getenv("KUBEBUILDER_ASSETS"), os.Getenv("PATH")}
 	p.env = append(os.Environ(), "PATH="+strings.Join(path, ":"), "IMAGE="+p.image, "KUBECONFIG="+c.AdminKubeconfig,
 		"KUBECACHEDIR="+own, "HELM_CACHE_HOME="+own, "HELM_CONFIG_HOME="+own, "HELM_DATA_HOME="+own)
+	return p
+}
+
+// newGoProject has the same folder in each run of a test, or Go would compile the vendored packages anew.
+// Another run of the tests waits for that folder.
+func newGoProject(t *testing.T, c *testcluster.Cluster) *project {
+	dir := filepath.Join(os.TempDir(), fmt.Sprint("hookset-projects-", os.Getuid()), t.Name())
+	programs.Must(t, os.MkdirAll(filepath.Dir(dir), 0o700))
+	lock, err := os.Create(dir + ".lock")
+	programs.Must(t, err)
+	t.Cleanup(func() { programs.Must(t, errors.Join(os.RemoveAll(dir), lock.Close())) })
+	programs.Must(t, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX))
+	programs.Must(t, errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)))
+	p := newProject(t, c)
+	p.dir = dir
 	return p
 }
 

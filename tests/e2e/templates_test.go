@@ -24,7 +24,7 @@ func (p *project) followNew(args string) (printed string) {
 
 func TestReconcilerTemplateFromNewToACluster(t *testing.T) {
 	c := start(t)
-	p := newProject(t, c)
+	p := newGoProject(t, c)
 	printed := p.followNew("zones")
 	expectAllIn(t, printed, "ok  \texample.com/zones/hooks/zones", "STATUS: deployed")
 	expectEqual(t, strings.Count(printed, "+    example.com/zone: west"), "2")
@@ -49,7 +49,7 @@ const (
 
 func TestOperatorTemplateFromNewToACluster(t *testing.T) {
 	c := start(t)
-	p := newProject(t, c)
+	p := newGoProject(t, c)
 	printed := p.followNew("website --template operator")
 	expectAllIn(t, printed, "ok  \texample.com/website/hooks/website", "STATUS: deployed")
 	expectEqual(t, strings.Count(printed, "+++ Deployment default/blog"), "2")
@@ -109,7 +109,7 @@ func expectNoMoreRequests(t *testing.T, c *testcluster.Cluster, op *operator.Ope
 
 func TestTutorialAsWritten(t *testing.T) {
 	c := start(t)
-	p := newProject(t, c)
+	p := newGoProject(t, c)
 	var printed string
 	for _, block := range regexp.MustCompile("(?ms)^```(sh|diff)\n(.*?)^```").FindAllStringSubmatch(programs.ReadFile(t, programs.Root("docs/tutorial.md")), -1) {
 		if block[1] == "diff" {

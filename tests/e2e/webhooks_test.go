@@ -208,7 +208,7 @@ func expectWebhookReplays(t *testing.T, gate, records string) {
 func TestWebhookTemplateFromNewToACluster(t *testing.T) {
 	c := start(t)
 	c.AddWorker()
-	p := newProject(t, c)
+	p := newGoProject(t, c)
 	printed := p.followNew("images --template webhook")
 	expectAllIn(t, printed, "ok  \texample.com/images/hooks/images", "STATUS: deployed")
 	for _, line := range []string{"# denied: CREATE Pod shop/foreign, by validate.images.example.com: container web must", "+++ Pod shop/own (after mutate.images.example.com)"} {

@@ -38,12 +38,12 @@ func setFlags(settings []string) []string {
 	return flags
 }
 
-// Install applies the generated manifests with kubectl. It returns the environment that the pod
+// Install applies the generated manifests. It returns the environment that the pod
 // would get, and a kubeconfig of its ServiceAccount.
 func Install(t testing.TB, cluster *testcluster.Cluster, hooks []string, settings ...string) (env []string, kubeconfig string) {
 	t.Helper()
 	manifests := Hookctl(t, "manifests", hooks, append(setFlags(settings), "--image=hookset", "--namespace="+Name)...)
-	cluster.Kubectl(manifests.OK(t), "apply", "--filename=-").OK(t)
+	cluster.Apply(manifests.OK(t))
 	testcluster.Eventually(t, "the roles to take effect", func() bool {
 		flags := append(setFlags(settings), "--kubeconfig="+cluster.AdminKubeconfig, "--as="+Name+"/"+Name)
 		return !strings.Contains(Hookctl(t, "doctor", hooks, flags...).Stdout, "may not")

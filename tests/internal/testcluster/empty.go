@@ -1,6 +1,7 @@
 package testcluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -26,6 +27,19 @@ type leftover struct {
 	metav1.ObjectMeta
 }
 
+func (l leftover) isAdmission() bool { return l.resource.Group == admissionv1.GroupName }
+
+// turn puts first what could refuse the other deletions, and last what would take other objects out of reach.
+func (l leftover) turn() int {
+	switch {
+	case l.isAdmission():
+		return 0
+	case l.resource.Resource == namespaces || l.resource.Resource == definitions:
+		return 2
+	}
+	return 1
+}
+
 // empty deletes all that a test has made, once its programs have ended, and returns when the server shows none of it.
 // It fails for a server that this would not make as good as new.
 func (s *server) empty() error {
@@ -36,9 +50,15 @@ func (s *server) empty() error {
 	if err != nil {
 		return err
 	}
-	for _, l := range leftovers {
+	slices.SortFunc(leftovers, func(a, b leftover) int { return cmp.Compare(a.turn(), b.turn()) })
+	for i, l := range leftovers {
 		if err := s.remove(ctx, l); err != nil && !apierrors.IsNotFound(err) {
 			return err
+		}
+		if l.isAdmission() && (i+1 == len(leftovers) || !leftovers[i+1].isAdmission()) {
+			if err := s.awaitAdmission(ctx); err != nil {
+				return err
+			}
 		}
 	}
 	for _, l := range leftovers {
@@ -69,13 +89,11 @@ func deletableResources(client discovery.DiscoveryInterface) ([]schema.GroupVers
 	return slices.Collect(maps.Keys(resources)), err
 }
 
-// leftovers puts Namespaces and CRDs last, since those would take their objects out of reach.
 func (s *server) leftovers(ctx context.Context, client discovery.DiscoveryInterface) (leftovers []leftover, _ error) {
 	resources, err := deletableResources(client)
 	if err != nil {
 		return nil, err
 	}
-	var last []leftover
 	lister := metadata.NewForConfigOrDie(s.config)
 	for _, resource := range resources {
 		list, err := lister.Resource(resource).List(ctx, metav1.ListOptions{})
@@ -88,16 +106,12 @@ func (s *server) leftovers(ctx context.Context, client discovery.DiscoveryInterf
 			case len(o.ManagedFields) > 0 && len(others) == 0:
 			case len(others) < len(o.ManagedFields) && resource.Resource != definitions:
 				return nil, fmt.Errorf("the server's own %s/%s has been changed", resource.Resource, o.Name)
-			case resource.Group == admissionv1.GroupName:
-				return nil, fmt.Errorf("%s stay in force for a while after their deletion", resource.Resource)
-			case resource.Resource == namespaces || resource.Resource == definitions:
-				last = append(last, leftover{resource, o.ObjectMeta})
 			default:
 				leftovers = append(leftovers, leftover{resource, o.ObjectMeta})
 			}
 		}
 	}
-	return append(leftovers, last...), nil
+	return leftovers, nil
 }
 
 func isAPIServer(entry metav1.ManagedFieldsEntry) bool {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -72,6 +73,18 @@ func (c *Cluster) Create(ref hook.Ref, rest string) string {
 	created, err := c.Resource(ref).Create(c.t.Context(), object, metav1.CreateOptions{})
 	programs.Must(c.t, err)
 	return string(created.GetUID())
+}
+
+// Apply creates or updates the objects of a YAML stream. The API server refuses a field that it does not know.
+func (c *Cluster) Apply(manifests string) {
+	c.t.Helper()
+	for document := range strings.SplitSeq(manifests, "\n---\n") {
+		object := &unstructured.Unstructured{}
+		programs.Must(c.t, yaml.Unmarshal([]byte(document), object))
+		ref := hook.Ref{APIVersion: object.GetAPIVersion(), Kind: object.GetKind(), Namespace: object.GetNamespace()}
+		_, err := c.Resource(ref).Apply(c.t.Context(), object.GetName(), object, metav1.ApplyOptions{FieldManager: "test", Force: true})
+		programs.Must(c.t, err)
+	}
 }
 
 // AddWorker creates a Node that can take any pod.

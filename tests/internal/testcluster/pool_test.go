@@ -25,6 +25,9 @@ func TestBorrowedServerIsAsGoodAsNew(t *testing.T) {
 			c.Create(hook.Ref{APIVersion: "v1", Kind: "Pod", Namespace: "default", Name: "a"}, "spec: {nodeName: a, containers: [{name: a, image: a}]}")
 			c.Kubectl("", "create", "configmap", "a", "--kubeconfig="+
 				programs.WriteFile(t, filepath.Join(t.TempDir(), "kubeconfig"), c.Kubeconfig("user", "system:masters"))).OK(t)
+			c.Freeze(Namespace("team"))
+			c.RefuseCreation(hook.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: "default"})
+			c.HoldUpdates(widget, nil)
 			if writes := c.Writes(); len(writes) != 1 {
 				t.Errorf("the audit log has %v", writes)
 			}

@@ -172,7 +172,7 @@ func (s *Server) launch(program string, args ...string) (process, error) {
 	cmd := exec.Command(program, args...)
 	cmd.Dir = s.dir
 	// Nothing else is passed on: etcd takes ETCD_ variables for flags, and both would use a proxy.
-	cmd.Env = []string{"GOGC=" + os.Getenv("GOGC")}
+	cmd.Env = []string{"GOGC=" + os.Getenv("GOGC"), "GOMAXPROCS=" + os.Getenv("GOMAXPROCS")}
 	cmd.Stdout = log
 	cmd.Stderr = log
 	if p.Server, err = host.StartServer(cmd); err != nil {

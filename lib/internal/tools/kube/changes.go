@@ -31,8 +31,8 @@ func Compare(before, after Objects) (changes ChangeSet) {
 
 // Then returns the sum of two change sets. A change that the later one undoes is left out.
 func (changes ChangeSet) Then(later ChangeSet) ChangeSet {
-	if len(changes) == 0 {
-		return later
+	if len(changes) == 0 || len(later) == 0 {
+		return slices.Concat(changes, later)
 	}
 	before, after := Objects{}, Objects{}
 	for _, change := range slices.Concat(changes, later) {

@@ -18,11 +18,13 @@ var ErrNotServed = errors.New("the cluster does not serve")
 // A Resolver finds the kind that an object, a binding or an operation names. One of a Live cluster asks that
 // cluster. The zero value knows the kinds of Kubernetes, and guesses a custom kind that has no CRD.
 type Resolver struct {
+	// Defined are the kinds of the CRDs at hand. The first that matches counts.
+	Defined []Kind
+
 	discovery discovery.DiscoveryInterface
 	// discovered are the cluster's kinds, and unreachable the versions of groups that have not answered.
 	discovered  []Kind
 	unreachable map[schema.GroupVersion]error
-	defined     []Kind
 	guessed     []Kind
 	// plurals are for guesses. Their kinds are in lower case.
 	plurals map[schema.GroupKind]string
@@ -74,9 +76,6 @@ func kindsIn(list *metav1.APIResourceList) (kinds []Kind) {
 	return kinds
 }
 
-// Define adds the kinds of a CRD.
-func (r *Resolver) Define(crd Object) { r.defined = append(r.defined, KindsOfCRD(crd)...) }
-
 // DeclarePlural gives the plural for a kind that may have to be guessed. Call it before that kind is resolved.
 func (r *Resolver) DeclarePlural(kind schema.GroupKind, plural string) {
 	if r.plurals == nil {
@@ -88,7 +87,7 @@ func (r *Resolver) DeclarePlural(kind schema.GroupKind, plural string) {
 
 // Find returns the first kind that matches among those that are known already.
 func (r *Resolver) Find(matches func(Kind) bool) (_ Kind, known bool) {
-	for _, kinds := range [][]Kind{r.Served(), r.defined, r.guessed} {
+	for _, kinds := range [][]Kind{r.Served(), r.Defined, r.guessed} {
 		if i := slices.IndexFunc(kinds, matches); i >= 0 {
 			return kinds[i], true
 		}
@@ -181,5 +180,5 @@ func (r *Resolver) ask(apiVersion, name string, matches func(Kind) bool) (Kind, 
 
 // siblings are the other custom kinds of a kind's group.
 func (r *Resolver) siblings(kind Kind) []Kind {
-	return slices.DeleteFunc(slices.Concat(r.defined, r.guessed), func(other Kind) bool { return other.Group != kind.Group || other.Kind == kind.Kind })
+	return slices.DeleteFunc(slices.Concat(r.Defined, r.guessed), func(other Kind) bool { return other.Group != kind.Group || other.Kind == kind.Kind })
 }

@@ -21,8 +21,7 @@ func TestResolverWithoutACluster(t *testing.T) {
 	crds, err := ParseCRDs(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: geese.example.com},
   spec: {group: example.com, scope: Cluster, names: {kind: Goose, plural: geese, shortNames: [gs]}, versions: [{name: v1, subresources: {status: {}}}]}}`)
 	tooltest.Must(t, err)
-	var kinds Resolver
-	kinds.Define(crds[0])
+	kinds := Resolver{Defined: KindsOfCRD(crds[0])}
 	kinds.DeclarePlural(schema.GroupKind{Group: "example.com", Kind: "Mouse"}, "mice")
 	for _, test := range [][3]string{
 		{"", "DEPLOY", "apps/v1 deployments built-in:true guessed:false status:true"},

@@ -48,7 +48,7 @@ func (s *State) Load(sources []Source) error {
 func (s *State) Normalize(sources []Source) (objects []Object, _ error) {
 	for _, source := range sources {
 		if source.Object.GetKind() == CRDKind {
-			s.Kinds.Define(source.Object)
+			s.Kinds.Defined = append(s.Kinds.Defined, KindsOfCRD(source.Object)...)
 		}
 	}
 	seen := map[Key]Source{}

@@ -98,7 +98,8 @@ func (r resource) Create(ctx context.Context, o kube.Object, _ metav1.CreateOpti
 	}
 	r.server.store(kube.KeyOf(next), next)
 	if r.kind.Kind == kube.CRDKind {
-		r.server.state.Kinds.Define(next)
+		kinds := &r.server.state.Kinds
+		kinds.Defined = append(kube.KindsOfCRD(next), kinds.Defined...)
 	}
 	return next.DeepCopy(), nil
 }

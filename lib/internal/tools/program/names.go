@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// distinguish lengthens the names that several programs share, until each has its own.
+// distinguish lengthens the names that several hooks share, until each has its own.
 func distinguish(hooks []*Hook) error {
 	seen := map[string]bool{}
 	longest := 0

@@ -14,7 +14,7 @@ import (
 type Cluster struct {
 	Objects kube.Objects
 	Changes kube.ChangeSet
-	// engine is nil for a remote.
+	// engine is nil if none has had the objects, as with a remote.
 	engine Engine
 }
 

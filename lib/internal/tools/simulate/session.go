@@ -107,7 +107,10 @@ func (s *Session) TakeStage(changes kube.ChangeSet) (*Result, error) {
 func (s *Session) result() *Result {
 	j := s.Journal
 	r := &Result{Stages: s.stages, hooks: s.Simulation.Hooks, guarded: j.guarded, values: j.Values}
-	r.Cluster = Cluster{Objects: s.Simulation.State.Objects, Changes: s.total, engine: s.engine}
+	r.Cluster = Cluster{Objects: s.Simulation.State.Objects, Changes: s.total}
+	if len(s.stages) > 0 { // or the engine has not started
+		r.Cluster.engine = s.engine
+	}
 	r.Remotes = map[string]Cluster{}
 	r.InitialValues = j.Values.initial
 	for _, stage := range append(slices.Clip(s.stages), Stage{Outcome: j.endStage()}) {
