@@ -132,7 +132,7 @@ func (j *Journal) recordReview(review program.Review) {
 		return
 	}
 	j.Guard(review.Mutated)
-	j.stage.Reviews = append(reviews, review)
+	j.stage.Reviews = append(j.stage.Reviews, review)
 }
 
 // CountRun refuses a further run of hooks that go on for ever.
