@@ -1,4 +1,4 @@
-# Sourced by the scripts beside it. Gets a real API server and bubblewrap, and builds the two operators.
+# Sourced by the scripts beside it. Gets a real API server and bubblewrap, and builds the operators.
 # hookctl fetches the same programs into the same folders; see lib/internal/tools/host.
 # shellcheck shell=bash
 
@@ -57,6 +57,6 @@ if command -v micromamba >/dev/null; then
 	fi
 fi
 
-echo "Building shell-operator and addon-operator (about 4 minutes the first time)" >&2
+echo "Building the operators (about 4 minutes the first time)" >&2
 export HOOKSET_TEST_OPERATORS="$cache/operators"
-go build -o "$HOOKSET_TEST_OPERATORS/" tool
+go build -o "$HOOKSET_TEST_OPERATORS/" tool ./cmd/hookset-operator

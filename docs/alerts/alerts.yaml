@@ -7,6 +7,11 @@ groups:
     expr: absent(shell_operator_live_ticks{})
     for: 5m
     annotations: {summary: "The operator is down, or cannot be scraped, so no other alert can fire."}
+  - alert: HookOperatorHasNoLeader
+    # Only hookset-operator has this gauge. A standby is up and ready, and runs no hook.
+    expr: max(hookset_operator_leader{}) == 0
+    for: 5m
+    annotations: {summary: "No replica holds the Lease, so no hook runs."}
   - alert: HookWatchFails
     # The other types of error are the usual ends of a watch.
     expr: increase(shell_operator_kubernetes_client_watch_errors_total{}[5m]) > 0 and shell_operator_kubernetes_client_watch_errors_total{error_type="fail"}

@@ -28,6 +28,7 @@ func (c *cli) chartCommand() *cobra.Command {
 		Args: needsHooks,
 	}
 	addLaunchFlags(cmd, &launch)
+	addOperatorFlag(cmd, &launch, "the operator in the image; hookctl image without --base has the second")
 	allowed := addAllowFlag(cmd)
 	cmd.Flags().StringVar(&out, "out", "", "the chart's folder, as `DIR`")
 	cmd.Flags().StringVar(&helm.Name, "name", "", "the chart's name (default: that of the only hook, or of DIR)")

@@ -25,6 +25,7 @@ func (c *cli) devCommand() *cobra.Command {
 	}
 	f := c.addSessionFlags(cmd)
 	f.addStateFlag(cmd)
+	addOperatorFlag(cmd, &f.launch, "the operator to start")
 	allowed := addAllowFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		f.view.Quiet = true

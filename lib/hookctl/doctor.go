@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/check"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
@@ -28,10 +29,9 @@ func (c *cli) doctorCommand() *cobra.Command {
 	addLaunchFlags(cmd, &launch)
 	options := addClusterFlags(cmd)
 	allowed := addAllowFlag(cmd)
-	isAddon := addOperatorFlag(cmd)
+	addOperatorFlag(cmd, &launch, "whose rules apply", protocol.AddonOperator)
 	cmd.Flags().StringVar(&as, "as", "", "check the permissions of this `USER`, or of a ServiceAccount given as NAMESPACE/NAME")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		launch.Addon = isAddon()
 		doctor := check.Doctor{}
 		if doctor.Cluster, err = kube.Connect(*options); err != nil {
 			return err

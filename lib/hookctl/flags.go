@@ -30,6 +30,7 @@ func (a *assignments) Set(text string) error {
 type choice struct {
 	value   string
 	allowed []string
+	changed func()
 }
 
 func (c *choice) String() string { return c.value }
@@ -39,6 +40,7 @@ func (c *choice) Set(text string) error {
 	for _, allowed := range c.allowed {
 		if strings.EqualFold(text, allowed) {
 			c.value = allowed
+			c.changed()
 			return nil
 		}
 	}
@@ -46,15 +48,19 @@ func (c *choice) Set(text string) error {
 }
 
 func addChoice(cmd *cobra.Command, name, shorthand, usage string, allowed ...string) *choice {
-	c := &choice{allowed[0], allowed}
+	c := &choice{allowed[0], allowed, func() {}}
 	cmd.Flags().VarP(c, name, shorthand, usage)
 	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return c
 }
 
-func addOperatorFlag(cmd *cobra.Command) (isAddon func() bool) {
-	operator := addChoice(cmd, "operator", "", "whose rules apply", protocol.ShellOperator, protocol.AddonOperator)
-	return func() bool { return operator.value == protocol.AddonOperator }
+// addOperatorFlag offers the stock operator, hookset-operator and any others.
+func addOperatorFlag(cmd *cobra.Command, launch *program.Launch, usage string, others ...string) {
+	operator := addChoice(cmd, "operator", "", usage, append([]string{protocol.ShellOperator, protocol.HooksetOperator}, others...)...)
+	operator.changed = func() {
+		launch.Addon = operator.value == protocol.AddonOperator
+		launch.HooksetOperator = operator.value == protocol.HooksetOperator
+	}
 }
 
 func addLaunchFlags(cmd *cobra.Command, launch *program.Launch) {

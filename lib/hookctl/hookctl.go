@@ -80,7 +80,7 @@ func (c *cli) execute(ctx context.Context, args []string) (status int) {
 	root.SetOut(c.stdout)
 	root.SetErr(c.stderr)
 	root.AddCommand(c.demoCommand(), c.newCommand(), c.runCommand(), c.devCommand(), c.planCommand(), c.replayCommand(), c.lintCommand(),
-		c.manifestsCommand(), c.chartCommand(), c.moduleCommand(), c.doctorCommand())
+		c.imageCommand(), c.manifestsCommand(), c.chartCommand(), c.moduleCommand(), c.doctorCommand())
 	started := false
 	for _, cmd := range root.Commands() {
 		run := cmd.RunE

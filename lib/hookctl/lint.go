@@ -3,6 +3,7 @@ package hookctl
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/check"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
@@ -19,10 +20,9 @@ func (c *cli) lintCommand() *cobra.Command {
 		Args: needsHooks,
 	}
 	addLaunchFlags(cmd, &launch)
-	isAddon := addOperatorFlag(cmd)
+	addOperatorFlag(cmd, &launch, "whose rules apply", protocol.AddonOperator)
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		launch.Addon = isAddon()
 		return c.withHooks(cmd.Context(), program.Finder{}, args, func(hooks []*program.Hook) error {
 			if err := launch.Describe(cmd.Context(), hooks...); err != nil {
 				return err

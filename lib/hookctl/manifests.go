@@ -26,8 +26,9 @@ func (c *cli) manifestsCommand() *cobra.Command {
 		Args: needsHooks,
 	}
 	addLaunchFlags(cmd, &launch)
+	addOperatorFlag(cmd, &launch, "the operator in the image; hookctl image without --base has the second")
 	allowed := addAllowFlag(cmd)
-	cmd.Flags().StringVar(&in.Image, "image", "", "the image built from the Dockerfile")
+	cmd.Flags().StringVar(&in.Image, "image", "", "the image with the operator and the hooks")
 	cmd.Flags().StringVarP(&in.Namespace, "namespace", "n", "", "the operator's namespace")
 	cmd.Flags().StringVar(&in.Name, "name", "hookset", "the name of the Deployment and its ServiceAccount")
 	cmd.Flags().BoolVar(&withCRDs, "crds", false, "add the CRDs that these hooks bring, for a cluster that lacks them")

@@ -81,6 +81,7 @@ func (c *cli) runCommand() *cobra.Command {
 	}
 	f := c.addSimulateFlags(cmd)
 	f.addStateFlag(cmd)
+	addOperatorFlag(cmd, &f.launch, "the operator that --real starts")
 	allowed := addAllowFlag(cmd)
 	isReal := cmd.Flags().Bool("real", false, "use the real shell-operator on a throw-away etcd and kube-apiserver")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
@@ -89,6 +90,8 @@ func (c *cli) runCommand() *cobra.Command {
 			return errors.New(`required flag(s) "state" not set`)
 		case len(*allowed) > 0 && !*isReal:
 			return errors.New("--allow needs --real, since only an API server checks a script's permissions")
+		case f.launch.HooksetOperator && !*isReal:
+			return errors.New("--operator needs --real, since no operator runs in memory")
 		case f.files.Values != "" && *isReal:
 			return errors.New("--values means addon-operator, and --real runs shell-operator; leave one of them out")
 		}

@@ -24,42 +24,104 @@ import (
 
 var (
 	fleetSize = flag.Int("nodes", 5000, "Nodes in BenchmarkScale")
+	rounds    = flag.Int("rounds", 3, "rounds of BenchmarkScale")
+	burst     = flag.Bool("burst", false, "in BenchmarkScale, the Nodes arrive after the start")
 	tuning    = flag.String("env", "", "NAME=VALUE pairs, with spaces between, on top of the generated Deployment's in BenchmarkScale")
+	profile   = flag.String("operatorprofile", "", "a file for the CPU profile of hookset-operator's first seconds in BenchmarkScale")
 )
 
-// BenchmarkScale runs both Node hooks under the real operator, and then a controller that does the
-// same. Every Node needs both changes.
+const controller = "controller"
+
+// An outcome is what one contender took in one round.
+type outcome struct{ seconds, cpuSeconds, requests, oneNodeMilliseconds, megabytes float64 }
+
+// BenchmarkScale runs, in turns and each on a new cluster, a controller and the two operators with both Node
+// hooks. Every Node needs both changes.
 func BenchmarkScale(b *testing.B) {
-	for _, arrival := range []string{"present", "burst"} {
-		b.Run(arrival+"/hooks", func(b *testing.B) {
-			c := testcluster.Start(b)
-			// With no schedule in reach, a run can be put down to a change.
-			settings := append([]string{"HOOKSET_RESYNC=@every 24h"}, strings.Fields(*tuning)...)
-			s := scale{b, c, operator.Shell(b, c, fleet.Hooks, settings...)}
-			s.converge(arrival)
-			runs, requests := len(s.runs(fleet.Hooks)), len(c.Requests())
-			fmt.Printf("%d hook runs, largest context %.2f MB, %d failed runs\n", runs, s.largestContext(), strings.Count(s.op.Log(), "Hook failed"))
-			s.heartbeats(1000)
-			s.awaitQuiet()
-			fmt.Printf("1,000 heartbeats then brought %d hook runs and %d requests\n", len(s.runs(fleet.Hooks))-runs, len(c.Requests())-requests)
-			s.reportLatencyAndMemory()
-		})
-		b.Run(arrival+"/controller", func(b *testing.B) {
-			c := testcluster.Start(b)
-			_, kubeconfig := operator.Install(b, c, fleet.Hooks)
-			path, binary := programs.WriteFile(b, filepath.Join(b.TempDir(), "kubeconfig"), kubeconfig), programs.Build(b, "tests/bench/peers/controller")
-			s := scale{b, c, operator.Command(b, func(string) *exec.Cmd { return exec.Command(binary, path) })}
-			s.converge(arrival)
-			s.reportLatencyAndMemory()
-		})
+	contenders := []string{controller, operator.Stock, operator.Hookset}
+	outcomes := map[string][]outcome{}
+	for round := range *rounds {
+		for _, name := range contenders {
+			b.Run(fmt.Sprint(name, "/", round), func(b *testing.B) {
+				got := newScale(b, name).measure()
+				outcomes[name] = append(outcomes[name], got)
+				fmt.Printf("\n%s: %+v\n", b.Name(), got)
+			})
+		}
 	}
+	fmt.Printf("%d Nodes, medians of %d rounds\n", *fleetSize, *rounds)
+	for _, name := range contenders {
+		middle := func(figure func(outcome) float64) float64 {
+			var values []float64
+			for _, o := range outcomes[name] {
+				values = append(values, figure(o))
+			}
+			return median(values)
+		}
+		if len(outcomes[name]) > 0 {
+			fmt.Printf("%-16s converges in %.1f s, with %.1f s of CPU and %.0f requests; one more Node %.0f ms; peak memory %.0f MB\n", name,
+				middle(func(o outcome) float64 { return o.seconds }), middle(func(o outcome) float64 { return o.cpuSeconds }),
+				middle(func(o outcome) float64 { return o.requests }), middle(func(o outcome) float64 { return o.oneNodeMilliseconds }),
+				middle(func(o outcome) float64 { return o.megabytes }))
+		}
+	}
+}
+
+func newScale(b *testing.B, contender string) scale {
+	c := testcluster.Start(b)
+	// With no schedule in reach, a run can be put down to a change.
+	_, kubeconfig := operator.Install(b, c, fleet.Hooks, "HOOKSET_RESYNC=@every 24h")
+	if contender == controller {
+		path, binary := programs.WriteFile(b, filepath.Join(b.TempDir(), "kubeconfig"), kubeconfig), programs.Build(b, "tests/bench/peers/controller")
+		return scale{b, c, operator.Command(b, func(string) *exec.Cmd { return exec.Command(binary, path) })}
+	}
+	inMemory, err := os.MkdirTemp("/dev/shm", "operator") // as the pod's /tmp is
+	must(b, err)
+	b.Cleanup(func() { must(b, os.RemoveAll(inMemory)) })
+	op := operator.Pod(b, c, operator.Deployment).WithElection().With("SHELL_OPERATOR_TMP_DIR=" + inMemory).With(strings.Fields(*tuning)...)
+	for _, name := range fleet.Hooks {
+		op.AddUntapped(programs.Hook(b, name))
+	}
+	return scale{b, c, op}
+}
+
+func (s scale) measure() (o outcome) {
+	o.seconds = s.converge().Seconds()
+	o.cpuSeconds = s.op.CPUTime().Seconds()
+	o.requests = float64(len(s.cluster.Requests()))
+	runs := s.countRuns()
+	s.heartbeats(1000)
+	s.awaitQuiet()
+	if runs, requests := s.countRuns()-runs, len(s.cluster.Requests())-int(o.requests); runs+requests > 0 {
+		s.b.Errorf("1,000 heartbeats have brought %d runs and %d requests", runs, requests)
+	}
+	// Single Nodes join at moments that are out of step with the stock operator's polling.
+	var milliseconds []float64
+	for i := range 21 {
+		time.Sleep(time.Second + time.Duration(i)*37*time.Millisecond)
+		milliseconds = append(milliseconds, s.timeOneNode(*fleetSize+i).Seconds()*1000)
+	}
+	o.oneNodeMilliseconds = median(milliseconds)
+	o.megabytes = s.op.PeakMegabytes()
+	s.op.ExpectNoErrors()
+	return o
+}
+
+func (s scale) countRuns() int {
+	runs := 0
+	for line := range strings.Lines(s.op.Log()) {
+		if gjson.Get(line, "[msg,event]").Raw == `["Execute hook","kubernetes"]` {
+			runs++
+		}
+	}
+	return runs
 }
 
 // BenchmarkIdle is what the retry schedule costs in a converged cluster.
 func BenchmarkIdle(b *testing.B) {
 	c := testcluster.Start(b)
 	s := scale{b, c, operator.Shell(b, c, fleet.Hooks, operator.DefaultRetry)}
-	s.converge("present")
+	s.converge()
 	const span = 2 * time.Minute
 	before, requests := s.op.CPUTime(), len(c.Requests())
 	time.Sleep(span)
@@ -73,45 +135,43 @@ type scale struct {
 	op      *operator.Operator
 }
 
-func (s scale) converge(arrival string) {
+// converge returns the time from the start to the last write, as the audit log has it.
+func (s scale) converge() time.Duration {
 	join := func() {
 		must(s.b, fleet.Each(*fleetSize, func(i int) error { return fleet.Join(s.b.Context(), s.cluster, i) }))
 	}
-	var start time.Time
-	if arrival == "present" {
-		join()
-		start = time.Now()
-		s.op.Start()
-	} else {
-		s.op.Start()
-		s.awaitQuiet()
-		start = time.Now()
-		join()
+	first, second := join, s.start
+	if *burst {
+		first, second = second, first
 	}
+	first()
 	s.awaitQuiet()
-	if slices.ContainsFunc(s.cluster.List(testcluster.Node("")), func(node gjson.Result) bool { return !fleet.Settled(node) }) {
-		s.b.Fatal("some Nodes have not converged")
-	}
+	began := time.Now()
+	second()
+	testcluster.Eventually(s.b, "all Nodes to converge", func() bool {
+		s.awaitQuiet()
+		return !slices.ContainsFunc(s.cluster.List(testcluster.Node("")), func(node gjson.Result) bool { return !fleet.Settled(node) })
+	})
 	writes := slices.DeleteFunc(s.cluster.Writes(), func(write testcluster.Request) bool { return write.Code != 200 })
-	fmt.Printf("\n%s, %d Nodes: converged in %.1f s, with %d requests\n",
-		s.b.Name(), *fleetSize, writes[len(writes)-1].Answered.Sub(start).Seconds(), len(s.cluster.Requests()))
+	return writes[len(writes)-1].Answered.Sub(began)
+}
+
+func (s scale) start() {
+	if *profile == "" || operator.Under(s.b) != operator.Hookset {
+		s.op.Start()
+		return
+	}
+	port := operator.ReservePort(s.b)
+	s.op.With("HOOKSET_PPROF_PORT=" + port).Start()
+	s.op.AwaitLog(operator.Hookset)
+	programs.WriteFile(s.b, *profile, operator.Fetch("127.0.0.1:"+port, fmt.Sprint("/debug/pprof/profile?seconds=", *fleetSize/100)))
 }
 
 // awaitQuiet follows only the audit log's size, since anything more would load the machine under test.
 func (s scale) awaitQuiet() {
-	for last := int64(-1); last != s.cluster.AuditSize(); time.Sleep(15 * time.Second) {
+	for last := int64(-1); last != s.cluster.AuditSize(); time.Sleep(time.Duration(max(*fleetSize/500, 3)) * time.Second) {
 		last = s.cluster.AuditSize()
 	}
-}
-
-// reportLatencyAndMemory lets single Nodes join, at moments that are out of step with the operator's polling.
-func (s scale) reportLatencyAndMemory() {
-	var milliseconds []float64
-	for i := range 21 {
-		time.Sleep(time.Second + time.Duration(i)*37*time.Millisecond)
-		milliseconds = append(milliseconds, s.timeOneNode(*fleetSize+i).Seconds()*1000)
-	}
-	fmt.Printf("one more Node takes %.0f ms (at most %.0f), peak memory %.0f MB\n", median(milliseconds), slices.Max(milliseconds), s.op.PeakMegabytes())
 }
 
 func (s scale) timeOneNode(i int) time.Duration {
@@ -145,13 +205,4 @@ func (s scale) heartbeats(count int) {
 			types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{}, "status")
 		return err
 	}))
-}
-
-func (s scale) largestContext() (megabytes float64) {
-	for _, run := range s.runs(fleet.Hooks) {
-		info, err := os.Stat(filepath.Join(run, "context.json"))
-		must(s.b, err)
-		megabytes = max(megabytes, float64(info.Size())/1e6)
-	}
-	return megabytes
 }

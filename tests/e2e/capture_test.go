@@ -49,7 +49,13 @@ func keep(t *testing.T, op *operator.Operator, hook, name, marker string) {
 	}
 }
 
+// What a hook's first run sees depends on the stock order of starting.
 func TestCaptureGroups(t *testing.T) {
+	t.Parallel()
+	t.Run(operator.Stock, captureGroups)
+}
+
+func captureGroups(t *testing.T) {
 	c := start(t)
 	populate(c)
 	op := operator.Shell(t, c, programs.NodeManagerHooks, eventsOnly).Start()

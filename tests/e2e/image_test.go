@@ -47,11 +47,15 @@ func (b builder) base(name string, files map[string]string, config ...string) {
 	b.run("commit", "--rm", container, name)
 }
 
+func needsBuildah(t *testing.T) {
+	if os.Getenv("HOOKSET_TEST_IMAGE") == "" {
+		t.Skip("skipped: running an image needs buildah and root; tests/image runs it")
+	}
+}
+
 // TestImage builds the real Dockerfile, and that of hookctl new, on stand-ins for their two base images.
 func TestImage(t *testing.T) {
-	if os.Getenv("HOOKSET_TEST_IMAGE") == "" {
-		t.Skip("skipped: building the image needs buildah and root; tests/image runs it")
-	}
+	needsBuildah(t)
 	c := start(t)
 	b := builder{t, t.TempDir()}
 	goEnv := strings.Fields(programs.Finish(t, exec.Command("go", "env", "GOROOT", "GOMODCACHE", "GOCACHE")).OK(t))

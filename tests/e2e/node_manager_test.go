@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -88,8 +89,12 @@ func TestProviderIDIsNeverWrittenFromAStaleView(t *testing.T) {
 		c.Create(node("replaced"), `spec: {taints: [{key: node.cloudprovider.kubernetes.io/uninitialized, effect: NoSchedule}]}`)
 	})
 	c.Expect(node("replaced"), providerID, "")
-	if writes := c.Writes(); len(writes) > 0 {
-		t.Errorf("stale decisions led to %v", writes)
+	for _, write := range c.Writes() {
+		// hookset-operator tries its cached copy first, and the server must refuse that as out of date.
+		isStaleCopy := operator.Under(t) == operator.Hookset && (write.Code == http.StatusConflict || write.Code == http.StatusNotFound)
+		if !isStaleCopy {
+			t.Errorf("a stale decision led to %v", write)
+		}
 	}
 
 	// The stale write is dropped for its uid alone, and the new Node's own run sets the ID.

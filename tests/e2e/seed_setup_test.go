@@ -77,10 +77,11 @@ func awaitEvent(t *testing.T, master *testcluster.Cluster, name, reason, text st
 	})
 }
 
+// eventsOf returns the hook's Events, and not those in which the operator tells of a refused write.
 func eventsOf(master *testcluster.Cluster, name string) (found []string) {
 	uid := master.Get(seed(name)).Get("metadata.uid").Str
 	for _, event := range master.List(events) {
-		if event.Get("involvedObject.uid").Str == uid {
+		if event.Get("involvedObject.uid").Str == uid && event.Get("source.component").Str != operator.Hookset {
 			found = append(found, event.Get("[type,reason,message]").Raw)
 		}
 	}

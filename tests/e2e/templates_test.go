@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -110,16 +111,22 @@ func expectNoMoreRequests(t *testing.T, c *testcluster.Cluster, op *operator.Ope
 func TestTutorialAsWritten(t *testing.T) {
 	c := start(t)
 	p := newGoProject(t, c)
+	image := startRegistry(t) + "/website:1"
+	page := strings.ReplaceAll(programs.ReadFile(t, programs.Root("docs/tutorial.md")), "example.com/website:1", image)
 	var printed string
-	for _, block := range regexp.MustCompile("(?ms)^```(sh|diff)\n(.*?)^```").FindAllStringSubmatch(programs.ReadFile(t, programs.Root("docs/tutorial.md")), -1) {
-		if block[1] == "diff" {
+	for _, block := range regexp.MustCompile("(?ms)^```(sh|diff)\n(.*?)^```").FindAllStringSubmatch(page, -1) {
+		switch {
+		case block[1] == "diff":
 			p.run(`git apply "$1"; test -z "$(gofmt -l hooks)"`, tempFile(t, block[2]))
-			continue
+		case strings.HasPrefix(block[2], "hookctl image"):
+			pushed := p.run(`PATH=$1:$(go env GOROOT)/bin; `+block[2], filepath.Dir(programs.Build(t, "cmd/hookctl")))
+			unpack(t, strings.TrimSpace(pushed), p.image)
+		default:
+			printed += p.run(block[2])
 		}
-		printed += p.run(block[2])
 		if strings.Contains(block[2], "helm install") {
 			c.StartControllers()
-			p.pod("website").Start()
+			p.pod("website").WithProgram(filepath.Join(p.image, operator.Hookset)).WithElection().Start()
 		}
 	}
 	expectAllIn(t, printed, "+++ Service default/blog", `+    status: "False"`, "+          value: hello", "website.example.com/blog condition met")

@@ -12,9 +12,10 @@ import (
 // layers go from the top down. A package may import those of its own layer and of later ones.
 var layers = [][]string{
 	{"cmd"},
-	{"lib/hookctl"},
+	{"lib/hookctl", "lib/operator"},
 	{"lib/hooktest"},
 	{"lib/internal/tools"},
+	{"lib/internal/operator"},
 	{"hooks"},
 	{"lib/hook", "lib/selector", "lib/names", "lib/nodes"},
 	{"lib/internal/core", "lib/internal/tooltest", "docs/alerts"},

@@ -42,10 +42,10 @@ func setFlags(settings []string) []string {
 // would get, and a kubeconfig of its ServiceAccount.
 func Install(t testing.TB, cluster *testcluster.Cluster, hooks []string, settings ...string) (env []string, kubeconfig string) {
 	t.Helper()
-	manifests := Hookctl(t, "manifests", hooks, append(setFlags(settings), "--image=hookset", "--namespace="+Name)...)
+	manifests := Hookctl(t, "manifests", hooks, append(setFlags(settings), "--operator="+Under(t), "--image=hookset", "--namespace="+Name)...)
 	cluster.Apply(manifests.OK(t))
 	testcluster.Eventually(t, "the roles to take effect", func() bool {
-		flags := append(setFlags(settings), "--kubeconfig="+cluster.AdminKubeconfig, "--as="+Name+"/"+Name)
+		flags := append(setFlags(settings), "--operator="+Under(t), "--kubeconfig="+cluster.AdminKubeconfig, "--as="+Name+"/"+Name)
 		return !strings.Contains(Hookctl(t, "doctor", hooks, flags...).Stdout, "may not")
 	})
 	return podOf(cluster, Deployment)

@@ -27,12 +27,29 @@ type Operator struct {
 	t       testing.TB
 	dir     string
 	command func() *exec.Cmd
+	program string
 	env     []string
 	port    string
 	cmd     *exec.Cmd
 }
 
-// Shell installs the named hooks, and prepares shell-operator with the ServiceAccount and the
+// These are the two builds of shell-operator.
+const (
+	Stock   = "shell-operator"
+	Hookset = "hookset-operator"
+)
+
+// Under returns the operator of a test: Hookset if it has that word in its name, as a subtest may, or if
+// HOOKSET_TEST_OPERATOR asks for it and the name does not have the other.
+func Under(t testing.TB) string {
+	isNamed := strings.Contains(t.Name(), Hookset) || strings.Contains(t.Name(), "HooksetOperator")
+	if isNamed || os.Getenv("HOOKSET_TEST_OPERATOR") == Hookset && !strings.Contains(t.Name(), Stock) {
+		return Hookset
+	}
+	return Stock
+}
+
+// Shell installs the named hooks, and prepares the test's operator with the ServiceAccount and the
 // environment of the generated Deployment. Settings are NAME=VALUE.
 func Shell(t testing.TB, cluster *testcluster.Cluster, hooks []string, settings ...string) *Operator {
 	t.Helper()
@@ -41,18 +58,34 @@ func Shell(t testing.TB, cluster *testcluster.Cluster, hooks []string, settings 
 	for _, name := range hooks {
 		binaries = append(binaries, programs.Hook(t, name))
 	}
-	return shell(t, env, kubeconfig, binaries)
+	return shell(t, Under(t), env, kubeconfig, binaries)
 }
 
 // Pod is Shell for a Deployment that is installed already, with the given hooks in its image.
 func Pod(t testing.TB, cluster *testcluster.Cluster, deployment hook.Ref, binaries ...string) *Operator {
 	t.Helper()
 	env, kubeconfig := podOf(cluster, deployment)
-	return shell(t, env, kubeconfig, binaries)
+	return shell(t, Under(t), env, kubeconfig, binaries)
 }
 
-func shell(t testing.TB, env []string, kubeconfig string, binaries []string) *Operator {
-	o := newOperator(t, "shell-operator")
+// Scripts prepares the test's operator with no installation: it has the kubeconfig at a path, and untapped hooks by their names.
+func Scripts(t testing.TB, kubeconfig string, hooks map[string]string) *Operator {
+	return ScriptsUnder(t, Under(t), kubeconfig, hooks)
+}
+
+// ScriptsUnder is Scripts under Stock or Hookset.
+func ScriptsUnder(t testing.TB, program, kubeconfig string, hooks map[string]string) *Operator {
+	o := shell(t, program, []string{"KUBE_CLIENT_QPS=1000"}, programs.ReadFile(t, kubeconfig), nil)
+	for name, path := range hooks {
+		programs.WriteFile(t, o.path("hooks", name), programs.ReadFile(t, path))
+	}
+	return o
+}
+
+func shell(t testing.TB, program string, env []string, kubeconfig string, binaries []string) *Operator {
+	o := newOperator(t, program)
+	// Each restart would wait for the Lease to expire, and some tests are about two operators that both work.
+	o.env = append(o.env, noElection)
 	o.useKubeconfig(kubeconfig)
 	// A pod has its own /tmp and port. Later entries win.
 	o.env = append(append(env, o.env...),
@@ -62,6 +95,26 @@ func shell(t testing.TB, env []string, kubeconfig string, binaries []string) *Op
 		name := filepath.Base(binary)
 		o.tap(name, binary, o.path("hooks", name))
 	}
+	return o
+}
+
+const noElection = "HOOKSET_LEADER_ELECT=false"
+
+// WithElection leaves leader election as the Deployment has it. Call it before Start.
+func (o *Operator) WithElection() *Operator {
+	o.env = slices.DeleteFunc(o.env, func(variable string) bool { return variable == noElection })
+	return o
+}
+
+// WithProgram starts the operator at a path. Call it before Start.
+func (o *Operator) WithProgram(path string) *Operator {
+	o.program = path
+	return o
+}
+
+// With adds NAME=VALUE to the environment. Call it before Start.
+func (o *Operator) With(variables ...string) *Operator {
+	o.env = append(o.env, variables...)
 	return o
 }
 
@@ -76,9 +129,9 @@ func newOperator(t testing.TB, program string) *Operator {
 	// Not t.TempDir, whose long name can exceed what a socket's path may be.
 	dir, err := os.MkdirTemp("", "operator")
 	programs.Must(t, err)
-	o := &Operator{t: t, dir: dir, port: ReservePort(t)}
+	o := &Operator{t: t, dir: dir, port: ReservePort(t), program: filepath.Join(os.Getenv(testcluster.OperatorsEnv), program)}
 	o.command = func() *exec.Cmd {
-		cmd := exec.Command(filepath.Join(os.Getenv(testcluster.OperatorsEnv), program), "start")
+		cmd := exec.Command(o.program, "start")
 		cmd.Env = o.env
 		return cmd
 	}
@@ -124,6 +177,19 @@ func (o *Operator) Kill() {
 		_ = o.cmd.Wait()
 		o.cmd = nil
 	}
+}
+
+// Signal does not wait.
+func (o *Operator) Signal(signal syscall.Signal) { programs.Must(o.t, o.cmd.Process.Signal(signal)) }
+
+// AwaitExit returns the exit status of a process that is to end by itself.
+func (o *Operator) AwaitExit() int {
+	cmd := o.cmd
+	hung := time.AfterFunc(2*time.Minute, func() { _ = cmd.Process.Kill() })
+	defer hung.Stop()
+	_ = cmd.Wait() // the status says it all
+	o.cmd = nil
+	return cmd.ProcessState.ExitCode()
 }
 
 // PeakMegabytes is the most memory that the running process has held. It needs Linux.
@@ -182,9 +248,12 @@ func (o *Operator) ExpectNoErrors(meant ...string) {
 // Address is where the operator serves its metrics.
 func (o *Operator) Address() string { return "127.0.0.1:" + o.port }
 
-// Fetch returns the body of a page that the operator serves with status 200, or else "".
-func (o *Operator) Fetch(path string) string {
-	response, err := http.Get("http://" + o.Address() + path)
+// Fetch asks the operator.
+func (o *Operator) Fetch(path string) string { return Fetch(o.Address(), path) }
+
+// Fetch returns the body of a page that is served with status 200, or else "".
+func Fetch(address, path string) string {
+	response, err := http.Get("http://" + address + path)
 	if err != nil {
 		return ""
 	}

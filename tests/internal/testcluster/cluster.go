@@ -30,6 +30,7 @@ kind: Policy
 omitStages: [RequestReceived, ResponseStarted]
 rules:
 - {level: None, users: [admin, "system:apiserver", "system:anonymous"]}
+- {level: None, resources: [{group: coordination.k8s.io}]}
 - {level: Metadata}
 `
 

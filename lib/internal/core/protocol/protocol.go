@@ -57,6 +57,17 @@ const (
 	AddonOperator = "addon-operator"
 )
 
+// HooksetOperator is our build of shell-operator. It is no value of Operator, since a hook cannot tell the two apart.
+const HooksetOperator = "hookset-operator"
+
+// These variables are hookset-operator's own.
+const (
+	LeaderElect    = Prefix + "LEADER_ELECT"
+	Lease          = Prefix + "LEASE"
+	ParallelWrites = Prefix + "PARALLEL_WRITES"
+	PprofPort      = Prefix + "PPROF_PORT"
+)
+
 // hookctl and hooktest set these variables.
 const (
 	Sandbox      = Prefix + "SANDBOX"

@@ -94,6 +94,13 @@ func (d Doctor) Report(ctx context.Context) (report string, problems int, _ erro
 		}
 		section(h.Description.Name, all)
 	}
+	own, err := d.examineOwnRights(ctx)
+	if err != nil {
+		return "", 0, err
+	}
+	if len(own) > 0 {
+		section(protocol.HooksetOperator, own)
+	}
 	placement, err := d.examineOperatorPod(ctx)
 	if err != nil {
 		return "", 0, err

@@ -57,6 +57,9 @@ func (d Doctor) describeAsInstalled(ctx context.Context, launch program.Launch, 
 	if len(installed) == 0 {
 		return install.Describe(ctx, launch, hooks)
 	}
+	if command := installed[0].Spec.Template.Spec.Containers[0].Command; slices.Contains(command, install.OperatorPath) {
+		launch.HooksetOperator = true
+	}
 	// Only the hooks can say which variables are their settings. Any other, such as LD_PRELOAD, must not reach them.
 	if err := launch.DescribeStrictly(ctx, hooks...); err != nil {
 		return launch, err
@@ -79,6 +82,18 @@ func (d Doctor) describeAsInstalled(ctx context.Context, launch program.Launch, 
 		note("Taking " + name + "=" + settings[name] + " from the operator's Deployment.")
 	}
 	return launch, launch.DescribeStrictly(ctx, hooks...)
+}
+
+func (d Doctor) examineOwnRights(ctx context.Context) (all checks, _ error) {
+	for _, need := range d.Installation.OwnNeeds() {
+		if err := d.examineVerbs(ctx, &all, need, need.AssumedKind(), &program.Hook{Described: true}); err != nil {
+			return nil, err
+		}
+	}
+	if d.Installation.ElectsLeader() && d.Installation.Name == "" {
+		all.skip("the Lease is named after the operator's ServiceAccount; give that with --as NAMESPACE/NAME")
+	}
+	return all, nil
 }
 
 // examineOperatorPod does not weigh resources, ports or other pods, of which only the scheduler knows enough.

@@ -43,14 +43,19 @@ func ModuleCache(ctx context.Context) string {
 
 // findOperatorSource returns the folder of shell-operator's Go module.
 func findOperatorSource(ctx context.Context) (string, error) {
+	return findModule(ctx, operatorModule, "for its shell library")
+}
+
+// findModule returns the folder of PATH@VERSION, which is fetched if it is not in Go's cache.
+func findModule(ctx context.Context, module, purpose string) (string, error) {
 	cache := ModuleCache(ctx)
 	if cache == "" {
 		return "", errors.New("without Go, the operator's module cannot be fetched")
 	}
-	if exists(cache, operatorModule, "shell_lib.sh") {
-		return filepath.Join(cache, operatorModule), nil
+	if exists(cache, module, "go.mod") {
+		return filepath.Join(cache, module), nil
 	}
-	printed, err := download(ctx, operatorModule+" for its shell library", "go", "mod", "download", "-json", operatorModule)
+	printed, err := download(ctx, module+" "+purpose, "go", "mod", "download", "-json", module)
 	if cause := gjson.Get(printed, "Error").Str; cause != "" {
 		err = errors.New(strings.Join(strings.Fields(cause), " "))
 	}

@@ -25,13 +25,13 @@ const (
 
 // Deployment runs the operator.
 func (in Installation) Deployment() *appsv1.Deployment {
-	// The operator has no health endpoint. Its front page shows that it is up.
+	// The stock operator has no health endpoint. Its front page shows that it is up.
 	frontPage := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Host: in.probeHost(), Path: "/", Port: intstr.FromString("metrics")}}
 	container := corev1.Container{
 		Name: "shell-operator", Image: in.Image, Env: in.environment(),
 		Ports:          []corev1.ContainerPort{{Name: "metrics", ContainerPort: in.metricsPort()}},
 		ReadinessProbe: &corev1.Probe{ProbeHandler: frontPage, TimeoutSeconds: 5},
-		LivenessProbe:  &corev1.Probe{ProbeHandler: frontPage, TimeoutSeconds: 5, FailureThreshold: 6},
+		LivenessProbe:  &corev1.Probe{ProbeHandler: *frontPage.DeepCopy(), TimeoutSeconds: 5, FailureThreshold: 6},
 		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
 			corev1.ResourceCPU: resource.MustParse("50m"), corev1.ResourceMemory: resource.MustParse("128Mi"),
 		}},
@@ -65,6 +65,9 @@ func (in Installation) Deployment() *appsv1.Deployment {
 		},
 	}
 	in.serveWebhooks(&deployment.Spec.Template.Spec)
+	if in.HooksetOperator {
+		in.useHooksetOperator(deployment)
+	}
 	if in.Bootstrap {
 		bootstrap(&deployment.Spec.Template.Spec)
 	}
@@ -74,7 +77,7 @@ func (in Installation) Deployment() *appsv1.Deployment {
 // Variables are the operator's environment.
 func (in Installation) Variables() map[string]string {
 	values := map[string]string{
-		// Out of reach: a queue has one request in flight, so the API server sets the pace.
+		// Out of reach: a queue has few requests in flight, so the API server sets the pace.
 		"OBJECT_PATCHER_KUBE_CLIENT_QPS": "10000", "OBJECT_PATCHER_KUBE_CLIENT_BURST": "10000",
 		// Otherwise the patcher reads and parses a discovery file for every operation.
 		"FLANT_KUBE_CLIENT_IN_MEMORY_DISCOVERY_CACHE": "true",
@@ -89,7 +92,7 @@ func (in Installation) Variables() map[string]string {
 	if in.Bootstrap {
 		values[listenAddressVariable] = in.listenAddress()
 	}
-	maps.Copy(values, in.WebhookVariables())
+	maps.Copy(values, in.NamedVariables())
 	names := in.Names()
 	others := slices.DeleteFunc(slices.Clone(in.Shipped), func(name string) bool { return slices.Contains(names, name) })
 	// Any other hook in the image has no rights, and its refused list would block the queue "main".

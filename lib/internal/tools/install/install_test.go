@@ -3,6 +3,7 @@ package install
 import (
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -102,4 +103,24 @@ func TestModuleKeepsEditsAndDropsOnlyItsOwnHooks(t *testing.T) {
 	output, err := exec.Command(dir + "/hooks/two.hook").Output()
 	tooltest.Must(t, err)
 	tooltest.Equal(t, string(output), "it's addon-operator\n")
+}
+
+func TestHooksetOperatorMayRecordEventsOnlyWhereHooksWrite(t *testing.T) {
+	may := func(verb, kind string, namespaces ...string) hook.Permission {
+		return hook.Permission{APIVersion: "v1", Kind: kind, Namespaces: namespaces, Verbs: []string{verb}}
+	}
+	anywhere := []hook.Watched{{Permission: may("watch", "Namespace")}}
+	for want, description := range map[string]hook.Description{
+		"[]":              {Writes: []hook.Permission{may("get", "Secret")}},
+		`["default"]`:     {Writes: []hook.Permission{may("update", "Node")}},
+		`["a" "b"]`:       {Writes: []hook.Permission{may("update", "Secret", "a", "b")}, Watches: anywhere},
+		`["a" "default"]`: {Writes: []hook.Permission{may("create", "Secret", "a")}, Watches: anywhere},
+		`[""]`:            {Writes: []hook.Permission{may("update", "Node"), may("delete", "Secret")}},
+	} {
+		var namespaces []string
+		for _, need := range (Installation{HooksetOperator: true, Hooks: []*program.Hook{described(description)}}).OwnNeeds() {
+			namespaces = append(namespaces, need.Namespace)
+		}
+		tooltest.Equal(t, fmt.Sprintf("%q", namespaces), want)
+	}
 }

@@ -34,6 +34,7 @@ func Describe(ctx context.Context, launch program.Launch, hooks []*program.Hook)
 
 // Load fills in the Hooks, which have been described, and the Settings. Scripts get the allowed writes.
 func (in *Installation) Load(ctx context.Context, launch program.Launch, hooks []*program.Hook, allowed []hook.Permission, note func(string)) (err error) {
+	in.HooksetOperator = launch.HooksetOperator
 	var described, scripts []*program.Hook
 	for _, h := range hooks {
 		if h.Described {
@@ -55,7 +56,11 @@ func (in *Installation) Load(ctx context.Context, launch program.Launch, hooks [
 	if in.Settings, err = settingsOf(launch, hooks, note); err != nil || !in.HasWebhooks() {
 		return err
 	}
-	return in.checkWebhooks(ctx, launch, hooks, note)
+	err = in.checkWebhooks(ctx, launch, hooks, note)
+	if err == nil && in.HooksetOperator && !in.ElectsLeader() {
+		note("A webhook reads snapshots, which a standby lacks. So there is no leader election, and webhooks do not answer during an upgrade.")
+	}
+	return err
 }
 
 // settingsOf includes the settings in the environment, which plan sees too: what is installed must be what was planned.

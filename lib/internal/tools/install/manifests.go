@@ -31,6 +31,8 @@ type Installation struct {
 	CertManager bool
 	// Bootstrap runs the operator on a control plane that has no pod network yet.
 	Bootstrap bool
+	// HooksetOperator runs that in place of the stock operator.
+	HooksetOperator bool
 }
 
 // Manifests returns YAML in the order in which to apply it, and the namespaces that must exist already.
@@ -97,7 +99,7 @@ func (in Installation) CheckSettings() error {
 	if _, given := in.Settings[protocol.Only]; given {
 		return fmt.Errorf("%s cannot be set, since it follows from the hooks that you name", protocol.Only)
 	}
-	for name := range in.WebhookVariables() {
+	for name := range in.NamedVariables() {
 		if _, given := in.Settings[name]; given {
 			return fmt.Errorf("%s cannot be set, since it follows from the operator's name and namespace", name)
 		}
@@ -105,7 +107,7 @@ func (in Installation) CheckSettings() error {
 	if in.CertManager && !in.HasWebhooks() {
 		return errors.New("--cert-manager is for webhooks, and none of these hooks has one")
 	}
-	return in.checkListener()
+	return cmp.Or(in.checkListener(), in.checkOperatorSettings())
 }
 
 // NamespacesBesides returns the other namespaces that get a Role, apart from those that every cluster has.

@@ -212,5 +212,7 @@ func RunsInImage(path, arch string) bool {
 	}
 	defer func() { _ = file.Close() }()
 	machine, known := map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[arch]
-	return file.Section(".interp") == nil && (!known || file.Machine == machine)
+	isDynamic := slices.ContainsFunc(file.Progs, func(segment *elf.Prog) bool { return segment.Type == elf.PT_INTERP })
+	isForLinux := file.OSABI == elf.ELFOSABI_NONE || file.OSABI == elf.ELFOSABI_LINUX
+	return isForLinux && !isDynamic && (!known || file.Machine == machine)
 }

@@ -11,16 +11,21 @@ import (
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
-// Needs are what the operator must be allowed for all of its hooks.
-func (in Installation) Needs() []program.Need { return in.NeedsOf(in.Hooks...) }
+// Needs are all that the operator must be allowed.
+func (in Installation) Needs() []program.Need {
+	return program.Needs(append(in.rightsOf(in.Hooks...), in.ownRights())...)
+}
 
-// NeedsOf includes what the operator must be allowed to register the hooks' webhooks.
-func (in Installation) NeedsOf(hooks ...*program.Hook) []program.Need {
-	var descriptions []hook.Description
+// NeedsOf includes what the operator must be allowed to register the hook's webhooks.
+func (in Installation) NeedsOf(h *program.Hook) []program.Need {
+	return program.Needs(in.rightsOf(h)...)
+}
+
+func (in Installation) rightsOf(hooks ...*program.Hook) (descriptions []hook.Description) {
 	for _, h := range hooks {
 		descriptions = append(descriptions, h.Description, in.registration(h.Description.Webhooks))
 	}
-	return program.Needs(descriptions...)
+	return descriptions
 }
 
 // RBAC gives a ClusterRole for what has no namespace, and a Role in each namespace, with their bindings.

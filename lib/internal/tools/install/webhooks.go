@@ -80,8 +80,7 @@ func (in Installation) ConfigurationPrefix() string { return in.Namespace + "." 
 // ConfigurationName is that of the validating and of the mutating configuration.
 func (in Installation) ConfigurationName() string { return in.ConfigurationPrefix() + "-hooks" }
 
-// WebhookVariables are those of the operator's variables that follow from its name and namespace.
-func (in Installation) WebhookVariables() map[string]string {
+func (in Installation) webhookVariables() map[string]string {
 	variables := map[string]string{}
 	for _, s := range in.servers() {
 		variables[protocol.Namespace] = in.Namespace

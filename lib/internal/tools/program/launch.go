@@ -34,9 +34,11 @@ type Launch struct {
 	// Hermetic keeps inherited HOOKSET_ variables from the hook.
 	Hermetic bool
 	// Addon means addon-operator's rules.
-	Addon   bool
-	Timeout time.Duration
-	Access  Access
+	Addon bool
+	// HooksetOperator means that operator where one is started or installed. Its rules are the stock operator's.
+	HooksetOperator bool
+	Timeout         time.Duration
+	Access          Access
 	// ShellLib is a folder with shell_lib.sh and frameworks/shell. Empty means the operator's Go module.
 	ShellLib string
 	// Sandbox is the folder of hook.Input.Sandbox, which all runs share.

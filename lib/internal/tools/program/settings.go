@@ -10,6 +10,9 @@ import (
 	"github.com/hookset/hookset/lib/internal/tools/kube/spelling"
 )
 
+// OperatorSettings are those that hookset-operator itself reads, and that users may choose.
+var OperatorSettings = []string{protocol.ParallelWrites, protocol.PprofPort}
+
 // CheckSettings refuses a setting that no hook would read and that looks like a mistake. It warns
 // of any other that no hook declares, unless a hook cannot say what it reads.
 func (l Launch) CheckSettings(hooks []*Hook) (warnings Log, _ error) {
@@ -23,6 +26,9 @@ func (l Launch) CheckSettings(hooks []*Hook) (warnings Log, _ error) {
 func (l Launch) CheckInstallSettings(hooks []*Hook) (warnings Log, _ error) {
 	allKnown := !HasScripts(hooks)
 	var declared []string
+	if l.HooksetOperator {
+		declared = slices.Clone(OperatorSettings)
+	}
 	for _, h := range hooks {
 		for _, setting := range h.Description.Settings {
 			declared = append(declared, setting.Name)
@@ -38,6 +44,9 @@ func (l Launch) CheckInstallSettings(hooks []*Hook) (warnings Log, _ error) {
 		}
 		if slices.Contains(declared, name) {
 			continue
+		}
+		if slices.Contains(OperatorSettings, name) {
+			return nil, fmt.Errorf("%s needs --operator %s", name, protocol.HooksetOperator)
 		}
 		if meant := spelling.Meant(name, declared); meant != "" {
 			return nil, fmt.Errorf("none of these hooks has the setting %s; did you mean %s?", name, meant)

@@ -7,12 +7,17 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+	hookset "github.com/hookset/hookset/lib/internal/operator"
 	"github.com/hookset/hookset/lib/internal/tools/apiserver"
 	"github.com/hookset/hookset/lib/internal/tools/host"
 	"github.com/hookset/hookset/lib/internal/tools/install"
@@ -107,7 +112,7 @@ func (e *Engine) startOperator(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	in := install.Installation{Name: apiserver.AccountName, Namespace: apiserver.AccountName, Hooks: hooks}
+	in := install.Installation{Name: apiserver.AccountName, Namespace: apiserver.AccountName, Hooks: hooks, HooksetOperator: e.sim.Launch.HooksetOperator}
 	if err := e.restrict(ctx, in); err != nil {
 		return err
 	}
@@ -118,6 +123,9 @@ func (e *Engine) startOperator(ctx context.Context) (err error) {
 		}
 	}
 	options := operator.Options{Kubeconfig: e.sim.Launch.Access.Kubeconfig(), RealTime: e.realTime}
+	if options.ParallelWrites, err = parallelWrites(e.sim.Launch); err != nil {
+		return err
+	}
 	if options.Webhooks, err = e.webhookOptions(in); err != nil {
 		return err
 	}
@@ -126,6 +134,22 @@ func (e *Engine) startOperator(ctx context.Context) (err error) {
 	}
 	e.runs = newRuns(ctx)
 	return e.connectWebhooks(ctx, in, options.Webhooks)
+}
+
+// parallelWrites is 0 for the stock operator.
+func parallelWrites(launch program.Launch) (count int, err error) {
+	if !launch.HooksetOperator {
+		return 0, nil
+	}
+	count = hookset.DefaultParallelWrites
+	for _, setting := range launch.Settings {
+		if text, isGiven := strings.CutPrefix(setting, protocol.ParallelWrites+"="); isGiven && text != "" {
+			if count, err = strconv.Atoi(text); err != nil || count < 1 {
+				return 0, fmt.Errorf("%s=%q is not a number above 0", protocol.ParallelWrites, text)
+			}
+		}
+	}
+	return count, nil
 }
 
 func (e *Engine) stopOperator() {

@@ -5,17 +5,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
+
+	"github.com/hookset/hookset/lib/internal/tools/host"
 )
 
 const (
-	libraryPath = "github.com/hookset/hookset"
+	libraryPath = host.OwnModule
 	// goVersion is that of the library's go.mod. A test holds the two together.
 	goVersion = "1.26.8"
 )
@@ -54,19 +54,8 @@ type library struct {
 }
 
 func findLibrary() library {
-	if info, known := debug.ReadBuildInfo(); known {
-		for _, m := range append(info.Deps, &info.Main) {
-			if m.Path == libraryPath && m.Sum != "" && m.Replace == nil {
-				return library{version: m.Version}
-			}
-		}
-	}
-	_, source, _, _ := runtime.Caller(0)
-	folder := filepath.Join(source, "../../../../..")
-	if own, err := os.ReadFile(filepath.Join(folder, "go.mod")); err == nil && filepath.IsAbs(folder) && modfile.ModulePath(own) == libraryPath {
-		return library{folder: folder}
-	}
-	return library{}
+	version, folder := host.OwnOrigin()
+	return library{version, folder}
 }
 
 func (l library) goMod(path string) (string, error) {

@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/operator"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
@@ -37,10 +39,14 @@ func (c Chart) settings() settings {
 	fixed := map[string]bool{protocol.Only: true, protocol.Disable: true, protocol.Operator: true}
 	in.Name = "{name}"
 	in.Namespace = "{namespace}"
-	s.Named = in.WebhookVariables()
+	s.Named = in.NamedVariables()
 	for name := range s.Named {
 		fixed[name] = true
 		delete(s.Variables, name)
+	}
+	if in.HooksetOperator {
+		s.declared[protocol.ParallelWrites] = hook.Setting{Help: "how many patches of one run may be in flight at once", Default: strconv.Itoa(operator.DefaultParallelWrites)}
+		s.declared[protocol.PprofPort] = hook.Setting{Help: "a port of 127.0.0.1 that serves /debug/pprof"}
 	}
 	for _, h := range in.Hooks {
 		for _, setting := range h.Description.Settings {

@@ -37,6 +37,12 @@ func (c Chart) deploymentTemplate() (string, error) {
 		return "", err
 	}
 	objectAt(fields, "spec")["replicas"] = t.value(".Values.replicas | int")
+	if t.in.ElectsLeader() {
+		const sharesPorts = `(or .Values.bootstrap .Values.hostNetwork false)` // with a second pod on its Node
+		objectAt(fields, "spec", "strategy")["rollingUpdate"] = map[string]any{
+			"maxSurge": t.value(`ternary 0 1 ` + sharesPorts), "maxUnavailable": t.value(`ternary 1 0 ` + sharesPorts),
+		}
+	}
 	objectAt(fields, "spec", "template", "metadata")["annotations"] = t.value(".Values.podAnnotations")
 	pod := objectAt(fields, "spec", "template", "spec")
 	for _, key := range []string{"imagePullSecrets", "nodeSelector"} {

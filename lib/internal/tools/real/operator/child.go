@@ -21,6 +21,7 @@ import (
 	"github.com/flant/shell-operator/pkg/webhook/conversion"
 	"k8s.io/client-go/rest"
 
+	hookset "github.com/hookset/hookset/lib/internal/operator"
 	"github.com/hookset/hookset/lib/internal/tools/host"
 	"github.com/hookset/hookset/lib/internal/tools/real/relay"
 )
@@ -79,6 +80,14 @@ func operate(encoded string, logger *log.Logger) error {
 			op.HookManager.GetHook(name).RateLimiter.SetLimit(math.MaxFloat64) // executionMinInterval
 		}
 	}
+	start := op.Start
+	if s.ParallelWrites > 0 {
+		ours, err := hookset.New(op, logger.Named("shell-operator"), s.ParallelWrites)
+		if err != nil {
+			return err
+		}
+		start = ours.Start
+	}
 	commands := json.NewDecoder(os.Stdin)
 	if s.Webhooks != nil {
 		logger.Info(registeredMessage)
@@ -86,7 +95,7 @@ func operate(encoded string, logger *log.Logger) error {
 			return err
 		}
 	}
-	op.Start()
+	start()
 
 	for commands.More() {
 		var next Command

@@ -32,6 +32,8 @@ type Options struct {
 	Kubeconfig string
 	// RealTime keeps the operator's own timing: schedules, executionMinInterval, and the delay before a retry.
 	RealTime bool
+	// ParallelWrites, if set, selects hookset-operator.
+	ParallelWrites int
 	// Webhooks are needed if a config has one. The operator then reports Registered, and waits for an empty Command.
 	Webhooks *Webhooks
 }

@@ -1,0 +1,102 @@
+package operator
+
+import (
+	"context"
+	"time"
+
+	"github.com/deckhouse/deckhouse/pkg/log"
+	metadata "github.com/flant/shell-operator/pkg/hook/task_metadata"
+	"github.com/flant/shell-operator/pkg/hook/types"
+	"github.com/flant/shell-operator/pkg/metrics"
+	"github.com/flant/shell-operator/pkg/task"
+	"github.com/flant/shell-operator/pkg/task/queue"
+	labels "github.com/flant/shell-operator/pkg/utils/labels"
+	"go.opentelemetry.io/otel"
+
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+)
+
+// run returns an error if the task must be tried again.
+func (o *Operator) run(q *taskQueue, t task.Task) error {
+	h, meta := o.hookOf(t), metadata.HookMetadataAccessor(t)
+	// As in the stock operator, a hook's events in "main" come after all of its Synchronizations.
+	if started := o.starts[h.Name]; started != nil && q.Name == queue.MainQueueName && !o.await(started) {
+		return o.stopping.Err()
+	}
+	if err := h.RateLimitWait(o.stopping); err != nil {
+		return err
+	}
+	series := map[string]string{"hook": h.Name, "binding": meta.Binding, "queue": q.label}
+	if meta.BindingType == types.OnStartup {
+		series["queue"] = "" // as the stock operator has it
+	}
+	began := time.Now()
+	o.stock.MetricStorage.CounterAdd(metrics.TaskWaitInQueueSecondsTotal, began.Sub(t.GetQueuedAt()).Seconds(), series)
+	defer func() {
+		o.stock.MetricStorage.HistogramObserve(metrics.HookRunSeconds, time.Since(began).Seconds(), series, nil)
+	}()
+
+	isV0 := h.Config.Version == "v0"
+	isSkipped := meta.IsSynchronization() && (isV0 || !meta.ExecuteOnSynchronization)
+	if !isSkipped {
+		standsAlone := isV0 || meta.IsSynchronization() && meta.Group == ""
+		if !standsAlone {
+			meta = o.mergeFollowing(q, t)
+		}
+		if err := o.runAndReport(q, t, series); err != nil && !meta.AllowFailure {
+			return err
+		}
+	}
+	for _, id := range meta.MonitorIDs {
+		h.HookController.UnlockKubernetesEventsFor(id)
+	}
+	return nil
+}
+
+// mergeFollowing gives a task the contexts of its hook's runs that are next in the queue.
+func (o *Operator) mergeFollowing(q *taskQueue, t task.Task) metadata.HookMetadata {
+	q.merging.Lock()
+	defer q.merging.Unlock()
+	meta := metadata.HookMetadataAccessor(t)
+	if merged := o.stock.CombineBindingContextForHook(q.TaskQueue, t, nil); merged != nil {
+		meta.BindingContext = merged.BindingContexts
+		meta.MonitorIDs = merged.MonitorIDs
+		t.UpdateMetadata(meta)
+	}
+	return meta
+}
+
+func (o *Operator) runAndReport(q *taskQueue, t task.Task, series map[string]string) error {
+	ctx, span := otel.Tracer(protocol.ShellOperator).Start(context.Background(), "handleRunHook")
+	defer span.End()
+	h, meta := o.hookOf(t), metadata.HookMetadataAccessor(t)
+	logLabels := labels.MergeLabels(series, map[string]string{"event": string(meta.BindingType), "task": string(t.GetType())})
+	logger := labels.EnrichLoggerWithLabels(o.logger, logLabels)
+	logger.Info("Execute hook")
+
+	storage := o.stock.MetricStorage
+	result, err := execute(ctx, h, meta.BindingContext, logLabels)
+	if err == nil {
+		storage.HistogramObserve(metrics.HookRunSysCPUSeconds, result.Usage.Sys.Seconds(), series, nil)
+		storage.HistogramObserve(metrics.HookRunUserCPUSeconds, result.Usage.User.Seconds(), series, nil)
+		storage.GaugeSet(metrics.HookRunMaxRSSBytes, float64(result.Usage.MaxRss)*1024, series)
+		q.hasWritten = len(result.KubernetesPatchBytes) > 0
+		err = o.writer.apply(h.Name, result.KubernetesPatchBytes)
+	}
+	if err == nil {
+		err = o.stock.HookMetricStorage.ApplyBatchOperations(result.Metrics, map[string]string{"hook": h.Name})
+	}
+
+	storage.CounterAdd(metrics.HookRunSuccessTotal, oneIf(err == nil), series)
+	storage.CounterAdd(metrics.HookRunAllowedErrorsTotal, oneIf(err != nil && meta.AllowFailure), series)
+	storage.CounterAdd(metrics.HookRunErrorsTotal, oneIf(err != nil && !meta.AllowFailure), series)
+	switch {
+	case err == nil:
+		logger.Info("Hook executed successfully")
+	case meta.AllowFailure:
+		logger.Info("Hook failed, but allowed to fail", log.Err(err))
+	default:
+		logger.Error("Hook failed. Will retry after delay.", "failedCount", t.GetFailureCount()+1, log.Err(err))
+	}
+	return err
+}

@@ -1,0 +1,123 @@
+package operator
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/deckhouse/deckhouse/pkg/log"
+	"github.com/flant/shell-operator/pkg/hook"
+	bindingcontext "github.com/flant/shell-operator/pkg/hook/binding_context"
+	"github.com/flant/shell-operator/pkg/hook/controller"
+	metadata "github.com/flant/shell-operator/pkg/hook/task_metadata"
+	"github.com/flant/shell-operator/pkg/hook/types"
+	"github.com/flant/shell-operator/pkg/metrics"
+	"github.com/flant/shell-operator/pkg/task"
+	"github.com/flant/shell-operator/pkg/task/queue"
+)
+
+// queueStart makes all queues, and fills "main" in the stock order: the onStartup runs, and then each hook's
+// watches and schedules. A hook that starts on its own has a queue for that, which waits only for onStartup.
+func (o *Operator) queueStart() {
+	main := o.queues.ensure(queue.MainQueueName)
+	names, _ := o.stock.HookManager.GetHooksInOrder(types.OnStartup) // fails only for a hook without that binding
+	for _, name := range names {
+		startup := bindingcontext.BindingContext{Binding: string(types.OnStartup)}
+		startup.Metadata.BindingType = types.OnStartup
+		t := main.newTask(metadata.HookRun, metadata.HookMetadata{
+			HookName: name, BindingType: types.OnStartup, BindingContext: []bindingcontext.BindingContext{startup},
+		})
+		main.add(t)
+		o.lastStartup = t.GetId()
+	}
+	if len(names) == 0 {
+		close(o.startedUp)
+	}
+	for _, h := range o.hooks() {
+		q := main
+		if startsOnItsOwn(h) {
+			q = o.queues.ensure("start of " + h.Name)
+			q.label = main.label
+			q.started = make(chan struct{})
+			o.starts[h.Name] = q.started
+		}
+		enable := func(taskType task.TaskType) {
+			q.add(q.newTask(taskType, metadata.HookMetadata{HookName: h.Name, Binding: string(taskType)}))
+		}
+		for _, binding := range h.Config.OnKubernetesEvents {
+			o.queues.ensure(binding.Queue)
+		}
+		for _, binding := range h.Config.Schedules {
+			o.queues.ensure(binding.Queue)
+		}
+		if len(h.Config.OnKubernetesEvents) > 0 {
+			enable(metadata.EnableKubernetesBindings)
+		}
+		if len(h.Config.Schedules) > 0 {
+			enable(metadata.EnableScheduleBindings)
+		}
+	}
+}
+
+// startsOnItsOwn is true if no later hook can count on this one's first run having succeeded.
+func startsOnItsOwn(h *hook.Hook) bool {
+	return h.Config.OnStartup == nil &&
+		!slices.ContainsFunc(h.Config.OnKubernetesEvents, func(b types.OnKubernetesEventConfig) bool { return !b.AllowFailure }) &&
+		!slices.ContainsFunc(h.Config.Schedules, func(b types.ScheduleConfig) bool { return !b.AllowFailure })
+}
+
+// enableWatches starts a hook's informers, and puts a Synchronization for each binding next in the queue.
+func (o *Operator) enableWatches(q *taskQueue, t task.Task) error {
+	h, began := o.hookOf(t), time.Now()
+	defer o.stopReplacedMonitors(h)()
+	var first []task.Task
+	err := h.HookController.HandleEnableKubernetesBindings(context.Background(), func(info controller.BindingExecutionInfo) {
+		meta := runOf(h, types.OnKubernetesEvent, info)
+		meta.MonitorIDs = []string{info.KubernetesBinding.Monitor.Metadata.MonitorId}
+		meta.ExecuteOnSynchronization = info.KubernetesBinding.ExecuteHookOnSynchronization
+		first = append(first, q.newTask(metadata.HookRun, meta))
+	})
+	labels := map[string]string{"hook": h.Name}
+	o.stock.MetricStorage.GaugeSet(metrics.HookEnableKubernetesBindingsSeconds, time.Since(began).Seconds(), labels)
+	o.stock.MetricStorage.CounterAdd(metrics.HookEnableKubernetesBindingsErrorsTotal, oneIf(err != nil), labels)
+	o.stock.MetricStorage.GaugeAdd(metrics.HookEnableKubernetesBindingsSuccess, oneIf(err == nil), labels)
+	logger := o.logger.With("hook", h.Name, "task", string(t.GetType()), "queue", q.label)
+	if err != nil {
+		logger.Error("Enable Kubernetes binding for hook failed. Will retry after delay.", "failedCount", t.GetFailureCount()+1, log.Err(err))
+		return err
+	}
+	logger.Info("Kubernetes bindings for hook are enabled successfully", "count", len(first))
+	q.merging.Lock()
+	defer q.merging.Unlock()
+	for _, run := range slices.Backward(first) {
+		q.AddFirst(run)
+	}
+	return nil
+}
+
+// stopReplacedMonitors returns what to call after an attempt to enable a hook. Each attempt starts anew the bindings
+// before the one that fails, and their earlier monitors would collect events for as long as the operator runs.
+func (o *Operator) stopReplacedMonitors(h *hook.Hook) func() {
+	var stops []func()
+	for _, binding := range h.Config.OnKubernetesEvents {
+		id := binding.Monitor.Metadata.MonitorId
+		earlier := o.stock.KubeEventsManager.GetMonitor(id)
+		stops = append(stops, func() {
+			if earlier != nil && earlier != o.stock.KubeEventsManager.GetMonitor(id) {
+				earlier.Stop()
+			}
+		})
+	}
+	return func() {
+		for _, stop := range stops {
+			stop()
+		}
+	}
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,116 @@
+package install
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/operator"
+	"github.com/hookset/hookset/lib/internal/tools/kube"
+	"github.com/hookset/hookset/lib/internal/tools/program"
+)
+
+// OperatorPath is that of hookset-operator in an image.
+const OperatorPath = "/" + protocol.HooksetOperator
+
+// ElectsLeader is false for hookset-operator too if a webhook reads snapshots, which a standby lacks.
+func (in Installation) ElectsLeader() bool {
+	return in.HooksetOperator && !slices.ContainsFunc(in.Hooks, func(h *program.Hook) bool { return operator.HasWebhookWithSnapshots(&h.Config.HookConfig) })
+}
+
+// NamedVariables are those of the operator's variables that follow from its name, its namespace and its hooks.
+func (in Installation) NamedVariables() map[string]string {
+	variables := in.webhookVariables()
+	if in.HooksetOperator {
+		maps.Copy(variables, map[string]string{
+			protocol.LeaderElect: strconv.FormatBool(in.ElectsLeader()), protocol.Lease: in.Name, protocol.Namespace: in.Namespace,
+		})
+	}
+	return variables
+}
+
+// OwnNeeds are what hookset-operator must be allowed besides the work of its hooks.
+func (in Installation) OwnNeeds() []program.Need { return program.Needs(in.ownRights()) }
+
+func (in Installation) ownRights() (rights hook.Description) {
+	if in.ElectsLeader() && in.Name != "" {
+		rights.Writes = append(rights.Writes, hook.Permission{
+			APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespaces: []string{in.Namespace}, Names: []string{in.Name}, Verbs: []string{"create", "get", "update"},
+		})
+	}
+	if namespaces := in.eventNamespaces(); in.HooksetOperator && len(namespaces) > 0 {
+		rights.Writes = append(rights.Writes, hook.Permission{APIVersion: "v1", Kind: "Event", Namespaces: namespaces, Verbs: []string{"create", "patch"}})
+	}
+	return rights
+}
+
+// eventNamespaces are those in which a refused write is reported, with "" for all. The Event of an object
+// without a namespace is in "default", and that object may also be the owner of one that cannot be created.
+func (in Installation) eventNamespaces() (namespaces []string) {
+	for _, h := range in.Hooks {
+		creates := false
+		for _, need := range program.Needs(hook.Description{Writes: h.Description.Writes}) {
+			kind := need.AssumedKind()
+			switch {
+			case program.IsSigners(kind) || !slices.ContainsFunc(need.Verbs, isWrite):
+			case need.Namespace == "" && isClusterScoped(kind):
+				namespaces = append(namespaces, metav1.NamespaceDefault)
+			default:
+				namespaces = append(namespaces, need.Namespace)
+				creates = creates || slices.Contains(need.Verbs, "create")
+			}
+		}
+		if creates && slices.ContainsFunc(h.Description.Watches, func(w hook.Watched) bool { return len(w.Namespaces) == 0 }) {
+			namespaces = append(namespaces, metav1.NamespaceDefault)
+		}
+	}
+	if slices.Contains(namespaces, "") {
+		return []string{""}
+	}
+	return namespaces
+}
+
+func isWrite(verb string) bool { return !slices.Contains([]string{"get", "list", "watch"}, verb) }
+
+func isClusterScoped(kind kube.Kind) bool {
+	builtIn, isBuiltIn := kube.BuiltIn(kind.APIVersion(), kind.Kind)
+	return isBuiltIn && !builtIn.Namespaced
+}
+
+// useHooksetOperator changes a Deployment of the stock operator.
+func (in Installation) useHooksetOperator(deployment *appsv1.Deployment) {
+	container := &deployment.Spec.Template.Spec.Containers[0]
+	// With the stock image the pod then fails at once, and does not run hooks without the Lease.
+	container.Command = []string{OperatorPath, "start"}
+	container.LivenessProbe.HTTPGet.Path = "/healthz"
+	container.ReadinessProbe.HTTPGet.Path = "/readyz"
+	container.ReadinessProbe.PeriodSeconds = 2
+	if !in.ElectsLeader() {
+		return
+	}
+	// The new pod answers webhooks before the old one ends, and the Lease keeps it from running hooks until then.
+	update := &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt32(1)), MaxUnavailable: new(intstr.FromInt32(0))}
+	if in.Bootstrap { // two pods cannot share a Node's ports
+		update.MaxSurge, update.MaxUnavailable = update.MaxUnavailable, update.MaxSurge
+	}
+	deployment.Spec.Strategy = appsv1.DeploymentStrategy{Type: appsv1.RollingUpdateDeploymentStrategyType, RollingUpdate: update}
+}
+
+// checkOperatorSettings refuses a value at which hookset-operator would not start.
+func (in Installation) checkOperatorSettings() error {
+	for _, name := range program.OperatorSettings {
+		if text := in.Settings[name]; text != "" && in.HooksetOperator {
+			if number, err := strconv.ParseUint(text, 10, 16); err != nil || number == 0 {
+				return fmt.Errorf("%s=%q is not a number from 1 to 65535", name, text)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,142 @@
+package e2e
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/tests/internal/operator"
+	"github.com/hookset/hookset/tests/internal/programs"
+	"github.com/hookset/hookset/tests/internal/testcluster"
+)
+
+var lease = hook.Ref{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: operator.Name, Name: operator.Name}
+
+const holder = "spec.holderIdentity"
+
+func awaitRole(t *testing.T, op *operator.Operator, leads string) {
+	t.Helper()
+	testcluster.Eventually(t, "a ready operator whose gauge is "+leads, func() bool {
+		return op.Fetch("/readyz") != "" && strings.Contains(op.Fetch("/metrics"), "\nhookset_operator_leader "+leads+"\n")
+	})
+}
+
+func TestHooksetOperatorStandbyTakesOverFromAKilledLeader(t *testing.T) {
+	c := start(t)
+	leader := operator.Shell(t, c, []string{setProviderID}, eventsOnly).WithElection().Start()
+	awaitRole(t, leader, "1")
+	standby := operator.Pod(t, c, operator.Deployment, programs.Hook(t, setProviderID)).WithElection().Start()
+	awaitRole(t, standby, "0")
+	c.Create(node("before"), "{}")
+	c.Await(node("before"), providerID, "static://")
+	expectEqual(t, len(standby.Runs(setProviderID)), "0")
+
+	leader.Kill()
+	c.Create(node("meanwhile"), "{}")
+	c.Await(node("meanwhile"), providerID, "static://")
+	awaitRole(t, standby, "1")
+	standby.ExpectNoErrors()
+}
+
+func TestHooksetOperatorEndsWhenItLosesTheLease(t *testing.T) {
+	c := start(t)
+	op := operator.Shell(t, c, []string{setProviderID}, eventsOnly).WithElection().Start()
+	awaitRole(t, op, "1")
+	c.Patch(lease, "spec: {holderIdentity: another, leaseDurationSeconds: 3600}")
+	expectEqual(t, op.AwaitExit(), "1")
+	op.AwaitLog("the Lease hookset/hookset is lost")
+	c.Expect(lease, holder, "another")
+
+	// With no leader at all, the pod is still ready. An alert must tell.
+	alerts := startPrometheus(t, op.Start())
+	testcluster.Eventually(t, "the alert", func() bool { return slices.Contains(alerts(), "HookOperatorHasNoLeader") })
+	op.Signal(syscall.SIGTERM)
+	expectEqual(t, op.AwaitExit(), "0")
+	c.Expect(lease, holder, "another")
+}
+
+func TestHooksetOperatorFinishesAWriteBeforeItGivesUpTheLease(t *testing.T) {
+	c := start(t)
+	c.Create(node("a"), "{}")
+	var isHeld atomic.Bool
+	released := make(chan struct{})
+	c.HoldUpdates(node("a"), func(ctx context.Context, _ gjson.Result) {
+		isHeld.Store(true)
+		select {
+		case <-released:
+		case <-ctx.Done():
+		}
+	})
+	port := operator.ReservePort(t)
+	op := operator.Shell(t, c, []string{setProviderID}, eventsOnly, "OBJECT_PATCHER_KUBE_CLIENT_TIMEOUT=5m", "HOOKSET_PPROF_PORT="+port).WithElection().Start()
+	testcluster.Eventually(t, "the write to be held", isHeld.Load)
+	expectEqual(t, op.Fetch("/debug/pprof/"), "")
+	expectAllIn(t, operator.Fetch("127.0.0.1:"+port, "/debug/pprof/"), "goroutine")
+
+	op.Signal(syscall.SIGTERM)
+	testcluster.Eventually(t, "the operator not to be ready", func() bool { return op.Fetch("/readyz") == "" })
+	renewed := c.Get(lease).Get("spec.renewTime").Str
+	testcluster.Eventually(t, "the Lease to be renewed", func() bool { return c.Get(lease).Get("spec.renewTime").Str != renewed })
+	expectEqual(t, op.Fetch("/healthz"), "ok\n")
+	close(released)
+	expectEqual(t, op.AwaitExit(), "0")
+	c.Expect(node("a"), providerID, "static://")
+	c.Expect(lease, holder, "")
+}
+
+func TestHooksetOperatorAnswersWebhooksAsAStandbyAndWhileItEnds(t *testing.T) {
+	c := start(t)
+	reached, allow := t.TempDir()+"/reached", t.TempDir()+"/allow"
+	script := bashHook(t, `kubernetesValidating: [{name: wait.example.com, timeoutSeconds: 30, rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}],
+  matchConditions: [{name: mine, expression: "request.name.startsWith(\"try-\")"}]}]`,
+		`if grep -q try-slow "$BINDING_CONTEXT_PATH"; then touch `+reached+`; until [[ -e `+allow+` ]]; do sleep 0.1; done; fi
+echo '{"allowed": false, "message": "answered"}' >"$VALIDATING_RESPONSE_PATH"`)
+	c.Apply(runHookctl(t, "manifests", script, "--operator="+operator.Hookset, "--image=i", "--namespace="+operator.Name).OK(t))
+	c.Create(lease, "spec: {holderIdentity: another, leaseDurationSeconds: 3600}")
+	testcluster.Eventually(t, "the roles to take effect", func() bool {
+		return !strings.Contains(runHookctl(t, "doctor", script, "--kubeconfig="+c.AdminKubeconfig, "--as=hookset/hookset").Stdout, "may not")
+	})
+	op := operator.Pod(t, c, operator.Deployment, script).WithElection().StartWebhooks(c, operator.Deployment)
+	awaitRole(t, op, "0")
+	testcluster.Eventually(t, "an answer", func() bool {
+		return strings.HasSuffix(tryCreate(t, c, configMap("try-quick"), "{}", metav1.DryRunAll), "answered")
+	})
+
+	answer := make(chan string, 1)
+	go func() { answer <- tryCreate(t, c, configMap("try-slow"), "{}") }()
+	testcluster.Eventually(t, "the request to arrive", func() bool { return exists(reached) })
+	op.Signal(syscall.SIGTERM)
+	time.Sleep(4 * time.Second) // longer than an operator with no request in flight stays
+	expectAllIn(t, tryCreate(t, c, configMap("try-quick"), "{}"), "answered")
+	programs.WriteFile(t, allow, "")
+	expectAllIn(t, <-answer, "answered")
+	expectEqual(t, op.AwaitExit(), "0")
+}
+
+func TestHooksetOperatorElectsNoLeaderIfAWebhookReadsSnapshots(t *testing.T) {
+	c := start(t)
+	gate := programs.Hook(t, programs.Gate)
+	manifests := runHookctl(t, "manifests", gate, "--operator="+operator.Hookset, "--crds", "--image=gate", "--namespace=hookset")
+	expectAllIn(t, manifests.Stderr, "there is no leader election")
+	c.Apply(manifests.OK(t))
+	c.AwaitKind(gadget("v1", ""))
+	c.Expect(operator.Deployment, "spec.strategy.type", "Recreate")
+	testcluster.Eventually(t, "the roles to take effect", func() bool {
+		return !strings.Contains(runHookctl(t, "doctor", gate, "--kubeconfig="+c.AdminKubeconfig, "--as=hookset/hookset").Stdout, "may not")
+	})
+	op := operator.Pod(t, c, operator.Deployment, gate).WithElection().StartWebhooks(c, operator.Deployment)
+	testcluster.Eventually(t, "a Gadget to be admitted", func() bool { return tryCreate(t, c, gadget("v1beta1", "a"), "spec: {size: 3}") == "" })
+	c.Await(gadget("v1", "a"), "metadata.labels.size", c.Get(gadget("v1", "a")).Get("spec.shape.width").Raw)
+	op.Kill()
+
+	expectEqual(t, op.With("HOOKSET_LEADER_ELECT=true").Start().AwaitExit(), "1")
+	op.AwaitLog("--leader-elect cannot be used with gate: its webhook reads snapshots")
+}
