@@ -17,6 +17,8 @@ import (
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
+const imageLinkFlags = "-ldflags=-s -w -buildid="
+
 type imageFlags struct {
 	tag, out, base string
 	push           bool
@@ -97,7 +99,7 @@ func (c *cli) buildImage(ctx context.Context, base, arch string, refs []string) 
 	}
 	defer removeDir()
 	// Neither the folder nor the commit of the sources may change the digest.
-	finder := program.Finder{Dir: dir, BuildFlags: []string{"-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid="}, BuildEnv: []string{"GOOS=linux", "GOARCH=" + arch}}
+	finder := program.Finder{Dir: dir, BuildFlags: []string{"-trimpath", "-buildvcs=false", imageLinkFlags}, BuildEnv: []string{"GOOS=linux", "GOARCH=" + arch}}
 	content := image.Content{Arch: arch, Base: base}
 	c.out.Progress(findingHooks + " for linux/" + arch)
 	if content.Hooks, err = finder.FindAll(ctx, refs); err != nil {
@@ -109,6 +111,9 @@ func (c *cli) buildImage(ctx context.Context, base, arch string, refs []string) 
 			return "", err
 		}
 		c.out.Note("Building " + protocol.HooksetOperator + " for linux/" + arch + ". The first time, this takes some minutes.")
+		if version, _ := host.OwnOrigin(); version != "" { // a folder of Go's cache does not know its own
+			finder.BuildFlags = append(finder.BuildFlags, imageLinkFlags+" -X "+host.OwnModule+"/lib/hook.version="+version)
+		}
 		finder.BuildEnv = append(finder.BuildEnv, "GOWORK=off")
 		operator, err := finder.FindOne(ctx, filepath.Join(source, "cmd", protocol.HooksetOperator))
 		if err != nil {

@@ -157,7 +157,11 @@ func (d Doctor) examineKind(all *checks, need program.Need, h *program.Hook) (ku
 	name := place + " " + need.Kind
 	kind, err := find(place, need.Kind)
 	if errors.Is(err, kube.ErrNotServed) {
-		all.add(name+" is not served, which would block every hook", d.kindRemedy(need, h))
+		effect := "which would block every hook"
+		if d.Installation.HooksetOperator {
+			effect = "so this hook cannot start"
+		}
+		all.add(name+" is not served, "+effect, d.kindRemedy(need, h))
 		return need.AssumedKind(), nil
 	}
 	if err != nil {

@@ -29,7 +29,7 @@
 {{- end }}
 {{- end }}
 
-{{/* The metrics port also serves /debug/pprof, to anyone who reaches it. Empty means all addresses. */}}
+{{/* The stock operator's metrics port also serves /debug/pprof, to anyone who reaches it. Empty means all addresses. */}}
 {{- define "hookset.listenAddress" -}}
 {{- $known := .Files.Get "settings.json" | fromJson }}
 {{- $given := (.Values.settings).SHELL_OPERATOR_LISTEN_ADDRESS | default $known.variables.SHELL_OPERATOR_LISTEN_ADDRESS }}
@@ -87,7 +87,7 @@
 {{- end }}
 {{- with include "hookset.listenAddress" . }}
 {{- if and $.Values.bootstrap $.Values.podMonitor.enabled (hasPrefix "127." .) }}
-{{- fail "with bootstrap the operator listens on loopback, where podMonitor cannot scrape it; settings.SHELL_OPERATOR_LISTEN_ADDRESS=0.0.0.0 opens its port, and with that /debug/pprof, to the Node's network" }}
+{{- fail "with bootstrap the operator listens on loopback, where podMonitor cannot scrape it; settings.SHELL_OPERATOR_LISTEN_ADDRESS=0.0.0.0 opens its port, and with that the stock operator's /debug/pprof, to the Node's network" }}
 {{- end }}
 {{- $_ := set $env "SHELL_OPERATOR_LISTEN_ADDRESS" . }}
 {{- end }}
