@@ -8,7 +8,8 @@ import (
 )
 
 // Output collects what a run asks for. The operator applies operations in order after the hook has
-// exited. One that fails does not stop the rest, but fails the run; see [Job.IsolateFailures].
+// exited; hookset-operator may patch different objects at once. One that fails does not stop the rest,
+// but fails the run; see [Job.IsolateFailures].
 //
 // Only [Output.Update] checks that its object is still as the hook saw it. Prefer it.
 // Objects and patches are anything that encoding/json marshals to an object; see [Document].

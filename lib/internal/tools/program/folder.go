@@ -178,27 +178,3 @@ func restoreExecutable(path string, entry fs.DirEntry, err error) error {
 	}
 	return os.Chmod(path, 0o755)
 }
-
-// ImageFiles maps paths in an image to the files that the hook needs there: all of a folder that the user has named,
-// and otherwise the executable, with the folder lib of a script's /hooks. Hidden files, such as .env, stay out.
-func (h *Hook) ImageFiles() (map[string]string, error) {
-	isInHooks := h.inFolder || !h.onLibrary && filepath.Base(h.root) == "hooks"
-	if !isInHooks {
-		return map[string]string{"/hooks/" + filepath.Base(h.Path): h.Path}, nil
-	}
-	paths := map[string]string{"/hooks" + strings.TrimPrefix(h.Path, h.root): h.Path}
-	err := fs.WalkDir(os.DirFS(h.root), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || path == "." {
-			return err
-		}
-		isLeftOut := strings.HasPrefix(entry.Name(), ".") || !h.inFolder && !strings.HasPrefix(path+"/", "lib/")
-		if isLeftOut && entry.IsDir() {
-			return fs.SkipDir
-		}
-		if !isLeftOut && !entry.IsDir() {
-			paths["/hooks/"+path] = filepath.Join(h.root, path)
-		}
-		return nil
-	})
-	return paths, err
-}

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/crypto/x509roots/fallback/bundle"
 
 	"github.com/hookset/hookset/lib/internal/tools/install"
+	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 type file struct {
@@ -48,27 +49,23 @@ func readFile(path string) (file, error) {
 }
 
 func (c Content) hookFiles() (files, error) {
-	all, sources := files{}, map[string]string{}
+	paths, err := program.ImageFiles(c.Hooks)
+	if err != nil {
+		return nil, err
+	}
+	isHook := map[string]bool{}
 	for _, h := range c.Hooks {
-		paths, err := h.ImageFiles()
-		if err != nil {
+		isHook[h.Path] = true
+	}
+	all := files{}
+	for _, inImage := range slices.Sorted(maps.Keys(paths)) {
+		local := paths[inImage]
+		if all[inImage], err = readFile(local); err != nil {
 			return nil, err
 		}
-		for _, inImage := range slices.Sorted(maps.Keys(paths)) {
-			local := paths[inImage]
-			if other, isTaken := sources[inImage]; isTaken && other != local {
-				return nil, fmt.Errorf("two of the files would be %s in the image; rename one, or name the folder that holds both", inImage)
-			}
-			sources[inImage] = local
-			if _, isRead := all[inImage]; !isRead {
-				if all[inImage], err = readFile(local); err != nil {
-					return nil, err
-				}
-			}
-			if local == h.Path {
-				if err := c.checkRuns(local, all[inImage].content); err != nil {
-					return nil, err
-				}
+		if isHook[local] {
+			if err := c.checkRuns(local, all[inImage].content); err != nil {
+				return nil, err
 			}
 		}
 	}
