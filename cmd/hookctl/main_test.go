@@ -20,14 +20,14 @@ func TestScripts(t *testing.T) {
 		t.Fatal(err)
 	}
 	hooks, _ := filepath.Glob("../../hooks/*")
-	for _, pkg := range append(hooks, "../hookctl", "../../tests/internal/careless", "../../tests/internal/gate") {
+	for _, pkg := range append(hooks, "../hookctl", "../../tests/internal/careless", "../../tests/internal/gate", "../../docs/example/expire") {
 		// Unlike go build, go run keeps what it has linked in its cache.
 		if output, err := exec.Command("go", "run", "-ldflags=-s -w", "-exec=cp", pkg, bin).CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, output)
 		}
 	}
 	// go test does not know what the builds have read, but notices a change in a folder that the test has listed.
-	for _, sources := range []string{"hooks", "lib", "tests/internal"} {
+	for _, sources := range []string{"docs/example", "hooks", "lib", "tests/internal"} {
 		if err := filepath.WalkDir(filepath.Join(root, sources), func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
 			t.Fatal(err)
 		}

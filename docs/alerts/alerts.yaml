@@ -33,6 +33,15 @@ groups:
     expr: hookset_pending_operations{} > 0
     for: 15m
     annotations: {summary: A hook keeps asking for writes.}
+  - alert: HookWritesStalled
+    # The gauge is absent for a moment whenever a try holds.
+    expr: max_over_time(hookset_stalled_writes{}[2m]) > 0
+    for: 10m
+    annotations: {summary: "A write is refused, or something keeps undoing it."}
+  - alert: HookAttemptsFail
+    expr: hookset_failing_attempts{} > 0
+    for: 15m
+    annotations: {summary: A hook's calls to an outside system keep failing.}
   - alert: HookQueueBlocked
     expr: shell_operator_tasks_queue_length{} > 0
     for: 30m

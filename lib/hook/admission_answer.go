@@ -47,7 +47,7 @@ func (b admissionBinding) answer(a *attempt) error {
 			return err
 		}
 	}
-	r.hideCredentials(a.in.context)
+	r.hideCredentials(a)
 	switch {
 	case r.denial != "":
 		a.unsent = recording.Denied
@@ -114,7 +114,7 @@ func (r *admissionReview) patchPolicy() redact.Policy {
 // turn a failure into a denial even where the API server is told to ignore it.
 func (r *admissionReview) absorb(a *attempt, failure error) error {
 	isStarting := errors.Is(failure, errStarting)
-	cause := r.masker(a.in.context).Sweep(failure.Error())
+	cause := r.masker(a).Sweep(failure.Error())
 	switch {
 	case isStarting && r.binding.failsOpen():
 		r.warnings = []string{r.binding.bindingName() + " was skipped: " + cause}
@@ -129,9 +129,9 @@ func (r *admissionReview) absorb(a *attempt, failure error) error {
 	return nil
 }
 
-// masker knows the credentials of the request and of the snapshots.
-func (r *admissionReview) masker(context *contextFile) *redact.Redactor {
-	masker := &redact.Redactor{Mask: "***"}
+// masker also knows the credentials of the request.
+func (r *admissionReview) masker(a *attempt) *redact.Redactor {
+	masker := a.out.masker()
 	masker.Exempt(r.Name, r.Namespace, r.User.Name)
 	if policy := r.patchPolicy(); policy.Guards() {
 		for _, object := range []string{r.object, r.oldObject} {
@@ -140,19 +140,14 @@ func (r *admissionReview) masker(context *contextFile) *redact.Redactor {
 			}
 		}
 	}
-	for _, snapshot := range context.snapshots {
-		if snapshot.watch.policy().Guards() {
-			snapshot.registerCredentials(masker)
-		}
-	}
 	return masker
 }
 
-func (r *admissionReview) hideCredentials(context *contextFile) {
+func (r *admissionReview) hideCredentials(a *attempt) {
 	if r.denial == "" && len(r.warnings) == 0 {
 		return
 	}
-	masker := r.masker(context)
+	masker := r.masker(a)
 	r.denial = masker.Sweep(r.denial)
 	for i, warning := range r.warnings {
 		r.warnings[i] = masker.Sweep(warning)

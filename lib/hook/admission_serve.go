@@ -66,7 +66,7 @@ func (b admissionBinding) supervise(w worker, p process, a *attempt) error {
 	// If the context cannot be read, no function has seen its credentials either.
 	if p.readInput(a) == nil {
 		r, _ := b.readRequest(a.in.context)
-		masker := r.masker(a.in.context)
+		masker := r.masker(a)
 		// The second sweep is for a panic, which indents the lines of its value.
 		printed = masker.Sweep(strings.ReplaceAll(masker.Sweep(printed), "\n\t", "\n"))
 	}

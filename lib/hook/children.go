@@ -28,6 +28,7 @@ import "slices"
 //   - Reconciled, the only one with the Status True: every child is as wanted, and ready by the rules of
 //     kstatus, with the few differences that docs/children.md lists;
 //   - Progressing: that is not so yet;
+//   - Stalled: a child has been written five times or more, and the write does not hold; see [Output];
 //   - Failed: a child has failed, as a Job can, or cannot be made as wanted;
 //   - NameTaken: a foreign object has the name of a wanted one;
 //   - Invalid: a wanted object cannot be a child, as in another namespace, and so no child is written;
@@ -149,10 +150,12 @@ func (f *family) keep(owner parent, wanted []any) Condition {
 		f.out.in.Log.Warn("cannot keep children: " + err.Error())
 		return notReady("Invalid", err.Error())
 	}
+	earlier := len(f.out.operations)
 	for _, m := range manifests {
 		r.ensure(m)
 	}
 	r.deleteUnwanted()
+	r.checkStalled(f.out.operations[earlier:])
 	return r.condition()
 }
 

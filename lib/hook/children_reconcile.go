@@ -12,8 +12,8 @@ type reconciliation struct {
 	wanted map[Ref]bool
 	// missing holds, without their names, the wanted objects with data that are no children yet.
 	missing map[Ref]bool
-	// taken, failed and awaited each hold the first message of their kind.
-	taken, failed, awaited string
+	// Each of these holds the first message of its kind.
+	taken, failed, stalled, awaited string
 }
 
 func (r *reconciliation) readAll(wanted []any) (manifests []manifest, err error) {
@@ -102,6 +102,20 @@ func (r *reconciliation) fail(message string) {
 	r.failed = cmp.Or(r.failed, message)
 }
 
+// checkStalled takes the operations that the reconciliation has asked for. Its message holds no count and
+// no time, with which each try would bring a write of the owner.
+func (r *reconciliation) checkStalled(operations []operation) {
+	switch op := r.out.waits.firstStalled(operations); {
+	case op == nil:
+	case op.changes != nil:
+		r.stalled = fmt.Sprintf("%s keeps differing from what is wanted in %s: the write is refused, or a webhook or another controller undoes it", op.ref, op.changes[0].field)
+	case op.bodyKey == "object":
+		r.stalled = op.ref.String() + " stays missing: its creation is refused, or something deletes it again"
+	default:
+		r.stalled = op.ref.String() + " cannot be removed: its deletion is refused, or something creates it again"
+	}
+}
+
 func (r *reconciliation) checkReady(child Object) {
 	switch problem, isFailure := readinessOf(child); {
 	case isFailure:
@@ -117,6 +131,8 @@ func (r *reconciliation) condition() Condition {
 		return notReady("NameTaken", r.taken)
 	case r.failed != "":
 		return notReady("Failed", r.failed)
+	case r.stalled != "":
+		return notReady("Stalled", r.stalled)
 	case r.awaited != "":
 		return notReady("Progressing", r.awaited)
 	}

@@ -23,7 +23,7 @@ func (r *reconciliation) repair(child Object, m manifest) {
 	case staysHeadless(child, merged):
 		r.fail(m.ref.String() + " is headless, which no update can change; delete it to have it created anew")
 	default:
-		r.out.Update(child, changes...)
+		r.out.updateFor(encode(m.content), child, "", changes)
 		r.await(fmt.Sprintf("%s differs from what is wanted in %s", m.ref, changes[0].field))
 	}
 }

@@ -149,7 +149,7 @@ func (l *conditionList) write(out *Output) {
 		}
 	}
 	if changed {
-		out.update(l.object, "status", []Change{Set(conditionsField(), entries)})
+		out.updateFor(encode([]any{generation, l.wanted}), l.object, "status", []Change{Set(conditionsField(), entries)})
 	}
 }
 

@@ -97,7 +97,7 @@ func (r *conversionReview) convert(object Draft, chain []ConversionStep) error {
 
 // masked is for an error that quotes the object, since the operator logs it.
 func (r *conversionReview) masked(object string, err error) string {
-	masker := redact.Redactor{Mask: "***"}
+	masker := redact.Redactor{Mask: mask}
 	masker.Learn(object, r.policy)
 	return masker.Sweep(err.Error())
 }

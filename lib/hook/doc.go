@@ -42,6 +42,11 @@
 // switched on by a method of the Watch, such as [Watch.WithChildren], which adds the fields and
 // permissions that it needs. A hook links only the ones that it uses.
 //
+// # Time and outside systems
+//
+// [Output.RunAt] brings a run at a given time. [Output.Attempt] calls an outside system for one object, and
+// backs off while that fails. [Input.Offline] says when a tool runs the hook, and no such call may be made.
+//
 // # Webhooks
 //
 // A job can also answer the API server while a client waits. An [Admission] denies, warns about or
@@ -51,7 +56,7 @@
 // # Credentials
 //
 // A Secret's data is known to hold credentials. List any other such field in [Watch.Sensitive], so that
-// recordings of runs and the output of hookctl hide it.
+// recordings of runs and the output of hookctl hide it. Mark a setting that holds one as [Setting.Secret].
 //
 // # Testing
 //

@@ -158,7 +158,9 @@ func (r reportedEvent) isShownBy(existing Object) bool {
 func (out *Output) instance() string {
 	checksum := fnv.New64a()
 	for _, setting := range out.settings.own {
-		_, _ = fmt.Fprintf(checksum, "%q", out.settings.Get(setting)) // a hash takes everything
+		if !setting.Secret {
+			_, _ = fmt.Fprintf(checksum, "%q", out.settings.Get(setting)) // a hash takes everything
+		}
 	}
 	return fmt.Sprintf("%s-%016x", out.hook, checksum.Sum64())
 }

@@ -32,6 +32,10 @@ type trial struct {
 	values  string // not empty: a run under addon-operator
 	env     map[string]string
 	args    []string
+	// settings are the hook's own.
+	settings []Setting
+	// dir stands for the operator's temporary folder. Empty means a new one.
+	dir string
 }
 
 type outcome struct {
@@ -57,9 +61,13 @@ var resizeAll = widgetJob(func(in *Input, out *Output) {
 
 func (tr trial) run(t tester) outcome {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "hook")
-	must(t, err)
-	defer func() { _ = os.RemoveAll(dir) }()
+	dir := tr.dir
+	if dir == "" {
+		var err error
+		dir, err = os.MkdirTemp("", "hook")
+		must(t, err)
+		defer func() { _ = os.RemoveAll(dir) }()
+	}
 	files := map[string]string{protocol.ContextPath: tr.context, protocol.OperationsPath: "", protocol.MetricsPath: "", protocol.AdmissionPath: "", protocol.ConversionPath: ""}
 	if tr.values != "" {
 		files[protocol.ValuesPath] = tr.values
@@ -82,7 +90,7 @@ func (tr trial) run(t tester) outcome {
 		return string(content)
 	}
 	var stdout, stderr bytes.Buffer
-	h := Hook{Name: "sample", Summary: "Tends widgets.", Setup: func(Settings) (Job, error) { return tr.job, nil }}
+	h := Hook{Name: "sample", Summary: "Tends widgets.", Settings: tr.settings, Setup: func(Settings) (Job, error) { return tr.job, nil }}
 	exit := process{h, getenv, &stdout, &stderr}.main(tr.args)
 	return outcome{
 		exit, stdout.String(), stderr.String(), read(protocol.OperationsPath), read(protocol.ValuesPatchPath), read(protocol.MetricsPath),

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
@@ -55,6 +56,11 @@ type Job struct {
 	// The operations of a beforeHelm or afterHelm run are left to the next run, so Run must ask for
 	// them whatever triggered it. A failure in onStartup or afterDeleteHelm still blocks.
 	IsolateFailures bool
+
+	// Tick is how late the run may be that [Output.RunAt] or a failed [Output.Attempt] asks for: whole seconds, up
+	// to a minute. Zero leaves those runs to HOOKSET_RETRY, which is every 30 seconds. It needs IsolateFailures.
+	// A tick with nothing due does not call Run, but the operator still writes the snapshots for it.
+	Tick time.Duration
 
 	// SkipSynchronization leaves out the run on the first list. That run is in "main" whatever Queue
 	// says, so a hook that may be slow sets this, and first runs at an event or the next resync.
@@ -145,6 +151,9 @@ func (h Hook) validate() error {
 		if setting.Name == "" || slices.Contains(names, setting.Name) {
 			return fmt.Errorf("setting name %q is empty or declared twice", setting.Name)
 		}
+		if setting.Secret && setting.Default != "" {
+			return fmt.Errorf("setting %s is Secret, and so can have no Default", setting.Name)
+		}
 		names = append(names, setting.Name)
 	}
 	for _, setting := range h.Tunable {
@@ -166,6 +175,12 @@ func (j Job) validate() error {
 	names := []string{protocol.ResyncBinding}
 	if j.IsolateFailures {
 		names = append(names, retryBinding, reportBinding, valuesBinding)
+	}
+	if j.Tick != 0 {
+		names = append(names, protocol.TickBinding)
+	}
+	if err := j.validateTick(); err != nil {
+		return err
 	}
 	for _, binding := range j.bindings {
 		names = append(names, binding.bindingName())

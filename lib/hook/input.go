@@ -24,7 +24,10 @@ type Input struct {
 	starting bool
 	sandbox  string
 	scratch  string
+	online   bool
 	now      time.Time
+	// hasFixedClock is set if a tool has given now.
+	hasFixedClock bool
 }
 
 // Snapshot returns the watched objects as they are now. If the context has no snapshot of the
@@ -71,9 +74,14 @@ func (in *Input) Value(path Path) gjson.Result {
 // if it has side effects of its own.
 func (in *Input) DryRun() bool { return in.dryRun }
 
-// Sandbox returns a folder when hookctl or hooktest runs the hook, and otherwise "". In a sandbox
-// a hook must not use the network. Other clusters are then files in the folder: NAME.json holds a
-// v1 List, which the hook may rewrite, and a missing file is an empty cluster.
+// Offline reports whether the hook must leave outside systems alone. That is so in a dry run, in a replay, and
+// under hookctl plan, whose objects are live ones. It is also so under hookctl run, hookctl dev and hooktest,
+// unless --online or Scenario.Online says that the outside systems are for throw-away use too.
+func (in *Input) Offline() bool { return in.dryRun || (in.sandbox != "" && !in.online) }
+
+// Sandbox returns a folder when hookctl or hooktest runs the hook, and otherwise "". In a sandbox a hook
+// must reach no other cluster; for other systems see [Input.Offline]. Other clusters are then files in the
+// folder: NAME.json holds a v1 List, which the hook may rewrite, and a missing file is an empty cluster.
 func (in *Input) Sandbox() string { return in.sandbox }
 
 // ScratchDir returns the operator's temporary folder, where a file outlasts the run but may be gone
@@ -83,3 +91,11 @@ func (in *Input) ScratchDir() string { return in.scratch }
 
 // Now is the time at which the run began. A replay gives the recorded time.
 func (in *Input) Now() time.Time { return in.now }
+
+// clock goes on during a run, unless a tool has set it.
+func (in *Input) clock() time.Time {
+	if in.hasFixedClock {
+		return in.now
+	}
+	return time.Now()
+}

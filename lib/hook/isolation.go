@@ -22,6 +22,13 @@ func isolationSchedules(name string, job Job, settings Settings) []scheduleBindi
 		return nil
 	}
 	retry := scheduleBinding{Name: retryBinding, Crontab: settings.Get(retrySetting), Queue: job.Queue, Group: name, AllowFailure: true}
+	schedules := []scheduleBinding{retry}
+	if job.Tick != 0 {
+		tick := retry
+		tick.Name = protocol.TickBinding
+		tick.Crontab = tickCrontab(job.Tick)
+		schedules = []scheduleBinding{tick, retry}
+	}
 	aside := scheduleBinding{Crontab: reportCrontab, Queue: "/hookset/" + name, AllowFailure: true}
 	switch {
 	case !settings.addonOperator:
@@ -32,9 +39,9 @@ func isolationSchedules(name string, job Job, settings Settings) []scheduleBindi
 			aside.IncludeSnapshotsFrom = append(aside.IncludeSnapshotsFrom, watch.Name)
 		}
 	default:
-		return []scheduleBinding{retry}
+		return schedules
 	}
-	return []scheduleBinding{retry, aside}
+	return append(schedules, aside)
 }
 
 func (a *attempt) isReport() bool {

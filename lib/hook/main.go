@@ -24,6 +24,7 @@ type process struct {
 }
 
 func (p process) main(args []string) int {
+	p.stderr = p.hidingSecrets(p.stderr)
 	var command func() error
 	switch argument := strings.Join(args, " "); {
 	case len(args) == 0:
@@ -88,6 +89,7 @@ func (p process) printDescription() error {
 	if err != nil {
 		return err
 	}
+	p.stdout = p.hidingSecrets(p.stdout)
 	return p.printJSON(describe(p.hook, job))
 }
 

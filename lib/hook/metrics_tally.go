@@ -2,6 +2,9 @@ package hook
 
 import "slices"
 
+// maxWarnings is how many objects with one problem a run logs.
+const maxWarnings = 10
+
 // A Tally reports the objects that a run passes over, by reason. Make one with [Output.Tally].
 type Tally struct {
 	out     *Output
@@ -21,13 +24,12 @@ func (out *Output) Tally(gauge string, reasons ...string) *Tally {
 // Add counts one problem, and logs it as a warning. Only the first ten of each reason are logged,
 // since a whole fleet may have the same one in every run. Never give it Secret data.
 func (t *Tally) Add(object Ref, reason, message string) {
-	const logged = 10
 	at := slices.Index(t.reasons, reason)
 	if at < 0 {
 		abort("%q is not one of the reasons of gauge %s", reason, t.gauge)
 	}
 	t.counts[at]++
-	if t.counts[at] <= logged {
+	if t.counts[at] <= maxWarnings {
 		t.out.in.Log.Warn(message, "object", object.String(), "reason", reason)
 	}
 }

@@ -11,6 +11,9 @@ import (
 // exited; hookset-operator may patch different objects at once. One that fails does not stop the rest,
 // but fails the run; see [Job.IsolateFailures].
 //
+// A write that does not hold backs off. Once the same operations for an object have been sent five times in short
+// succession, they wait for 2 to 25 seconds between tries, and the gauge hookset_stalled_writes counts the object.
+//
 // Only [Output.Update] checks that its object is still as the hook saw it. Prefer it.
 // Objects and patches are anything that encoding/json marshals to an object; see [Document].
 type Output struct {
@@ -18,7 +21,10 @@ type Output struct {
 	values     *values
 	gauges     []gauge
 
+	waits waits
+
 	hook     string
+	job      *Job
 	settings *Settings
 	in       *Input
 	// ledgers hold the features' state. Their types are not named here, so that a hook without them links none.
@@ -53,6 +59,10 @@ type operation struct {
 
 	seen    Object // for Update, whose filter is written late
 	changes []Change
+	// intent, if set, says what an Update is for, where its values may differ from try to try.
+	intent string
+
+	generatesName bool
 }
 
 // Create creates an object, and fails if it exists.
@@ -116,10 +126,11 @@ func (out *Output) create(name string, object any) {
 		member(parsed, "apiVersion").Str, member(parsed, "kind").Str,
 		member(metadata, "namespace").Str, member(metadata, "name").Str,
 	}
-	if ref.Name == "" && name == "Create" {
+	generatesName := ref.Name == "" && name == "Create"
+	if generatesName {
 		ref.Name = member(metadata, "generateName").Str
 	}
-	out.add(operation{name: name, ref: ref, bodyKey: "object", body: body})
+	out.add(operation{name: name, ref: ref, bodyKey: "object", body: body, generatesName: generatesName})
 }
 
 func (out *Output) add(op operation) {

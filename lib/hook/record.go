@@ -27,7 +27,7 @@ type recorder struct {
 // record cannot fail the run. A failed run has had its one line, so it gets no warning either.
 func (p process) record(a attempt, failure error) {
 	dir := a.settings.values[recordSetting.Name]
-	if dir == "" || a.isReport() {
+	if dir == "" || a.isIdle {
 		return
 	}
 	err := protect(func() error { return (&recorder{attempt: a}).recording(p.hook.Name, failure).Save(dir) })
@@ -39,6 +39,8 @@ func (p process) record(a attempt, failure error) {
 func (r *recorder) recording(name string, failure error) recording.Recording {
 	saved := recording.Recording{Hook: name, HookVersion: Version(), Time: r.in.now.UTC(), Settings: maps.Clone(r.settings.values)}
 	delete(saved.Settings, recordSetting.Name)
+	maps.Copy(saved.Settings, r.settings.registerSecrets(&r.redactor))
+	saved.Backoff = r.out.waits.recorded
 	r.redactor.Exempt(name)
 	r.redactor.Exempt(slices.Collect(maps.Values(saved.Settings))...)
 

@@ -18,6 +18,8 @@ type attempt struct {
 	out      *Output
 	// contextText is the content of the binding context file.
 	contextText string
+	// isIdle is set for a report, and for a tick with nothing due. Neither calls Run.
+	isIdle bool
 
 	// review is set in a webhook run, and unsent may then be a reason to drop its operations.
 	review review
@@ -26,7 +28,7 @@ type attempt struct {
 
 func (p process) run() error {
 	a := attempt{in: &Input{Log: p.logger(), sandbox: p.getenv(protocol.Sandbox), now: time.Now(), values: &values{document: "{}"}}}
-	a.out = &Output{values: a.in.values, hook: p.hook.Name, settings: &a.settings, in: a.in}
+	a.out = &Output{values: a.in.values, hook: p.hook.Name, job: &a.job, settings: &a.settings, in: a.in}
 	err := protect(func() error { return p.decideAndWrite(&a) })
 	if err != nil {
 		p.clearOutputs()
@@ -69,14 +71,29 @@ func (p process) decideAndWrite(a *attempt) (err error) {
 		return errors.New(`the hook has only webhooks, but the binding context has no "review"`)
 	}
 	if a.isReport() {
+		a.isIdle = true
 		return p.reportKeptGauges()
 	}
+	return p.callRun(a)
+}
+
+func (p process) callRun(a *attempt) error {
+	a.out.waits = p.readWaits(a.in)
+	if a.isIdleTick() {
+		a.isIdle = true
+		return p.writeOutputs(outputs{})
+	}
+	defer a.out.saveWaits()
 	if err := a.job.Run(a.in, a.out); err != nil {
 		return err
 	}
 	a.out.closeLedgers()
 	if a.job.IsolateFailures {
 		a.out.gauges = append(a.out.gauges, gauge{name: pendingGauge, value: float64(len(a.out.operations))})
+	}
+	a.holdStalledWrites()
+	if a.countsWrites() {
+		a.planTicks()
 	}
 	return p.write(a)
 }
@@ -123,9 +140,9 @@ func (a *attempt) metrics() []byte {
 
 // logger keeps stdout for the operations when they have no file.
 func (p process) logger() *slog.Logger {
-	stream := p.stdout
-	if p.getenv(protocol.OperationsPath) == "" {
-		stream = p.stderr
+	stream := p.stderr
+	if p.getenv(protocol.OperationsPath) != "" {
+		stream = p.hidingSecrets(p.stdout)
 	}
 	// UTC spares each run the loading of a time zone.
 	return slog.New(slog.NewJSONHandler(stream, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
@@ -143,7 +160,9 @@ func (p process) readInput(a *attempt) (err error) {
 	if !in.dryRun {
 		in.scratch = p.scratchDir()
 	}
-	if fixed := p.getenv(protocol.Now); fixed != "" && in.now.UnmarshalText([]byte(fixed)) != nil {
+	in.online = p.getenv(protocol.Online) == "true"
+	in.hasFixedClock = p.getenv(protocol.Now) != ""
+	if in.hasFixedClock && in.now.UnmarshalText([]byte(p.getenv(protocol.Now))) != nil {
 		return errors.New(protocol.Now + " is not an RFC 3339 time")
 	}
 	if in.context, err = readContext(a.contextText, a.job.Watches); err != nil {

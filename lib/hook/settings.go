@@ -13,11 +13,15 @@ import (
 )
 
 // A Setting is an environment variable. --help, --describe and the manual's table come from it.
-// Its value is printed and recorded, so it must not be a credential.
+// Its value is printed and recorded, unless it is Secret.
 type Setting struct {
 	Name    string `json:"name"`
 	Default string `json:"default"`
 	Help    string `json:"help"`
+	// Secret marks a credential, which can have no Default. Its value is hidden in Input.Log, errors, recordings
+	// and all that hookctl prints, and an installation takes it from a Secret. Setup may then see a placeholder
+	// that starts with [Redacted], as it does in a replay. So Setup must accept that, and only Run can use the value.
+	Secret bool `json:"secret,omitempty"`
 }
 
 // Settings holds the values of a hook's declared settings.
@@ -30,13 +34,13 @@ type Settings struct {
 }
 
 var (
-	operatorSetting = Setting{protocol.Operator, protocol.ShellOperator, "shell-operator or addon-operator; addon-operator adds the Helm bindings"}
-	disableSetting  = Setting{protocol.Disable, "", "comma-separated hooks that get no bindings and do nothing"}
-	onlySetting     = Setting{protocol.Only, "", "comma-separated hooks; if any are given, all others are disabled"}
-	dryRunSetting   = Setting{protocol.DryRun, "false", "log what would change, and change nothing anywhere"}
-	resyncSetting   = Setting{protocol.Resync, "*/10 * * * *", "crontab of the resync, a run that comes even if nothing has changed"}
-	retrySetting    = Setting{protocol.Retry, "*/30 * * * * *", "crontab of the run that tries refused writes again; a crontab of six fields starts with the seconds"}
-	recordSetting   = Setting{protocol.RecordDir, "", "folder in which to save each run, with credentials replaced, for hookctl replay"}
+	operatorSetting = Setting{Name: protocol.Operator, Default: protocol.ShellOperator, Help: "shell-operator or addon-operator; addon-operator adds the Helm bindings"}
+	disableSetting  = Setting{Name: protocol.Disable, Help: "comma-separated hooks that get no bindings and do nothing"}
+	onlySetting     = Setting{Name: protocol.Only, Help: "comma-separated hooks; if any are given, all others are disabled"}
+	dryRunSetting   = Setting{Name: protocol.DryRun, Default: "false", Help: "log what would change, and change nothing anywhere"}
+	resyncSetting   = Setting{Name: protocol.Resync, Default: "*/10 * * * *", Help: "crontab of the resync, a run that comes even if nothing has changed"}
+	retrySetting    = Setting{Name: protocol.Retry, Default: "*/30 * * * * *", Help: "crontab of the run that tries refused writes again; a crontab of six fields starts with the seconds"}
+	recordSetting   = Setting{Name: protocol.RecordDir, Help: "folder in which to save each run, with credentials replaced, for hookctl replay"}
 )
 
 // Get returns a setting's value without surrounding white space, or its default if that leaves nothing.
@@ -54,7 +58,9 @@ func (s Settings) AddonOperator() bool { return s.addonOperator }
 // Parse converts a setting's value. Its error names the variable.
 func Parse[T any](s Settings, setting Setting, parse func(string) (T, error)) (T, error) {
 	value, err := parse(s.Get(setting))
-	if err != nil {
+	if err != nil && setting.Secret {
+		err = fmt.Errorf("bad setting %s; the reason is left out, since it may quote a part of the credential", setting.Name)
+	} else if err != nil {
 		err = fmt.Errorf("bad setting %s=%q: %w", setting.Name, s.Get(setting), err)
 	}
 	return value, err

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 	"sigs.k8s.io/yaml"
@@ -18,6 +19,9 @@ type store struct {
 	env     map[string]string
 	objects map[string]string
 	uids    int
+	// dir outlasts a run if it is set; see onClock.
+	dir string
+	now time.Time
 	// last is the outcome of the latest run.
 	last outcome
 }
@@ -63,7 +67,7 @@ func (s *store) context() string {
 }
 
 func (s *store) try() outcome {
-	s.last = trial{job: s.job, env: s.env, context: s.context()}.run(s.t)
+	s.last = trial{job: s.job, env: s.env, dir: s.dir, context: s.context()}.run(s.t)
 	return s.last
 }
 

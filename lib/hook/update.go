@@ -71,6 +71,12 @@ func (out *Output) UpdateSubresource(object Object, subresource string, changes 
 	out.update(object, subresource, changes)
 }
 
+// updateFor takes at least one change. Its intent tells a repeat of this write from a new one.
+func (out *Output) updateFor(intent string, object Object, subresource string, changes []Change) {
+	out.update(object, subresource, changes)
+	out.operations[len(out.operations)-1].intent = intent
+}
+
 func (out *Output) update(object Object, subresource string, changes []Change) {
 	if len(changes) == 0 {
 		return

@@ -13,7 +13,6 @@ import (
 )
 
 func (c *cli) chartCommand() *cobra.Command {
-	var launch program.Launch
 	var out string
 	var withCRDs bool
 	helm := chart.Chart{Alerts: c.catalog.Alerts}
@@ -27,9 +26,8 @@ func (c *cli) chartCommand() *cobra.Command {
   hookctl chart seed-sync --set HOOKSET_SEED_NAMESPACE=kkp --out charts/seed-sync`,
 		Args: needsHooks,
 	}
-	addLaunchFlags(cmd, &launch)
-	addOperatorFlag(cmd, &launch, "the operator in the image; hookctl image without --base has the second")
-	allowed := addAllowFlag(cmd)
+	f := addInstallFlags(cmd)
+	f.secretAdvice = "give it with --set-from-secret, or in the chart's value env or envFrom"
 	cmd.Flags().StringVar(&out, "out", "", "the chart's folder, as `DIR`")
 	cmd.Flags().StringVar(&helm.Name, "name", "", "the chart's name (default: that of the only hook, or of DIR)")
 	cmd.Flags().StringVar(&helm.Installation.Image, "image", "", "the default of the value image; without it, that value is required")
@@ -43,7 +41,7 @@ func (c *cli) chartCommand() *cobra.Command {
 		}
 		return c.withHooks(cmd.Context(), program.Finder{}, args, func(hooks []*program.Hook) (err error) {
 			in := &helm.Installation
-			if err := c.load(cmd.Context(), in, launch, hooks, *allowed); err != nil {
+			if err := c.load(cmd.Context(), in, f, hooks); err != nil {
 				return err
 			}
 			standIns := ""

@@ -25,10 +25,12 @@ func (c *cli) devCommand() *cobra.Command {
 	}
 	f := c.addSessionFlags(cmd)
 	f.addStateFlag(cmd)
+	f.addOnlineFlag(cmd)
 	addOperatorFlag(cmd, &f.launch, "the operator to start")
 	allowed := addAllowFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		f.view.Quiet = true
+		f.launch.Stalls = true
 		build := func(ctx context.Context) ([]*program.Hook, func(), error) {
 			return c.buildHooks(ctx, program.Finder{}, args)
 		}

@@ -2,6 +2,8 @@ package hookctl
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -67,6 +69,30 @@ func addLaunchFlags(cmd *cobra.Command, launch *program.Launch) {
 	cmd.Flags().Var((*assignments)(&launch.Settings), "set", "a setting for the hooks (repeatable)")
 	cmd.Flags().DurationVar(&launch.Timeout, "timeout", program.DefaultTimeout, "stop a hook or a jq filter that runs longer than this")
 	cmd.Flags().Var((*shellLibFolder)(&launch.ShellLib), "shell-lib", "the folder with shell_lib.sh and frameworks/shell, for scripts (default: the operator's Go module)")
+	cmd.Flags().Var((*mounts)(&launch.Mounts), "mount", "show hooks a folder at its path in the image, as in ./py_common:/py_common (repeatable)")
+}
+
+// mounts is a repeatable flag in the form of docker run --volume.
+type mounts host.Mounts
+
+func (m *mounts) String() string { return "" }
+func (m *mounts) Type() string   { return "DIR:PATH" }
+
+func (m *mounts) Set(text string) error {
+	folder, path, _ := strings.Cut(text, ":")
+	path = filepath.Clean(path)
+	if folder == "" || !filepath.IsAbs(path) || path == "/" || strings.Contains(path, ":") {
+		return errors.New("want a folder here and its absolute path in the image, as in ./py_common:/py_common")
+	}
+	if _, err := os.Stat(folder); err != nil {
+		return err
+	}
+	if *m == nil {
+		*m = mounts{}
+	}
+	absolute, err := filepath.Abs(folder)
+	(*m)[path] = absolute
+	return err
 }
 
 // shellLibFolder is a flag that refuses a folder without the operator's shell library.

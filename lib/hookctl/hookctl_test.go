@@ -67,7 +67,7 @@ func TestCommands(t *testing.T) {
 		{"run labeller --state empty", "", result{0, "", "the state holds no objects"}},
 		{"run labeller --then apply=- --then delete=node.yaml", oneNode, result{0, "# then apply=-: 1 change", "1 change."}},
 		{"run labeller --then delete=node.yaml", "", result{1, "", "then delete=node.yaml: Node a does not exist"}},
-		{"run labeller --then remove=node.yaml", "", result{2, "", "want apply=FILE or delete=FILE"}},
+		{"run labeller --then remove=node.yaml", "", result{2, "", "want apply=FILE, delete=FILE or advance=DURATION"}},
 		{"run labeller", "", result{2, "", `"state" not set`}},
 		{"run --state -", "", result{2, "", "name at least one HOOK"}},
 		{"run labeler --state -", "", result{1, "", "cannot find hook labeler"}},

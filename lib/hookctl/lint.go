@@ -15,7 +15,7 @@ func (c *cli) lintCommand() *cobra.Command {
 		Use:   "lint HOOK...",
 		Short: "Check hooks' configs with the operator's validator, and for known traps",
 		Long:  "Check hooks' configs. An error stops or stalls the operator, and gives exit status 1.\n\n" + hookHelp,
-		Example: `  hookctl lint hooks/*
+		Example: `  hookctl lint ./hooks
   hookctl lint ./my-hook.sh --operator addon-operator --strict`,
 		Args: needsHooks,
 	}

@@ -11,7 +11,6 @@ import (
 )
 
 func (c *cli) manifestsCommand() *cobra.Command {
-	var launch program.Launch
 	var in install.Installation
 	var withCRDs bool
 	cmd := &cobra.Command{
@@ -25,9 +24,7 @@ func (c *cli) manifestsCommand() *cobra.Command {
   hookctl manifests ./hooks --allow list:namespaces --allow get,create,delete:secrets --image example.com/copier:1 -n copier`,
 		Args: needsHooks,
 	}
-	addLaunchFlags(cmd, &launch)
-	addOperatorFlag(cmd, &launch, "the operator in the image; hookctl image without --base has the second")
-	allowed := addAllowFlag(cmd)
+	f := addInstallFlags(cmd)
 	cmd.Flags().StringVar(&in.Image, "image", "", "the image with the operator and the hooks")
 	cmd.Flags().StringVarP(&in.Namespace, "namespace", "n", "", "the operator's namespace")
 	cmd.Flags().StringVar(&in.Name, "name", "hookset", "the name of the Deployment and its ServiceAccount")
@@ -38,7 +35,7 @@ func (c *cli) manifestsCommand() *cobra.Command {
 	_ = cmd.MarkFlagRequired("namespace")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return c.withHooks(cmd.Context(), program.Finder{}, args, func(hooks []*program.Hook) error {
-			if err := c.load(cmd.Context(), &in, launch, hooks, *allowed); err != nil {
+			if err := c.load(cmd.Context(), &in, f, hooks); err != nil {
 				return err
 			}
 			crds, err := c.crdsToPrint(in, withCRDs)
@@ -50,6 +47,9 @@ func (c *cli) manifestsCommand() *cobra.Command {
 				return err
 			}
 			c.noteRequired(required)
+			for _, variable := range in.FromSecrets.Env() {
+				c.out.Note("The pod starts once the Secret " + in.Namespace + "/" + variable.ValueFrom.SecretKeyRef.Name + " has the key " + variable.ValueFrom.SecretKeyRef.Key + ".")
+			}
 			if in.Bootstrap && in.HasWebhooks() {
 				c.out.Note("On the host network, the webhooks' ports are open on every address of the Node, and ask for no credentials.")
 			}
@@ -62,13 +62,37 @@ func (c *cli) manifestsCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *cli) load(ctx context.Context, in *install.Installation, launch program.Launch, hooks []*program.Hook, allowed permissions) error {
-	launch, err := install.Describe(ctx, launch, hooks)
+// installFlags are what manifests and chart share.
+type installFlags struct {
+	launch      program.Launch
+	allowed     *permissions
+	fromSecrets []string
+	// secretAdvice is set where a credential can also be given later.
+	secretAdvice string
+}
+
+func addInstallFlags(cmd *cobra.Command) *installFlags {
+	f := &installFlags{allowed: addAllowFlag(cmd)}
+	addLaunchFlags(cmd, &f.launch)
+	addOperatorFlag(cmd, &f.launch, "the operator in the image; hookctl image without --base has the second")
+	cmd.Flags().StringArrayVar(&f.fromSecrets, "set-from-secret", nil, "take a credential from a Secret in the operator's namespace, as `NAME=SECRET/KEY` (repeatable)")
+	return f
+}
+
+func (c *cli) load(ctx context.Context, in *install.Installation, f *installFlags, hooks []*program.Hook) error {
+	in.FromSecrets = install.FromSecrets{}
+	for _, text := range f.fromSecrets {
+		if err := in.FromSecrets.Add(text); err != nil {
+			return err
+		}
+	}
+	credentials := install.Credentials{FromSecrets: in.FromSecrets, Advice: f.secretAdvice, Note: c.out.Note}
+	launch, err := credentials.Describe(ctx, f.launch, hooks, install.Describe)
 	if err != nil {
 		return err
 	}
 	in.Shipped = c.catalog.Hooks
-	return in.Load(ctx, launch, hooks, allowed, c.out.Note)
+	return in.Load(ctx, launch, hooks, *f.allowed, c.out.Note)
 }
 
 func (c *cli) crdsToPrint(in install.Installation, asked bool) (kube.CRDs, error) {

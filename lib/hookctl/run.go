@@ -42,7 +42,7 @@ func (c *cli) addSimulateFlags(cmd *cobra.Command) *simulateFlags {
 	f := c.addSessionFlags(cmd)
 	f.format = addChoice(cmd, "output", "o", "a diff, or the final objects as a v1 List", report.AsDiff, report.AsJSON, report.AsYAML)
 	flags := cmd.Flags()
-	flags.Var(&f.steps, "then", "once the hooks have settled, apply or delete the objects in FILE (repeatable, in order)")
+	flags.Var(&f.steps, "then", "once the hooks have settled, apply or delete the objects in FILE, or move the clock forward (repeatable, in order)")
 	flags.StringVar(&f.user.Name, "then-as", "", "the `USER` that webhooks see behind the changes of --then (default: admin)")
 	flags.StringArrayVar(&f.user.Groups, "then-as-group", nil, "a `GROUP` of that user (repeatable)")
 	flags.StringVar(&f.files.Values, "values", "", "a module's values `FILE`; means addon-operator's rules and Helm bindings")
@@ -53,6 +53,11 @@ func (c *cli) addSimulateFlags(cmd *cobra.Command) *simulateFlags {
 
 func (f *simulateFlags) addStateFlag(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.files.State, "state", nil, "a YAML or JSON `FILE` of objects, a folder of them, or - for stdin (repeatable)")
+}
+
+// addOnlineFlag is not for plan, whose objects are live ones.
+func (f *simulateFlags) addOnlineFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.launch.Online, "online", false, "let hooks that ask in.Offline() call outside systems, such as a mock")
 }
 
 func acceptReleasedNames(_ *pflag.FlagSet, name string) pflag.NormalizedName {
@@ -81,6 +86,7 @@ func (c *cli) runCommand() *cobra.Command {
 	}
 	f := c.addSimulateFlags(cmd)
 	f.addStateFlag(cmd)
+	f.addOnlineFlag(cmd)
 	addOperatorFlag(cmd, &f.launch, "the operator that --real starts")
 	allowed := addAllowFlag(cmd)
 	isReal := cmd.Flags().Bool("real", false, "use the real shell-operator on a throw-away etcd and kube-apiserver")

@@ -48,6 +48,8 @@ type Scenario struct {
 	// Real runs the hooks under the real shell-operator on a throw-away API server, as hookctl run --real
 	// does. That takes some seconds, and the first time it may download kube-apiserver and etcd.
 	Real bool
+	// Online makes hook.Input.Offline false, so that the hooks call the outside systems that Settings name, such as a mock.
+	Online bool
 }
 
 // A Step changes the cluster or the time. Its fields take effect in their order here.
@@ -100,7 +102,7 @@ func (s Scenario) Try(t testing.TB) (Result, error) {
 }
 
 func (s Scenario) load(ctx context.Context, hooks []*program.Hook) (simulate.Simulation, error) {
-	launch := program.Launch{Settings: s.Settings, Hermetic: true, Timeout: s.Timeout}
+	launch := program.Launch{Settings: s.Settings, Hermetic: true, Timeout: s.Timeout, Online: s.Online}
 	sim := simulate.Simulation{Launch: launch.At(s.Now), Hooks: hooks, KeepOperations: true}
 	files := simulate.Files{State: append(slices.Clip(s.State), kube.Stdin), Values: s.Values, Remotes: map[string][]string{}}
 	for _, remotes := range []map[string]string{s.Remotes, s.Seeds} {

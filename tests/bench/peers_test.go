@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -93,6 +94,14 @@ func (c *contender) run(b *testing.B, dir string) (picked string) {
 		}
 		_ = os.Remove(path)
 		env = append(env, name+"_PATH="+programs.WriteFile(b, path, content))
+	}
+	// The same writes in every round would back off. A damaged file counts as empty, and need not be created.
+	waits, _ := filepath.Glob(filepath.Join(dir, "hookset-*-backoff"))
+	for _, path := range waits {
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		must(b, err)
+		_, err = file.WriteString("damaged")
+		must(b, errors.Join(err, file.Close()))
 	}
 	took := measure(b, env, c.command...)
 	c.milliseconds = append(c.milliseconds, took.time.Seconds()*1000)

@@ -68,6 +68,12 @@ hostNetwork: true
 metricsPort: 9999
 podMonitor: {enabled: true, labels: {release: prometheus}}
 prometheusRule: {enabled: true}
+podLabels: {team: "123"}
+serviceAccount: {annotations: {example.com/role: reader}}
+env: [{name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}, {name: GOGC, value: "50"}]
+envFrom: [{secretRef: {name: tokens}}]
+extraVolumes: [{name: ca, configMap: {name: ca}}]
+extraVolumeMounts: [{name: ca, mountPath: /ca, readOnly: true}]
 `
 
 func TestChartValues(t *testing.T) {
@@ -86,19 +92,23 @@ func TestChartValues(t *testing.T) {
 	ref := deploymentRef("default", "hooks")
 	for path, want := range map[string]string{
 		"replicas": "2", "template.metadata.annotations.note": awkward,
-		"template.spec.[imagePullSecrets,nodeSelector,priorityClassName,hostNetwork]": `[[{"name":"registry"}],{"pool":"true"},"system-cluster-critical",true]`,
-		"template.spec.affinity.podAntiAffinity.*.0.topologyKey":                      "zone",
-		"template.spec.containers.0.[image,imagePullPolicy,ports.0.containerPort]":    `["example.com/other:20260101@sha256:abc","Always",9999]`,
-		"template.spec.containers.0.resources.[limits.memory,requests.memory]":        list("1536Mi", "128Mi"),
-		"template.spec.tolerations.#.key":                                             list(gateKey, "node.cloudprovider.kubernetes.io/uninitialized", csiKey, notReadyKey, "node.kubernetes.io/network-unavailable", "mine"),
+		"template.spec.[imagePullSecrets,nodeSelector,priorityClassName,hostNetwork]":                           `[[{"name":"registry"}],{"pool":"true"},"system-cluster-critical",true]`,
+		"template.spec.affinity.podAntiAffinity.*.0.topologyKey":                                                "zone",
+		"template.spec.containers.0.[image,imagePullPolicy,ports.0.containerPort]":                              `["example.com/other:20260101@sha256:abc","Always",9999]`,
+		"template.spec.containers.0.resources.[limits.memory,requests.memory]":                                  list("1536Mi", "128Mi"),
+		"template.metadata.labels.team":                                                                         "123",
+		"template.spec.[volumes.#.name,containers.0.volumeMounts.#.mountPath]":                                  `[["tmp","ca"],["/tmp","/ca"]]`,
+		`template.spec.containers.0.[envFrom.0.secretRef.name,env.#(name=="POD").valueFrom.fieldRef.fieldPath]`: list("tokens", "metadata.name"),
+		"template.spec.tolerations.#.key":                                                                       list(gateKey, "node.cloudprovider.kubernetes.io/uninitialized", csiKey, notReadyKey, "node.kubernetes.io/network-unavailable", "mine"),
 	} {
 		c.Expect(ref, "spec."+path, want)
 	}
 	for name, want := range map[string]string{
-		"GOMEMLIMIT": "1288490188", "SHELL_OPERATOR_LISTEN_PORT": "9999", "NOTE": awkward, "HOOKSET_DRY_RUN": "true", "COUNT": "10000000",
+		"GOMEMLIMIT": "1288490188", "GOGC": "50", "SHELL_OPERATOR_LISTEN_PORT": "9999", "NOTE": awkward, "HOOKSET_DRY_RUN": "true", "COUNT": "10000000",
 	} {
 		expectEqual(t, variable(c.Get(ref), name), want)
 	}
+	c.Expect(inDefault("v1", "ServiceAccount", "hooks"), "metadata.annotations.example*", "reader")
 	c.Expect(monitor, "[metadata.labels.release,spec.podMetricsEndpoints.#.path]", `["prometheus",["/metrics","/metrics/hooks"]]`)
 	c.Expect(monitor, "spec.selector", c.Get(ref).Get("spec.selector").Raw)
 	expectAlertsOfTheManual(t, c.Get(rule))
@@ -126,13 +136,18 @@ func TestChartValues(t *testing.T) {
 	}
 	expectAllIn(t, render("bootstrap=true,priorityClassName=mine,affinity.podAntiAffinity.a=b").OK(t), `"mine"`, `"nodeAffinity"`, `"podAntiAffinity"`)
 	for set, cause := range map[string]string{
-		"image.repository=":                      "set image.repository",
-		"bootstrap=true,podMonitor.enabled=true": "podMonitor cannot scrape it",
-		"replica=2":                              "replica",
-		"resources.limits.memory=512MB":          "a size such as 512Mi",
-		"settings.HOOKSET_SEED_NAMESPACE=other":  "is fixed",
-		"settings.HOOKSET_ONLY=seed-sync":        "is fixed",
-		"settings.HOOKSET_DRYRUN=true":           "none of the chart's hooks has the setting",
+		"image.repository=":                                     "set image.repository",
+		"bootstrap=true,podMonitor.enabled=true":                "podMonitor cannot scrape it",
+		"replica=2":                                             "replica",
+		"resources.limits.memory=512MB":                         "a size such as 512Mi",
+		"settings.HOOKSET_SEED_NAMESPACE=other":                 "is fixed",
+		"settings.HOOKSET_ONLY=seed-sync":                       "is fixed",
+		"env[0].name=HOOKSET_SEED_NAMESPACE,env[0].value=other": "is fixed",
+		"env[0].name=NOTE,env[0].value=a,settings.NOTE=b":       "in both settings and env",
+		"env[0].name=NOTE,env[0].valuefrom=a":                   "valuefrom",
+		`podLabels.app\.kubernetes\.io/name=mine`:               "by which the Deployment finds its pod",
+		"serviceAccount.annotation.a=b":                         "annotation",
+		"settings.HOOKSET_DRYRUN=true":                          "none of the chart's hooks has the setting",
 	} {
 		if got := render(set); got.Exit == 0 || !strings.Contains(got.Stderr, cause) {
 			t.Errorf("--set %s gives exit %d and %q", set, got.Exit, got.Stderr)
@@ -163,4 +178,27 @@ func TestChartKeepsAScriptsText(t *testing.T) {
 echo '{configVersion: v1, kubernetes: [{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, nameSelector: {matchNames: [`+fmt.Sprintf("%q", name)+`]}}]}'`)
 	p.run(`hookctl chart "$1" --image i --out chart; helm install a ./chart --set settings.HOOKSET_ANY=1`, script)
 	c.Expect(hook.Ref{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "ClusterRole", Name: "default:a"}, "rules.0.resourceNames.0", name)
+}
+
+func TestChartRefusesWhatWouldFailOrLeakLater(t *testing.T) {
+	p := newProject(t, start(t))
+	p.run(`hookctl chart "$1" "$2" --image i --out chart`, programs.Hook(t, programs.Gate), programs.Build(t, "docs/example/expire"))
+	for arguments, cause := range map[string]string{
+		"1app":                         `Service would be named "1app-`,
+		"my.app":                       "hold no dot",
+		"a --set settings.API_TOKEN=x": "settings.API_TOKEN is a credential",
+		"a --set env[0].name=API_TOKEN,env[0].value=x": "env.API_TOKEN is a credential",
+	} {
+		if got := p.try("set -f; helm template " + arguments + " ./chart"); got.Exit == 0 || !strings.Contains(got.Stderr, cause) {
+			t.Errorf("%s gives exit %d and %q", arguments, got.Exit, got.Stderr)
+		}
+	}
+	p.run("helm install 1app ./chart --set fullnameOverride=app")
+
+	// Argo CD renders with helm template, so it needs a chart that is the same each time.
+	for _, certManager := range []string{"true", "false"} {
+		const render = `helm template a ./chart --set certManager="$1"`
+		first := p.run(render, certManager)
+		expectEqual(t, p.run(render, certManager) == first, certManager)
+	}
 }

@@ -98,6 +98,21 @@ hook::run "$@"
 	programs.WriteFile(t, filepath.Join(library, "frameworks/shell/own.sh"), "hook::run() { echo 'the own library' >&2; exit 3; }\n")
 	expectAllIn(t, runHookctl(t, "lint", hooks, "--shell-lib="+library).Stdout, "exit status 3: the own library")
 
+	programs.WriteFile(t, filepath.Join(library, "common/words.py"), "CONFIG = '{configVersion: v1, onStartup: 1}'\n")
+	python := programs.WriteFile(t, filepath.Join(t.TempDir(), "hook.py"),
+		"#!/usr/bin/env python3\nimport sys\nsys.path.append('/py_common')\nimport words\nprint(words.CONFIG)\n")
+	expectAllIn(t, runHookctl(t, "lint", python).Stdout, "No module named")
+	mount := "--mount=" + filepath.Join(library, "common") + ":/py_common"
+	runHookctl(t, "lint", python, mount).OK(t)
+	expectAllIn(t, runHookctl(t, "run", python, mount, added, "--real", "-v").Stderr, "onStartup: 1")
+
 	programs.WriteFile(t, filepath.Join(hooks, "hook"), "#!/bin/bash\r\nsource /shell_lib.sh\r\n")
 	expectAllIn(t, runHookctl(t, "lint", hooks).Stdout, "no byte-order mark or CRLF")
+}
+
+func TestModuleSDKProgramIsNamed(t *testing.T) {
+	needsServers(t)
+	got := runHookctl(t, "lint", programs.Build(t, "tests/bench/peers/sdk"))
+	expectEqual(t, got.Exit, "1")
+	expectAllIn(t, got.Stdout+got.Stderr, "deckhouse/module-sdk", "hookctl does not run them")
 }

@@ -132,3 +132,19 @@ func TestTutorialAsWritten(t *testing.T) {
 	expectAllIn(t, printed, "+++ Service default/blog", `+    status: "False"`, "+          value: hello", "website.example.com/blog condition met")
 	c.Expect(blogDeployment, containers+".0.[image,env.#.value]", `["nginx:1.29",["hello","kept"]]`)
 }
+
+func TestOperatorTemplateWithAKindOfOnesOwn(t *testing.T) {
+	p := newGoProject(t, start(t))
+	p.run(`hookctl new tenant --template operator --kind Tenant --group platform.example.com --cluster-scoped
+hookctl new policies --template operator --kind NetworkPolicy
+hookctl new types --template operator --kind Type
+hookctl new objects --template operator --kind Object --cluster-scoped
+go mod tidy; go test ./hooks/...`)
+	expectEqual(t, p.run("gofmt -l hooks; grep -ril website hooks || true"), "")
+	for _, hooks := range []string{"./hooks", "./hooks/..."} {
+		expectEqual(t, strings.Count(p.run("hookctl lint --strict "+hooks), ": ok\n"), "4")
+	}
+	p.run("for crd in hooks/*/crd.yaml; do kubectl apply --filename $crd; done")
+	expectEqual(t, p.run("kubectl get crd tenants.platform.example.com --output jsonpath={.spec.scope}"), "Cluster")
+	expectAllIn(t, p.run("hookctl run --real ./hooks/tenant --state hooks/tenant/testdata/state.yaml"), "+++ Deployment default/blog", "+++ Tenant blog")
+}

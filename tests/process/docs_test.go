@@ -80,6 +80,14 @@ func TestTemplatesAreShownAsTheyAre(t *testing.T) {
 	show("docs/tutorial.md", "website", "operator", "main.go")
 }
 
+func TestTimersPageShowsItsExample(t *testing.T) {
+	for _, file := range []string{"main.go", "main_test.go"} {
+		source := programs.ReadFile(t, programs.Root("docs/example/expire", file))
+		expectInManual(t, "docs/timers.md", file, "```go\n"+source+"```\n")
+		equal(t, strings.Count(source, "\n") <= 60, true)
+	}
+}
+
 func TestDebuggingPageShowsRealOutput(t *testing.T) {
 	programs.Hook(t, "set-provider-id")
 	programs.Hook(t, "remove-csi-taints")

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"encoding/base64"
 	"os"
 	"strings"
 	"testing"
@@ -54,7 +55,13 @@ func Install(t testing.TB, cluster *testcluster.Cluster, hooks []string, setting
 func podOf(cluster *testcluster.Cluster, deployment hook.Ref) (env []string, kubeconfig string) {
 	pod := cluster.Get(deployment).Get("spec.template.spec")
 	for _, variable := range pod.Get("containers.0.env").Array() {
-		env = append(env, variable.Get("name").Str+"="+strings.ReplaceAll(variable.Get("value").Str, "$$", "$"))
+		value := strings.ReplaceAll(variable.Get("value").Str, "$$", "$")
+		if source := variable.Get("valueFrom.secretKeyRef"); source.Exists() {
+			data := cluster.Get(testcluster.Secret(deployment.Namespace, source.Get("name").Str)).Get("data").Map()
+			decoded, _ := base64.StdEncoding.DecodeString(data[source.Get("key").Str].Str) // the server has encoded it
+			value = string(decoded)
+		}
+		env = append(env, variable.Get("name").Str+"="+value)
 	}
 	return env, cluster.ServiceAccountKubeconfig(deployment.Namespace, pod.Get("serviceAccountName").Str)
 }

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
 )
@@ -24,6 +26,7 @@ run="$tap/runs/$(ls "$tap/runs" | wc -l | tr -d ' ')"
 mkdir -p "$tap/next"
 ln -f "$BINDING_CONTEXT_PATH" "$tap/next/context.json"
 ln -f "$KUBERNETES_PATCH_PATH" "$tap/next/operations.json"
+ln -f "$METRICS_PATH" "$tap/next/metrics.json"
 if [ -n "$VALUES_PATH" ]; then
 	ln -f "$VALUES_PATH" "$tap/next/values.json"
 	ln -f "$VALUES_JSON_PATCH_PATH" "$tap/next/values-patch.json"
@@ -71,8 +74,8 @@ func (o *Operator) Race(hook string, before, between func()) {
 	o.AwaitRuns(hook, runs+1)
 }
 
-// Runs returns the folders of a hook's successful runs, oldest first. Each holds context.json and
-// operations.json, and under addon-operator values.json and values-patch.json.
+// Runs returns the folders of a hook's successful runs, oldest first. Each holds context.json,
+// operations.json and metrics.json, and under addon-operator values.json and values-patch.json.
 func (o *Operator) Runs(hook string) []string {
 	entries, err := os.ReadDir(o.path("taps", hook, "runs"))
 	programs.Must(o.t, err)
@@ -90,7 +93,7 @@ func (o *Operator) AwaitRuns(hook string, count int) {
 }
 
 // NextOperations waits for a run of each hook that starts after this call, and returns what those asked for.
-// The hooks need a short HOOKSET_RESYNC.
+// A write that is backing off counts too. The hooks need a short HOOKSET_RESYNC.
 func (o *Operator) NextOperations(hooks ...string) (operations string) {
 	o.t.Helper()
 	next := map[string]int{}
@@ -99,7 +102,9 @@ func (o *Operator) NextOperations(hooks ...string) (operations string) {
 	}
 	for _, hook := range hooks {
 		o.AwaitRuns(hook, next[hook]+1)
-		operations += programs.ReadFile(o.t, filepath.Join(o.Runs(hook)[next[hook]], "operations.json"))
+		run := o.Runs(hook)[next[hook]]
+		operations += programs.ReadFile(o.t, filepath.Join(run, "operations.json"))
+		operations += gjson.Get(programs.ReadFile(o.t, filepath.Join(run, "metrics.json")), `..#(name=="hookset_stalled_writes")`).Raw
 	}
 	return strings.TrimSpace(operations)
 }

@@ -3,6 +3,7 @@ package testcluster
 import (
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -35,22 +37,40 @@ func (c *Cluster) updateInDryRun(ref hook.Ref) error {
 // The context ends when the API server gives up on the update.
 func (c *Cluster) HoldUpdates(ref hook.Ref, wait func(ctx context.Context, request gjson.Result)) {
 	c.t.Helper()
+	c.admitUpdates(ref, "ValidatingWebhookConfiguration", func(ctx context.Context, request gjson.Result) string {
+		wait(ctx, request)
+		return ""
+	})
+}
+
+// RewriteUpdates makes a mutating webhook apply a JSON patch to each update of an existing object, unless the patch is empty.
+func (c *Cluster) RewriteUpdates(ref hook.Ref, patch func() string) {
+	c.t.Helper()
+	c.admitUpdates(ref, "MutatingWebhookConfiguration", func(context.Context, gjson.Result) string { return patch() })
+}
+
+func (c *Cluster) admitUpdates(ref hook.Ref, kind string, patchFor func(ctx context.Context, request gjson.Result) string) {
+	c.t.Helper()
 	var inForce atomic.Bool
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		request := gjson.GetBytes(body, "request")
 		inForce.Store(true)
+		response := admissionv1.AdmissionResponse{UID: types.UID(request.Get("uid").Str), Allowed: true}
 		if !request.Get("dryRun").Bool() {
-			wait(r.Context(), request)
+			response.Patch = []byte(patchFor(r.Context(), request))
 		}
-		_, _ = fmt.Fprintf(w, `{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": {"uid": %q, "allowed": true}}`, request.Get("uid"))
+		if len(response.Patch) > 0 {
+			response.PatchType = new(admissionv1.PatchTypeJSONPatch)
+		}
+		_ = json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"}, Response: &response})
 	}))
 	c.t.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()
 	})
 	resource := resourceOf(ref)
-	c.Create(hook.Ref{APIVersion: "admissionregistration.k8s.io/v1", Kind: "ValidatingWebhookConfiguration", Name: "hold"}, fmt.Sprintf(`webhooks:
+	c.Create(hook.Ref{APIVersion: "admissionregistration.k8s.io/v1", Kind: kind, Name: "hold"}, fmt.Sprintf(`webhooks:
 - {name: hold.example.com, admissionReviewVersions: [v1], sideEffects: None, timeoutSeconds: 30, clientConfig: {url: %q, caBundle: %s},
    rules: [{apiGroups: [%q], apiVersions: [%s], operations: [UPDATE], resources: [%s]}], matchConditions: [{name: one, expression: "request.name == '%s'"}]}`,
 		server.URL, base64.StdEncoding.EncodeToString(encodeCertificate(server.Certificate().Raw)), resource.Group, resource.Version, resource.Resource, ref.Name))

@@ -73,6 +73,12 @@ const (
 	Sandbox      = Prefix + "SANDBOX"
 	Now          = Prefix + "NOW"
 	WithheldPath = Prefix + "WITHHELD_PATH"
+	// BackoffPath takes the place of the file in the operator's temporary folder.
+	BackoffPath = Prefix + "BACKOFF_PATH"
+	// NoStalls, if true, holds back no repeated write, so that the tool sees a loop and can report it.
+	NoStalls = Prefix + "NO_STALLS"
+	// Online, if true, lets a hook call outside systems.
+	Online = Prefix + "ONLINE"
 )
 
 // A hook is asked about itself with these arguments.
@@ -93,6 +99,9 @@ const ResyncBinding = "resync"
 
 // ReportBinding is the schedule on which a hook with Job.IsolateFailures only publishes its gauges.
 const ReportBinding = "report"
+
+// TickBinding is the schedule of a hook with Job.Tick.
+const TickBinding = "tick"
 
 // StartedBinding has an empty snapshot until the operator has listed all other bindings of its hook.
 const StartedBinding = "operator-started"

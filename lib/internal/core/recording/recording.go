@@ -14,13 +14,14 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/hookset/hookset/lib/internal/core/backoff"
 	"github.com/hookset/hookset/lib/internal/core/jsonscan"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 // FormatVersion rises with any change that an older reader would misread. Every version must stay readable.
-// Version 2 adds webhook runs. Any other run is still written as version 1, for older readers.
-const FormatVersion = 2
+// Version 2 adds webhook runs, and version 3 Backoff. A run is written in the oldest version that can hold it.
+const FormatVersion = 3
 
 // kept is how many recordings of each outcome a hook's folder holds, so that idle runs cannot
 // push out the one that changed something.
@@ -36,8 +37,10 @@ type Recording struct {
 	// Context is absent if the run could not read it, since it could not be redacted then.
 	Context json.RawMessage `json:"context,omitempty"`
 	// Values is absent under shell-operator.
-	Values  json.RawMessage `json:"values,omitempty"`
-	Outputs Outputs         `json:"outputs"`
+	Values json.RawMessage `json:"values,omitempty"`
+	// Backoff has the run's stalled writes, and the attempts that have failed in it or were still waiting.
+	Backoff []backoff.Recorded `json:"backoff,omitempty"`
+	Outputs Outputs            `json:"outputs"`
 }
 
 // Outputs are what a run wrote, one JSON object for each entry.
@@ -113,10 +116,7 @@ func (r Recording) WriteFile(path string) error {
 		return err
 	}
 	defer func() { _ = os.Remove(file.Name()) }()
-	r.FormatVersion = 1
-	if protocol.IsReview(gjson.GetBytes(r.Context, "0.type").Str) {
-		r.FormatVersion = FormatVersion
-	}
+	r.FormatVersion = r.oldestVersion()
 	encoder := json.NewEncoder(file)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
@@ -124,6 +124,16 @@ func (r Recording) WriteFile(path string) error {
 		return err
 	}
 	return os.Rename(file.Name(), path)
+}
+
+func (r Recording) oldestVersion() int {
+	switch {
+	case len(r.Backoff) > 0:
+		return 3
+	case protocol.IsReview(gjson.GetBytes(r.Context, "0.type").Str):
+		return 2
+	}
+	return 1
 }
 
 // outcome keeps a stream of requests from pushing out a hook's other runs, and the denials.

@@ -7,6 +7,7 @@ package redact
 import (
 	"cmp"
 	"encoding/base64"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,6 +47,33 @@ func (r *Redactor) Learn(document string, policy Policy, at ...string) {
 	r.indexes = new(indexes)
 	p := &pass{Redactor: r, policy: policy, learning: true}
 	p.document(document, slices.Clip(at))
+}
+
+// LearnText notes one credential, also as JSON, %q, a URL's query and an error of one line have it. It returns the placeholder.
+func (r *Redactor) LearnText(text string) string {
+	inside := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+	for _, spelling := range []string{text, inside(quote(text)), inside(strconv.Quote(text)), queryEscaped(text), strings.Join(strings.Fields(text), " ")} {
+		r.Learn(quote(spelling), ForValues(AllValues, nil))
+		// A line of the log escapes it once more.
+		r.Learn(quote(inside(strconv.Quote(spelling))), ForValues(AllValues, nil))
+	}
+	return r.placeholder(r.texts[text])
+}
+
+// queryEscaped is url.QueryEscape, whose package would add to the start of every run.
+func queryEscaped(text string) string {
+	var escaped []byte
+	for _, c := range []byte(text) {
+		switch {
+		case c == ' ':
+			escaped = append(escaped, '+')
+		case strings.IndexByte("-_.~", c) >= 0 || (isBase64(c) && c != '+' && c != '/'):
+			escaped = append(escaped, c)
+		default:
+			escaped = fmt.Appendf(escaped, "%%%02X", c)
+		}
+	}
+	return string(escaped)
 }
 
 // Exempt declares a name, such as an object's, to be no secret outside sensitive fields. It stays

@@ -56,6 +56,9 @@ type Doctor struct {
 // Load takes the hooks with the settings that really run. catalogCRDs is the YAML of those that hookctl ships.
 func (d *Doctor) Load(ctx context.Context, launch program.Launch, hooks []*program.Hook, allowed []hook.Permission, catalogCRDs string, note func(string)) (err error) {
 	in := &d.Installation
+	if launch, err = install.WithPlaceholders(ctx, launch, hooks); err != nil {
+		return err
+	}
 	if d.launch, err = d.describeAsInstalled(ctx, launch, hooks, note); err != nil {
 		return err
 	}

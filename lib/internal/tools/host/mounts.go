@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -85,8 +87,9 @@ func (m Mounts) Command(fetch bool) ([]string, error) {
 		mounts[throughLinks(target)] = source
 	}
 	command := mounts.appendRebuilt([]string{bwrap}, "/")
-	for target, source := range mounts {
-		command = append(command, "--bind", source, target)
+	// A folder comes before what is mounted inside it.
+	for _, target := range slices.Sorted(maps.Keys(mounts)) {
+		command = append(command, "--bind", mounts[target], target)
 	}
 	return append(command, "--"), nil
 }

@@ -108,7 +108,7 @@ func (in Installation) environment() (env []corev1.EnvVar) {
 		// The kubelet would expand $(NAME).
 		env = append(env, corev1.EnvVar{Name: name, Value: strings.ReplaceAll(values[name], "$", "$$")})
 	}
-	return env
+	return append(env, in.FromSecrets.Env()...)
 }
 
 // ToleratedKeys are those of the taints that the hooks wait on.

@@ -15,7 +15,11 @@ import (
 
 // IsGiven reports whether the user has chosen a setting, with --set or in the environment.
 func IsGiven(launch program.Launch, name string) bool {
-	return os.Getenv(name) != "" || slices.ContainsFunc(launch.Settings, func(setting string) bool { return strings.HasPrefix(setting, name+"=") })
+	return os.Getenv(name) != "" || isSet(launch, name)
+}
+
+func isSet(launch program.Launch, name string) bool {
+	return slices.ContainsFunc(launch.Settings, func(setting string) bool { return strings.HasPrefix(setting, name+"=") })
 }
 
 // Describe asks hooks about themselves as a new installation runs them: with Events on, if one of them can write
@@ -53,8 +57,14 @@ func (in *Installation) Load(ctx context.Context, launch program.Launch, hooks [
 	if len(scripts) > 0 && len(allowed) == 0 {
 		note("A script cannot say what it writes, so only its watches are covered. Add each write and each call of kubectl with --allow VERBS:RESOURCE.")
 	}
-	if in.Settings, err = settingsOf(launch, hooks, note); err != nil || !in.HasWebhooks() {
+	if in.Settings, err = settingsOf(launch, hooks, note); err != nil {
 		return err
+	}
+	for name := range in.FromSecrets {
+		delete(in.Settings, name)
+	}
+	if !in.HasWebhooks() {
+		return nil
 	}
 	err = in.checkWebhooks(ctx, launch, hooks, note)
 	if err == nil && in.HooksetOperator && !in.ElectsLeader() {
@@ -64,6 +74,7 @@ func (in *Installation) Load(ctx context.Context, launch program.Launch, hooks [
 }
 
 // settingsOf includes the settings in the environment, which plan sees too: what is installed must be what was planned.
+// It leaves out credentials.
 func settingsOf(launch program.Launch, hooks []*program.Hook, note func(string)) (map[string]string, error) {
 	if _, err := launch.CheckInstallSettings(hooks); err != nil {
 		return nil, err
@@ -73,7 +84,7 @@ func settingsOf(launch program.Launch, hooks []*program.Hook, note func(string))
 			note(h.Description.Name + " is off, and gets no permissions; to turn it on, " + h.Description.Off + ".")
 		}
 	}
-	settings := map[string]string{}
+	settings, secret := map[string]string{}, program.SecretSettings(hooks...)
 	for _, setting := range launch.Settings {
 		name, value, _ := strings.Cut(setting, "=")
 		settings[name] = value
@@ -81,11 +92,14 @@ func settingsOf(launch program.Launch, hooks []*program.Hook, note func(string))
 	for _, h := range hooks {
 		for _, declared := range h.Description.Settings {
 			value := os.Getenv(declared.Name)
-			if _, given := settings[declared.Name]; !given && value != "" && declared.Name != protocol.Operator {
+			if _, given := settings[declared.Name]; !given && value != "" && declared.Name != protocol.Operator && !slices.Contains(secret, declared.Name) {
 				settings[declared.Name] = value
 				note("Taking " + declared.Name + "=" + value + " from the environment.")
 			}
 		}
+	}
+	for _, name := range secret {
+		delete(settings, name)
 	}
 	return settings, nil
 }

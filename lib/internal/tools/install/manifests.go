@@ -27,6 +27,8 @@ type Installation struct {
 	// Shipped are the catalog's hooks. Those that are not named stay disabled, also in an image too old for HOOKSET_ONLY.
 	Shipped  []string
 	Settings map[string]string
+	// FromSecrets are further settings.
+	FromSecrets FromSecrets
 	// CertManager has cert-manager make the webhooks' certificate.
 	CertManager bool
 	// Bootstrap runs the operator on a control plane that has no pod network yet.
@@ -102,6 +104,11 @@ func (in Installation) CheckSettings() error {
 	for name := range in.NamedVariables() {
 		if _, given := in.Settings[name]; given {
 			return fmt.Errorf("%s cannot be set, since it follows from the operator's name and namespace", name)
+		}
+	}
+	for name := range in.Variables() {
+		if _, given := in.FromSecrets[name]; given {
+			return fmt.Errorf("%s cannot come from a Secret, since the installation sets it", name)
 		}
 	}
 	if in.CertManager && !in.HasWebhooks() {

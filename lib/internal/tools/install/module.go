@@ -39,16 +39,22 @@ type Module struct {
 
 // Load fills in the Hooks and the Settings.
 func (m *Module) Load(ctx context.Context, launch program.Launch, hooks []*program.Hook, note func(string)) (err error) {
-	err = launch.Describe(ctx, hooks...)
-	for _, h := range hooks {
-		err = cmp.Or(err, h.CheckDescribed())
-	}
-	if err != nil {
+	credentials := Credentials{Advice: "give it to addon-operator's own Deployment", Note: note}
+	if launch, err = credentials.Describe(ctx, launch, hooks, describeAll); err != nil {
 		return err
 	}
 	m.Hooks = hooks
 	m.Settings, err = settingsOf(launch, hooks, note)
 	return err
+}
+
+// describeAll refuses a script.
+func describeAll(ctx context.Context, launch program.Launch, hooks []*program.Hook) (program.Launch, error) {
+	err := launch.Describe(ctx, hooks...)
+	for _, h := range hooks {
+		err = cmp.Or(err, h.CheckDescribed())
+	}
+	return launch, err
 }
 
 // DefaultName is shippedName for shipped hooks, and for a module that is in out under that name already.

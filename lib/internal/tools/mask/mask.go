@@ -39,6 +39,9 @@ func New(hooks ...*program.Hook) *Masker {
 			m.watches = append(m.watches, watch{watched, kube.Assume(watched.APIVersion, watched.Kind)})
 		}
 		m.GuardValues(h.Description.Values, h.Description.PublicValues)
+		for _, secret := range h.Secrets {
+			m.redactor.LearnText(secret)
+		}
 	}
 	return m
 }

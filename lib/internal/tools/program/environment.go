@@ -2,6 +2,7 @@ package program
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -94,6 +95,7 @@ func (s staging) explain(err error) error {
 
 func (l Launch) stage(h *Hook) staging {
 	view := host.Mounts{}
+	maps.Copy(view, l.Mounts)
 	if l.Access.Account != "" && !h.onLibrary {
 		view[host.AccountPath] = l.Access.Account
 	}
@@ -109,11 +111,13 @@ func (l Launch) stage(h *Hook) staging {
 		err = view.AddShellLib(l.ShellLib)
 	}
 	if err == nil {
-		command, err = view.Command(h.mentions.exist())
+		command, err = view.Command(h.mentions.exist() || len(l.Mounts) > 0)
 	}
 	switch {
 	case err == nil:
 		return staging{command: command}
+	case len(l.Mounts) > 0:
+		return staging{lack: fmt.Sprintf("it cannot be shown the folders of --mount: %v", err)}
 	case h.mentions.exist():
 		return staging{lack: fmt.Sprintf("it cannot be shown %s, %s and %s as the operator's image has them: %v", host.HooksPath, host.ShellLibPath, host.FrameworkPath, err)}
 	}

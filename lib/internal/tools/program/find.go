@@ -25,7 +25,7 @@ type Finder struct {
 	NamesOnly bool
 }
 
-// find takes an executable, a folder of them, a Go package's folder or import path, or a bare name. A name
+// find takes an executable, a folder of hooks, a Go package's folder or import path, DIR/..., or a bare name. A name
 // is looked for beside the running program, then under hooks/ in the enclosing Go module, then on PATH.
 func (f Finder) find(ctx context.Context, ref string) ([]*Hook, error) {
 	var h *Hook
@@ -33,8 +33,10 @@ func (f Finder) find(ctx context.Context, ref string) ([]*Hook, error) {
 	switch {
 	case f.NamesOnly:
 		h, err = f.findByName(ctx, ref)
+	case err != nil && filepath.Base(ref) == "..." && isFolder(filepath.Dir(ref)):
+		return f.buildAll(ctx, filepath.Dir(ref))
 	case err == nil && info.IsDir() && !isGoPackage(ref):
-		return f.search(ctx, ref)
+		return f.searchFolder(ctx, ref)
 	case err == nil && info.IsDir():
 		h, err = f.build(ctx, ref, ".")
 	case err == nil && filepath.Ext(ref) == ".go":
@@ -87,7 +89,7 @@ func (f Finder) findByName(ctx context.Context, name string) (*Hook, error) {
 	}
 	if module, err := exec.CommandContext(ctx, "go", "env", "GOMOD").Output(); err == nil {
 		dir := filepath.Join(filepath.Dir(strings.TrimSpace(string(module))), "hooks", name)
-		if info, err := os.Stat(dir); err == nil && info.IsDir() {
+		if isFolder(dir) {
 			return f.build(ctx, dir, ".")
 		}
 	}
@@ -98,7 +100,11 @@ func (f Finder) findByName(ctx context.Context, name string) (*Hook, error) {
 }
 
 func hookAt(path string) *Hook {
-	return &Hook{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Path: path, onLibrary: callsMain(path)}
+	return &Hook{
+		Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Path: path,
+		onLibrary:   calls(path, host.OwnModule, "lib/hook.Main"),
+		onModuleSDK: calls(path, "github.com/deckhouse/module-sdk", "pkg/app.Run"),
+	}
 }
 
 func (f Finder) build(ctx context.Context, dir, pkg string) (*Hook, error) {

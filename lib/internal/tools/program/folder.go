@@ -44,9 +44,6 @@ func (f Finder) search(ctx context.Context, folder string) (hooks []*Hook, err e
 	if err != nil {
 		return nil, err
 	}
-	if len(paths) == 0 {
-		return nil, fmt.Errorf("%s holds no Go files and no hook; the operator takes the executable files that are not hidden or under lib", folder)
-	}
 	mentioned := searchMentions(scriptsUnder(root)...)
 	for _, path := range paths {
 		h := hookAt(path)

@@ -29,9 +29,11 @@ type Hook struct {
 	Described   bool
 	Description hook.Description
 	Config      Config
+	// Secrets are the values of its Secret settings, which no output may hold.
+	Secrets []string
 
-	// onLibrary is set if the executable is built on lib/hook.
-	onLibrary bool
+	// onLibrary is set if the executable is built on lib/hook, and onModuleSDK if on Deckhouse's library.
+	onLibrary, onModuleSDK bool
 	// failure is that of --describe.
 	failure error
 	role    role
@@ -50,6 +52,7 @@ func (l Launch) Describe(ctx context.Context, hooks ...*Hook) error {
 		h.Described = false
 		h.Description = hook.Description{}
 		h.failure = nil
+		h.Secrets = nil
 		if !h.onLibrary {
 			continue
 		}
@@ -62,6 +65,9 @@ func (l Launch) Describe(ctx context.Context, hooks ...*Hook) error {
 		}
 		h.Described = err == nil && json.Unmarshal([]byte(printed), &h.Description) == nil
 		h.role = roleOf(h.Description)
+		for _, name := range SecretSettings(h) {
+			h.Secrets = append(h.Secrets, l.Value(name))
+		}
 	}
 	return nil
 }
@@ -83,17 +89,16 @@ func (h *Hook) CheckDescribed() error {
 	return cmp.Or(h.failure, errors.New(h.Name+" is not built on lib/hook, so it cannot say what it writes"))
 }
 
-// callsMain looks for the function's name, which a stripped binary has too. The module alone says too little,
+// calls looks for the function's name, which a stripped binary has too. The module alone says too little,
 // since a program may take only lib/names or a type from it.
-func callsMain(path string) bool {
-	const module = "github.com/hookset/hookset"
+func calls(path, module, function string) bool {
 	info, err := buildinfo.ReadFile(path)
 	if err != nil || !slices.ContainsFunc(append(info.Deps, &info.Main), func(m *debug.Module) bool { return m.Path == module }) {
 		return false
 	}
 	content, err := os.ReadFile(path)
 	// The name is put together here, or every program with this code would hold it.
-	return err == nil && bytes.Contains(content, fmt.Append(nil, module, "/lib/hook.Main\x00"))
+	return err == nil && bytes.Contains(content, []byte(module+"/"+function+"\x00"))
 }
 
 // HasScripts reports whether any of the hooks has not described itself.

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -29,7 +30,7 @@ func ImageFiles(hooks []*Hook) (map[string]string, error) {
 			continue
 		}
 		added[folder] = true
-		if err := paths.addFolder(folder); err != nil {
+		if err := paths.addFolder(folder, hooks); err != nil {
 			return nil, err
 		}
 	}
@@ -52,12 +53,14 @@ func (p imagePaths) add(root, path string) error {
 	return nil
 }
 
-func (p imagePaths) addFolder(folder hookFolder) error {
+func (p imagePaths) addFolder(folder hookFolder, hooks []*Hook) error {
 	return fs.WalkDir(os.DirFS(folder.root), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || path == "." {
 			return err
 		}
-		isLeftOut := strings.HasPrefix(entry.Name(), ".") || folder.onlyLib && !strings.HasPrefix(path+"/", "lib/")
+		// The executable of a Go package takes the name of its folder.
+		isSource := slices.ContainsFunc(hooks, func(h *Hook) bool { return h.source.name != "" && h.Origin() == filepath.Join(folder.root, path) })
+		isLeftOut := isSource || strings.HasPrefix(entry.Name(), ".") || folder.onlyLib && !strings.HasPrefix(path+"/", "lib/")
 		if isLeftOut && entry.IsDir() {
 			return fs.SkipDir
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -25,6 +26,9 @@ const maxPrinted = 16 << 20
 
 const interpreterAdvice = "a script needs a #! line that names an installed program, with no byte-order mark or CRLF"
 
+var errModuleSDK = errors.New("it is built on deckhouse/module-sdk, whose programs hold several hooks and speak a protocol " +
+	"that only addon-operator knows; hookctl does not run them")
+
 var errPrintedTooMuch = fmt.Errorf("it was stopped for printing more than the limit of %d MiB", maxPrinted>>20)
 
 // Launch says how hooks are started.
@@ -43,12 +47,38 @@ type Launch struct {
 	ShellLib string
 	// Sandbox is the folder of hook.Input.Sandbox, which all runs share.
 	Sandbox string
+	// BackoffDir holds what each hook notes about its timers and tries. Empty means that nothing outlasts a run.
+	BackoffDir string
+	// Stalls lets a write that does not hold back off, as in a cluster. Otherwise it is repeated, so that a loop shows.
+	Stalls bool
+	// Online makes hook.Input.Offline false.
+	Online bool
+	// Mounts are further folders that hooks see at their paths in the image.
+	Mounts host.Mounts
 }
 
 // With adds a setting, which wins over an earlier one of that name.
 func (l Launch) With(name, value string) Launch {
 	l.Settings = append(slices.Clip(l.Settings), name+"="+value)
 	return l
+}
+
+// Value is what a hook gets for a variable, from the Settings or from the inherited environment.
+func (l Launch) Value(name string) string {
+	for _, variable := range slices.Backward(l.environment(files{})) {
+		if value, found := strings.CutPrefix(variable, name+"="); found {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+// BackoffPath is a hook's file in BackoffDir.
+func (l Launch) BackoffPath(h *Hook) string {
+	if l.BackoffDir == "" {
+		return ""
+	}
+	return filepath.Join(l.BackoffDir, url.PathEscape(h.Name)+".backoff")
 }
 
 // At sets the hooks' clock. The zero time leaves it as it is.
@@ -81,6 +111,9 @@ func (l Launch) operator() string {
 
 // exec runs the hook in its own folder, and asks for its config in the folder of all hooks, as the operator does.
 func (l Launch) exec(ctx context.Context, h *Hook, staged staging, prepared files, args ...string) (stdout, stderr string, err error) {
+	if h.onModuleSDK {
+		return "", "", errModuleSDK
+	}
 	stopStub, err := l.needAccess()
 	if err != nil {
 		return "", "", err

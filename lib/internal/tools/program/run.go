@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/host"
 )
 
@@ -66,6 +68,11 @@ func (l Launch) run(ctx context.Context, run *Run, in Inputs) error {
 	}
 	run.IsReview = prepared.reviewType != ""
 	h := run.Hook
+	if h.onLibrary {
+		// These are always set, so that no inherited variable can put a plan online.
+		prepared.variables = append(prepared.variables, protocol.BackoffPath+"="+l.BackoffPath(h),
+			protocol.NoStalls+"="+strconv.FormatBool(!l.Stalls), protocol.Online+"="+strconv.FormatBool(l.Online))
+	}
 	staged := l.stage(h)
 	run.Env = l.overrides(prepared)
 	stopStub, err := l.needAccess()

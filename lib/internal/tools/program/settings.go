@@ -45,6 +45,9 @@ func (l Launch) CheckInstallSettings(hooks []*Hook) (warnings Log, _ error) {
 		if slices.Contains(declared, name) {
 			continue
 		}
+		if name == protocol.Online {
+			return nil, errors.New(name + " cannot be set; run and dev have --online, and hooktest has Scenario.Online")
+		}
 		if slices.Contains(OperatorSettings, name) {
 			return nil, fmt.Errorf("%s needs --operator %s", name, protocol.HooksetOperator)
 		}
@@ -59,4 +62,16 @@ func (l Launch) CheckInstallSettings(hooks []*Hook) (warnings Log, _ error) {
 		}
 	}
 	return warnings, nil
+}
+
+// SecretSettings names the hooks' settings that hold credentials.
+func SecretSettings(hooks ...*Hook) (names []string) {
+	for _, h := range hooks {
+		for _, setting := range h.Description.Settings {
+			if setting.Secret && !slices.Contains(names, setting.Name) {
+				names = append(names, setting.Name)
+			}
+		}
+	}
+	return names
 }

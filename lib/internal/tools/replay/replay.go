@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hookset/hookset/lib/internal/core/backoff"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/core/recording"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
@@ -127,6 +128,11 @@ func (res *Result) run(ctx context.Context) (err error) {
 	launch.Sandbox = filepath.Join(r.Dir, "sandbox")
 	// Not MkdirAll, which would bring back a Dir that a signal has removed.
 	if err := os.Mkdir(launch.Sandbox, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	launch.BackoffDir = r.Dir
+	launch.Stalls = true
+	if err := backoff.TableOf(r.Recorded.Backoff, r.Recorded.Time).Write(launch.BackoffPath(r.Hook)); err != nil {
 		return err
 	}
 	run := launch.Run(ctx, r.Hook, program.Inputs{Context: r.Recorded.Context, Values: r.Recorded.Values, ShowWithheld: true, Dir: r.Dir})

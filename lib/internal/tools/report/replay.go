@@ -3,8 +3,11 @@ package report
 import (
 	"bufio"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/recording"
 	"github.com/hookset/hookset/lib/internal/tools/host"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
@@ -53,6 +56,9 @@ func (p *Printer) Replay(recorded recording.Recording, outputs recording.Outputs
 func DebugAdvice(h *program.Hook, env []string) string {
 	text := "\nTo step through this run (for a script, put bash -x or a debugger in the place of dlv exec):\n\nenv \\\n"
 	for _, variable := range env {
+		if name, _, _ := strings.Cut(variable, "="); slices.Contains(program.SecretSettings(h), name) {
+			variable = name + "=" + hook.Redacted + "0"
+		}
 		text += "  " + host.ShellQuote(variable) + " \\\n"
 	}
 	return text + "  dlv exec " + host.ShellQuote(h.Path) + "\n"

@@ -13,7 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -41,6 +40,7 @@ type Project struct {
 	Name, Template string
 	// Module is the path of a new module. Empty means an existing module, or a default path.
 	Module string
+	Kind   Kind
 }
 
 // Write works in the current folder. It returns what it has done, and the commands to run next.
@@ -48,6 +48,9 @@ func (p Project) Write() (summary string, _ error) {
 	// Go's ./... passes over a folder with one of the last two names.
 	if len(validation.IsDNS1035Label(p.Name)) > 0 || len(p.Name) > longestName || p.Name == "testdata" || p.Name == "vendor" {
 		return "", fmt.Errorf("the name %q must be at most %d lower-case letters, digits and hyphens, start with a letter, and not be testdata or vendor", p.Name, longestName)
+	}
+	if err := p.Kind.check(p.Template); err != nil {
+		return "", err
 	}
 	root, err := p.moduleRoot()
 	if err != nil {
@@ -77,7 +80,7 @@ func (p Project) read(folder, dir string) (map[string]string, error) {
 	sources, err := host.ReadTree(templates, folder)
 	files := map[string]string{}
 	for path, content := range sources {
-		files[filepath.Join(dir, path)] = strings.ReplaceAll(content, placeholder, p.Name)
+		files[filepath.Join(dir, path)] = p.rewrite(content)
 	}
 	return files, err
 }

@@ -3,6 +3,8 @@ package simulate
 import (
 	"cmp"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/hookset/hookset/lib/internal/tools/host"
@@ -35,13 +37,15 @@ func NewSession(sim Simulation, engine Engine) *Session {
 
 // Open makes the sandbox, and checks the hooks' settings.
 func (s *Session) Open() error {
-	sandbox, remove, err := host.TempDir()
+	dir, remove, err := host.TempDir()
 	if err != nil {
 		return err
 	}
-	s.Simulation.Launch.Sandbox = sandbox
 	s.removeSandbox = remove
-	return cmp.Or(writeRemotes(sandbox, s.Simulation.Remotes), s.SetHooks(s.Simulation.Hooks))
+	sandbox := filepath.Join(dir, "sandbox")
+	s.Simulation.Launch.Sandbox = sandbox
+	s.Simulation.Launch.BackoffDir = dir
+	return cmp.Or(os.Mkdir(sandbox, 0o700), writeRemotes(sandbox, s.Simulation.Remotes), s.SetHooks(s.Simulation.Hooks))
 }
 
 // Close leaves nothing behind.

@@ -23,6 +23,8 @@ type settings struct {
 	Fixed []string `json:"fixed"`
 	// Tunable are the declared settings that the values may have.
 	Tunable []string `json:"tunable"`
+	// Secret are the credentials, which the values may only take from a Secret.
+	Secret []string `json:"secret"`
 	// HasScripts is set if a hook may read settings that it has not declared.
 	HasScripts bool `json:"hasScripts"`
 
@@ -48,8 +50,12 @@ func (c Chart) settings() settings {
 		s.declared[protocol.ParallelWrites] = hook.Setting{Help: "how many patches of one run may be in flight at once", Default: strconv.Itoa(operator.DefaultParallelWrites)}
 		s.declared[protocol.PprofPort] = hook.Setting{Help: "a port of 127.0.0.1 that serves /debug/pprof"}
 	}
+	s.Secret = append([]string{}, program.SecretSettings(in.Hooks...)...)
 	for _, h := range in.Hooks {
 		for _, setting := range h.Description.Settings {
+			if slices.Contains(s.Secret, setting.Name) {
+				continue
+			}
 			s.declared[setting.Name] = setting
 			if !slices.Contains(commonTunable, setting.Name) && !slices.Contains(h.Description.Tunable, setting.Name) {
 				fixed[setting.Name] = true

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -56,6 +57,16 @@ func (t *template) expression(text string) string {
 		return "%s"
 	})
 	return "(printf " + strconv.Quote(format) + " " + strings.Join(arguments, " ") + ")"
+}
+
+// literal gives a list or an object, whose texts may hold tokens.
+func (t *template) literal(value any) string {
+	text, _ := json.Marshal(value) // it is a part of a Kubernetes object
+	parse := " | fromJson)"
+	if text[0] == '[' {
+		parse = " | fromJsonArray)"
+	}
+	return "(" + t.expression(strings.ReplaceAll(string(text), "%", "%%")) + parse
 }
 
 func (t *template) objects(objects ...runtime.Object) (string, error) {

@@ -20,6 +20,10 @@ func (c Chart) values(s settings) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	env, err := yaml.Marshal(map[string]any{"env": c.Installation.FromSecrets.Env()})
+	if err != nil {
+		return "", err
+	}
 	repository, tag, digest := splitImage(c.Installation.Image)
 	certManager := ""
 	if c.Installation.HasWebhooks() {
@@ -31,7 +35,7 @@ func (c Chart) values(s settings) (string, error) {
 		"electsLeader": c.Installation.ElectsLeader(), "isStock": !c.Installation.HooksetOperator,
 		"repository": strconv.Quote(repository), "tag": strconv.Quote(tag), "digest": strconv.Quote(digest),
 		"resources": string(resources), "port": strconv.Itoa(int(container.Ports[0].ContainerPort)), "settings": s.valuesSection(),
-		"certManager": certManager, "bootstrap": strconv.FormatBool(c.Bootstrap),
+		"env": string(env), "certManager": certManager, "bootstrap": strconv.FormatBool(c.Bootstrap),
 	})
 	return text.String(), err
 }

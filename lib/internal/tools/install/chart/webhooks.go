@@ -3,12 +3,22 @@ package chart
 import (
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/hookset/hookset/lib/internal/tools/install"
 )
 
 func (c Chart) webhooksTemplate() (string, error) {
 	t := c.newTemplate()
-	return t.objects(t.in.WebhookObjects()...)
+	objects := t.in.WebhookObjects()
+	checks := ""
+	for _, object := range objects {
+		if service, is := object.(*corev1.Service); is {
+			checks += `{{- include "hookset.checkServiceName" ` + t.expression(service.Name) + " -}}\n"
+		}
+	}
+	text, err := t.objects(objects...)
+	return checks + text, err
 }
 
 // certificateTemplate keeps the Secret of an earlier release if it has all the hosts, so that an upgrade rotates nothing.

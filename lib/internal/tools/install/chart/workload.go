@@ -1,10 +1,9 @@
 package chart
 
 import (
-	"encoding/json"
 	"maps"
-	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hookset/hookset/lib/internal/tools/install"
@@ -12,7 +11,12 @@ import (
 
 func (c Chart) serviceAccountTemplate() (string, error) {
 	t := c.newTemplate()
-	return t.objects(t.in.ServiceAccount())
+	fields, err := install.Fields(t.in.ServiceAccount())
+	if err != nil {
+		return "", err
+	}
+	objectAt(fields, "metadata")["annotations"] = t.value("(.Values.serviceAccount).annotations | default nil")
+	return t.document(fields)
 }
 
 func (c Chart) rbacTemplate() (string, error) {
@@ -24,14 +28,6 @@ func (c Chart) rbacTemplate() (string, error) {
 func (c Chart) deploymentTemplate() (string, error) {
 	t := c.newTemplate()
 	deployment := t.in.Deployment()
-	tolerated, err := json.Marshal(deployment.Spec.Template.Spec.Tolerations)
-	if err != nil {
-		return "", err
-	}
-	bootstrapPod, err := json.Marshal(install.BootstrapPod())
-	if err != nil {
-		return "", err
-	}
 	fields, err := install.Fields(deployment)
 	if err != nil {
 		return "", err
@@ -44,22 +40,26 @@ func (c Chart) deploymentTemplate() (string, error) {
 		}
 	}
 	objectAt(fields, "spec", "template", "metadata")["annotations"] = t.value(".Values.podAnnotations")
+	objectAt(fields, "spec", "template", "metadata")["labels"] = t.value(
+		`include "hookset.podLabels" (dict "own" ` + t.literal(deployment.Spec.Template.Labels) + ` "given" (.Values.podLabels | default dict)) | fromJson`)
 	pod := objectAt(fields, "spec", "template", "spec")
+	pod["volumes"] = t.value(`concat ` + t.literal(pod["volumes"]) + ` (.Values.extraVolumes | default list)`)
 	for _, key := range []string{"imagePullSecrets", "nodeSelector"} {
 		pod[key] = t.value(".Values." + key)
 	}
 	// This is empty unless the value bootstrap is true.
-	bootstrap := `(ternary (` + strconv.Quote(string(bootstrapPod)) + ` | fromJson) dict (.Values.bootstrap | default false))`
+	bootstrap := `(ternary ` + t.literal(install.BootstrapPod()) + ` dict (.Values.bootstrap | default false))`
 	pod["hostNetwork"] = t.value(`or .Values.bootstrap .Values.hostNetwork false`)
 	pod["priorityClassName"] = t.value(`.Values.priorityClassName | default ` + bootstrap + `.priorityClassName`)
 	// The server would store an empty one.
 	pod["affinity"] = t.value(`merge (.Values.affinity | default dict | deepCopy) (` + bootstrap + `.affinity | default dict) | default nil`)
-	pod["tolerations"] = t.value(`concat (` + strconv.Quote(string(tolerated)) + ` | fromJsonArray) ` +
+	pod["tolerations"] = t.value(`concat ` + t.literal(append([]corev1.Toleration{}, deployment.Spec.Template.Spec.Tolerations...)) + ` ` +
 		`(` + bootstrap + `.tolerations | default (include "hookset.networkTolerations" . | fromYamlArray)) (.Values.tolerations | default list) | default list`)
 	container := firstOf(pod, "containers")
 	maps.Copy(container, map[string]any{
 		"image": t.value(`include "hookset.image" .`), "imagePullPolicy": t.value(".Values.image.pullPolicy"),
-		"resources": t.value(".Values.resources"), "env": t.block("env"),
+		"resources": t.value(".Values.resources"), "env": t.block("env"), "envFrom": t.value(".Values.envFrom | default nil"),
+		"volumeMounts": t.value(`concat ` + t.literal(container["volumeMounts"]) + ` (.Values.extraVolumeMounts | default list)`),
 	})
 	firstOf(container, "ports")["containerPort"] = t.value(".Values.metricsPort | int")
 	for _, probe := range []string{"readinessProbe", "livenessProbe"} {

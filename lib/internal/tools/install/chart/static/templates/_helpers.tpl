@@ -60,6 +60,16 @@
 {{- mulf $number $unit 0.8 | int64 }}
 {{- end }}
 
+{{- define "hookset.checkVariable" -}}
+{{- if has .name .known.fixed }}
+{{- fail (printf "%s.%s is fixed, since the chart's RBAC may depend on it; run hookctl chart again with --set" .place .name) }}
+{{- else if eq .name "SHELL_OPERATOR_LISTEN_PORT" }}
+{{- fail (printf "%s.SHELL_OPERATOR_LISTEN_PORT follows the value metricsPort; set that" .place) }}
+{{- else if and (hasPrefix "HOOKSET" (upper .name)) (not (has .name (concat .known.tunable .known.secret))) (not .known.hasScripts) }}
+{{- fail (printf "none of the chart's hooks has the setting %s; these may be set: %s" .name (join ", " .known.tunable)) }}
+{{- end }}
+{{- end }}
+
 {{- define "hookset.env" -}}
 {{- $known := .Files.Get "settings.json" | fromJson }}
 {{- $env := $known.variables }}
@@ -73,12 +83,9 @@
 {{- $_ := set $env $name ($value | replace "{name}" (include "hookset.name" $) | replace "{namespace}" $.Release.Namespace) }}
 {{- end }}
 {{- range $name, $value := .Values.settings }}
-{{- if has $name $known.fixed }}
-{{- fail (printf "settings.%s is fixed, since the chart's RBAC may depend on it; run hookctl chart again with --set" $name) }}
-{{- else if eq $name "SHELL_OPERATOR_LISTEN_PORT" }}
-{{- fail "settings.SHELL_OPERATOR_LISTEN_PORT follows the value metricsPort; set that" }}
-{{- else if and (hasPrefix "HOOKSET" (upper $name)) (not (has $name $known.tunable)) (not $known.hasScripts) }}
-{{- fail (printf "none of the chart's hooks has the setting %s; these may be set: %s" $name (join ", " $known.tunable)) }}
+{{- include "hookset.checkVariable" (dict "name" $name "place" "settings" "known" $known) }}
+{{- if has $name $known.secret }}
+{{- fail (printf "settings.%s is a credential, which Helm would store; take it from a Secret with env or envFrom" $name) }}
 {{- else if kindIs "string" $value }}
 {{- $_ := set $env $name $value }}
 {{- else if not (kindIs "invalid" $value) }}
@@ -91,10 +98,41 @@
 {{- end }}
 {{- $_ := set $env "SHELL_OPERATOR_LISTEN_ADDRESS" . }}
 {{- end }}
+{{- range .Values.env }}
+{{- include "hookset.checkVariable" (dict "name" .name "place" "env" "known" $known) }}
+{{- if and (has .name $known.secret) .value }}
+{{- fail (printf "env.%s is a credential, which Helm would store; take it from a Secret with valueFrom" .name) }}
+{{- else if eq .name "SHELL_OPERATOR_LISTEN_ADDRESS" }}
+{{- fail "the probes follow SHELL_OPERATOR_LISTEN_ADDRESS; give it in settings, and not in env" }}
+{{- else if not (kindIs "invalid" (index ($.Values.settings | default dict) .name)) }}
+{{- fail (printf "%s is given in both settings and env" .name) }}
+{{- end }}
+{{- $_ := unset $env .name }}
+{{- end }}
 {{- range $name, $value := $env }}
 {{- /* The kubelet would expand $(NAME). */}}
 - name: {{ toJson $name }}
   value: {{ replace "$" "$$" $value | toJson }}
+{{- end }}
+{{- range .Values.env }}
+- {{ toJson . }}
+{{- end }}
+{{- end }}
+
+{{/* The user's labels, with those by which the Deployment and the Services find the pod. */}}
+{{- define "hookset.podLabels" -}}
+{{- range $key, $_ := .own }}
+{{- if hasKey $.given $key }}
+{{- fail (printf "podLabels cannot have %s, by which the Deployment finds its pod" $key) }}
+{{- end }}
+{{- end }}
+{{- merge .own .given | toJson }}
+{{- end }}
+
+{{/* A release's name may start with a digit or hold dots, and a Service's may not. */}}
+{{- define "hookset.checkServiceName" -}}
+{{- if not (regexMatch "^[a-z][-a-z0-9]{0,62}$" .) }}
+{{- fail (printf "the webhooks' Service would be named %q, but must start with a letter, hold no dot and have at most 63 characters; choose another name for the release, or set fullnameOverride" .) }}
 {{- end }}
 {{- end }}
 

@@ -1,0 +1,58 @@
+// Command expire ends the lease that a ConfigMap stands for: first in an outside API, then in the cluster.
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/hookset/hookset/lib/hook"
+)
+
+var (
+	apiURL = hook.Setting{Name: "API_URL", Default: "https://leases.example.com", Help: "the API that holds the leases"}
+	token  = hook.Setting{Name: "API_TOKEN", Secret: true, Help: "its bearer token"}
+	end    = hook.Field("data", "expires")
+	leases = hook.Watch{Name: "leases", APIVersion: "v1", Kind: "ConfigMap", Fields: hook.Fields{end},
+		LabelSelector: []hook.LabelRule{{Key: "example.com/lease", Operator: "Exists"}}}
+)
+
+func main() {
+	hook.Main(hook.Hook{Name: "expire", Summary: "Ends expired leases.", Settings: []hook.Setting{apiURL, token}, Setup: setup})
+}
+
+func setup(s hook.Settings) (hook.Job, error) {
+	run := func(in *hook.Input, out *hook.Output) error {
+		for lease := range in.Snapshot(leases) {
+			switch at, err := time.Parse(time.RFC3339, lease.Text(end)); {
+			case err != nil:
+				in.Log.Warn("expires is not an RFC 3339 time", "object", lease.Ref().String())
+			case in.Now().Before(at):
+				out.RunAt(at)
+			case out.Attempt(lease, func() error { return release(in, s, lease.Ref()) }) == nil:
+				out.DeleteInBackground(lease.Ref())
+			}
+		}
+		return nil
+	}
+	return hook.Job{Queue: "expire", IsolateFailures: true, Tick: time.Second, Run: run,
+		Watches: []hook.Watch{leases}, Writes: []hook.Permission{leases.Permit("delete")}}, nil
+}
+
+// release is safe to repeat, since a lease that is gone counts as released.
+func release(in *hook.Input, s hook.Settings, lease hook.Ref) error {
+	request, err := http.NewRequest(http.MethodDelete, s.Get(apiURL)+"/"+lease.Namespace+"/"+lease.Name, nil)
+	if err != nil || in.Offline() {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+s.Get(token))
+	response, err := (&http.Client{Timeout: 5 * time.Second}).Do(request)
+	if err != nil {
+		return err
+	}
+	if response.StatusCode >= 300 && response.StatusCode != http.StatusNotFound {
+		err = fmt.Errorf("the API answers %s", response.Status)
+	}
+	_ = response.Body.Close()
+	return err
+}

@@ -1,0 +1,105 @@
+package hook
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hookset/hookset/lib/internal/core/backoff"
+	"github.com/hookset/hookset/lib/internal/core/redact"
+)
+
+const (
+	firstAttemptWait   = time.Second
+	longestAttemptWait = 5 * time.Minute
+	// attemptMemory is how long after its wait a failure still counts towards the next wait.
+	attemptMemory = time.Hour
+	// maxAttemptError keeps the file small.
+	maxAttemptError = 512
+
+	failingGauge = "hookset_failing_attempts"
+)
+
+// Attempt calls try, as for a request to an outside system, unless the object is backing off.
+// It returns nil only if try has just succeeded. It needs [Job.IsolateFailures].
+//
+// After a failure the object backs off for a second, and after each further one twice as long, up to five
+// minutes. The failure is logged, the gauge hookset_failing_attempts counts the object, and a run comes at the
+// end of the wait, as with [Output.RunAt]. A change of the object's watched fields ends the wait and starts the
+// count anew. Unguarded fields do not count as a change, nor does a status that the Job may write.
+//
+// The error has only the text of the last failure, without credentials and cut at 512 bytes. It stays the same
+// during the wait and in a replay, so it can go into a condition. Do not return it from Run.
+//
+// A success is not remembered, so try must be safe to repeat. It is called [Input.Offline] too.
+func (out *Output) Attempt(object Object, try func() error) error {
+	out.needTicks("Attempt")
+	l := ledgerOf(out, func() *attemptLedger {
+		return &attemptLedger{earlier: map[backoff.Key]backoff.Wait{}, failing: map[backoff.Key]error{}}
+	})
+	subject := subjectOf(backoff.Attempt, object.Ref(), object.snapshot.watch.Name)
+	key, digest := subject.Key(), out.digestOf(object)
+	if l.failing[key] != nil {
+		return l.failing[key]
+	}
+	wait, isKnown := l.earlier[key]
+	if !isKnown {
+		wait = out.waits.table.Lookup(key, digest)
+		l.earlier[key] = wait
+	}
+	if !out.in.now.Before(wait.Until) {
+		err := try()
+		if err == nil {
+			out.waits.forget(key)
+			return nil
+		}
+		delay := doubled(firstAttemptWait, wait.Tries, longestAttemptWait)
+		wait = backoff.Wait{Tries: wait.Tries + 1, Until: out.in.clock().Add(delay).UTC(), Error: l.textOf(out, err)}
+		out.waits.set(key, backoff.Entry{Wait: wait, Digest: digest, Expires: wait.Until.Add(attemptMemory)})
+		l.warn(out, object, wait, delay)
+	}
+	out.waits.wakeAt(wait.Until)
+	out.waits.recorded = append(out.waits.recorded, backoff.Recorded{Subject: subject, Wait: wait})
+	l.failing[key] = errors.New(wait.Error)
+	return l.failing[key]
+}
+
+// digestOf leaves out what the hook itself may write about a failure, which would otherwise end each wait at once.
+func (out *Output) digestOf(object Object) (digest uint64) {
+	watch := &object.snapshot.watch
+	writesStatus := slices.ContainsFunc(out.job.Writes, func(p Permission) bool {
+		return p.APIVersion == watch.APIVersion && p.Kind == watch.Kind && p.Subresource == "status"
+	})
+	for slot, field := range object.snapshot.fields {
+		if object.snapshot.guards(field) && (field.keys[0] != "status" || !writesStatus) {
+			digest = backoff.Sum(digest, string(object.appendWatched(nil, slot)))
+		}
+	}
+	return digest
+}
+
+type attemptLedger struct {
+	// earlier has the waits as the run found them, so that an object's first success does not hide its second failure.
+	earlier map[backoff.Key]backoff.Wait
+	failing map[backoff.Key]error
+	masker  *redact.Redactor
+	warned  int
+}
+
+func (l *attemptLedger) textOf(out *Output, err error) string {
+	if l.masker == nil {
+		l.masker = out.masker()
+	}
+	text := l.masker.Sweep(err.Error())
+	return strings.ToValidUTF8(text[:min(len(text), maxAttemptError)], "")
+}
+
+func (l *attemptLedger) warn(out *Output, object Object, wait backoff.Wait, delay time.Duration) {
+	l.warned++
+	if l.warned <= maxWarnings {
+		out.in.Log.Warn("an attempt has failed", "object", object.Ref().String(), "error", wait.Error, "failures", wait.Tries, "wait", delay.String())
+	}
+}
+
+func (l *attemptLedger) close(out *Output) { out.Gauge(failingGauge, float64(len(l.failing)), nil) }

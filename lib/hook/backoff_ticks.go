@@ -1,0 +1,86 @@
+package hook
+
+import (
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/hookset/hookset/lib/internal/core/backoff"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+)
+
+// RunAt brings a run at t, or up to one tick later; see [Job.Tick]. It needs [Job.IsolateFailures].
+//
+// Of several calls the earliest counts, and each run replaces what the one before has asked for. So call it in
+// every run, for each time that still lies ahead. Runs also come earlier, so compare [Input.Now] before you act.
+func (out *Output) RunAt(t time.Time) {
+	out.needTicks("RunAt")
+	if t.Before(out.in.now) {
+		t = out.in.now
+	}
+	out.waits.wakeAt(t)
+}
+
+func (out *Output) needTicks(method string) {
+	if out.in.context.isReview {
+		abort("only Job.Run can call %s", method)
+	}
+	if !out.job.IsolateFailures {
+		abort("%s is called, but the Job lacks IsolateFailures, whose schedule brings the later run", method)
+	}
+}
+
+func (j Job) validateTick() error {
+	switch {
+	case j.Tick == 0:
+		return nil
+	case j.Tick < time.Second || j.Tick > time.Minute || j.Tick%time.Second != 0:
+		return errors.New("the job's Tick must be whole seconds from 1 to 60, as in 5 * time.Second")
+	case !j.IsolateFailures:
+		return errors.New("the job has a Tick, which needs IsolateFailures")
+	}
+	return nil
+}
+
+func tickCrontab(tick time.Duration) string {
+	return "*/" + strconv.Itoa(int(tick.Seconds())) + " * * * * *"
+}
+
+func tickKey() backoff.Key { return backoff.Subject{Type: backoff.Tick}.Key() }
+
+// isIdleTick compares the snapshots, because the operator folds the waiting runs of a group into the last one,
+// so a tick may stand for an event. Outside the group, each waiting tick would repeat every snapshot.
+func (a *attempt) isIdleTick() bool {
+	if a.job.Tick == 0 || !a.in.context.triggeredOnlyBy(protocol.TickBinding) {
+		return false
+	}
+	return a.in.now.Before(a.out.waits.table.Lookup(tickKey(), a.in.context.digest()).Until)
+}
+
+// planTicks notes until when ticks have nothing to do. A tick may stand for a resync or a retry too.
+func (a *attempt) planTicks() {
+	if a.job.Tick == 0 {
+		return
+	}
+	w := &a.out.waits
+	for _, setting := range []Setting{resyncSetting, retrySetting} {
+		schedule, err := parseCrontab(a.settings.Get(setting), true)
+		check(err)
+		if next := schedule.Next(a.in.now); !next.IsZero() {
+			w.wakeAt(next)
+		}
+	}
+	w.set(tickKey(), backoff.Entry{Wait: backoff.Wait{Until: w.due}, Digest: a.in.context.digest(), Expires: w.due})
+}
+
+func (f *contextFile) digest() (digest uint64) {
+	for _, snapshot := range f.snapshots {
+		digest = backoff.Sum(digest, snapshot.watch.Name)
+		for _, row := range snapshot.rows {
+			for slot := range row {
+				digest = backoff.Sum(digest, Object{snapshot, row}.raw(slot))
+			}
+		}
+	}
+	return digest
+}

@@ -1,0 +1,60 @@
+package hook
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+var apiToken = Setting{Name: "API_TOKEN", Secret: true}
+
+func expectNothingPlanted(t *testing.T, got outcome) {
+	t.Helper()
+	if printed := got.stdout + got.stderr; strings.Contains(printed, "planted") || !strings.Contains(printed, mask) {
+		t.Fatalf("want the credential masked in:\n%s", printed)
+	}
+}
+
+func TestSecretSettingReachesNoLogAndNoRecording(t *testing.T) {
+	for _, value := range []string{"planted-token", " planted-token\n", `planted "a"&b=<c>/é\`, "planted-line-1\nplanted-line-2"} {
+		clean := strings.TrimSpace(value)
+		spellings := fmt.Sprintf("%s %q %s Basic %s", clean, clean, url.QueryEscape(clean), base64Of("user:"+clean))
+		for _, end := range []func() error{
+			func() error { return nil },
+			func() error { return errors.New(spellings) },
+			func() error { panic(spellings) },
+		} {
+			job := isolated(Job{Watches: []Watch{widgets}, Run: func(in *Input, out *Output) error {
+				in.Log.Info("calling", "with", spellings)
+				for widget := range in.Snapshot(widgets) {
+					err := out.Attempt(widget, func() error { return errors.New(spellings) })
+					equal(t, err.Error(), strings.ReplaceAll(err.Error(), "planted", ""))
+					out.Update(widget, Set(color, clean))
+				}
+				return end()
+			}})
+			got, recorded := trial{job: job, context: oneWidget, settings: []Setting{apiToken}, env: map[string]string{apiToken.Name: value}}.record(t)
+			expectNothingPlanted(t, got)
+			equal(t, strings.HasPrefix(recorded.Get("settings.API_TOKEN").Str, Redacted), true)
+			equal(t, recorded.Get("[formatVersion,backoff.0.type,backoff.0.name,backoff.0.tries]").Raw, `[3,"attempt","a",1]`)
+		}
+	}
+}
+
+func TestSecretSettingStaysOutOfTheDescription(t *testing.T) {
+	job := resizeAll
+	job.Off = "planted-token is not valid"
+	run := trial{job: job, settings: []Setting{apiToken}, env: map[string]string{apiToken.Name: "planted-token"}, args: []string{"--describe"}}
+	expectNothingPlanted(t, run.run(t).ok(t))
+
+	run.settings = []Setting{{Name: apiToken.Name, Secret: true, Default: "x"}}
+	run.run(t).failedWith(t, "API_TOKEN is Secret, and so can have no Default")
+}
+
+func TestBadSecretSettingIsNotQuoted(t *testing.T) {
+	_, err := Parse(Settings{values: map[string]string{apiToken.Name: "12x"}}, apiToken, strconv.Atoi)
+	equal(t, strings.HasPrefix(err.Error(), "bad setting API_TOKEN;") && !strings.Contains(err.Error(), "12x"), true)
+}

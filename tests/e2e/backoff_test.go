@@ -1,0 +1,216 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/hookset/hookset/tests/internal/operator"
+	"github.com/hookset/hookset/tests/internal/programs"
+	"github.com/hookset/hookset/tests/internal/testcluster"
+)
+
+const apiToken = "planted-api-token"
+
+// A leaseAPI is the outside system of the guide's operator. It answers 503 for the lease "stuck" until it has recovered.
+type leaseAPI struct {
+	url       string
+	recovered atomic.Bool
+
+	lock  sync.Mutex
+	calls map[string][]time.Time
+}
+
+func startLeaseAPI(t *testing.T) *leaseAPI {
+	api := &leaseAPI{calls: map[string][]time.Time{}}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		api.lock.Lock()
+		defer api.lock.Unlock()
+		name := strings.TrimPrefix(r.URL.Path, "/default/")
+		api.calls[name] = append(api.calls[name], time.Now())
+		if r.Header.Get("Authorization") != "Bearer "+apiToken {
+			w.WriteHeader(http.StatusUnauthorized)
+		} else if name == "stuck" && !api.recovered.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}))
+	t.Cleanup(server.Close)
+	api.url = server.URL
+	return api
+}
+
+func (api *leaseAPI) callsFor(name string) []time.Time {
+	api.lock.Lock()
+	defer api.lock.Unlock()
+	return slices.Clone(api.calls[name])
+}
+
+func leaseUntil(end time.Time) string {
+	return fmt.Sprintf(`{metadata: {labels: {example.com/lease: ""}}, data: {expires: %q}}`, end.Format(time.RFC3339))
+}
+
+func TestExpiringOperatorOfTheGuide(t *testing.T) {
+	c := start(t)
+	api, recordings := startLeaseAPI(t), t.TempDir()
+	p := newProject(t, c)
+	binary := programs.WriteFile(t, filepath.Join(p.image, "expire"), programs.ReadFile(t, programs.Build(t, "docs/example/expire")))
+	p.env = append(p.env, "TOKEN="+apiToken, "API_TOKEN="+apiToken)
+	_, section, _ := strings.Cut(programs.ReadFile(t, programs.Root("docs/timers.md")), "## Installing with the token")
+	commands := regexp.MustCompile("(?s)```sh\n(.*?)```").FindStringSubmatch(section)[1]
+	commands = strings.NewReplacer("./hooks/expire", binary, "https://leases.example.org", api.url).Replace(commands)
+	printed := p.run("exec 2>&1\n" + commands + "cat charts/expire/*.* charts/expire/templates/*; helm get all expire --namespace expire")
+	expectNoneIn(t, printed, apiToken)
+	op := p.pod("expire").With(eventsOnly, "HOOKSET_RETRY=@every 24h", "HOOKSET_RECORD_DIR="+recordings).Start()
+	op.AwaitMetric(pending("expire", "0"))
+
+	// Only a tick can bring this run.
+	end := time.Now().Add(3 * time.Second).Truncate(time.Second)
+	c.Create(configMap("soon"), leaseUntil(end))
+	c.AwaitGone(configMap("soon"))
+	expectEqual(t, api.callsFor("soon")[0].Before(end), "false")
+
+	c.Create(configMap("other"), leaseUntil(end.Add(time.Hour)))
+	c.Create(configMap("stuck"), leaseUntil(end))
+	op.AwaitMetric(`hookset_failing_attempts{hook="expire"} 1`)
+	for event := range 40 {
+		c.Patch(configMap("other"), leaseUntil(end.Add(2*time.Hour+time.Duration(event)*time.Second)))
+		time.Sleep(250 * time.Millisecond)
+	}
+	testcluster.Eventually(t, "four tries", func() bool { return len(api.callsFor("stuck")) >= 4 })
+	tries := api.callsFor("stuck")
+	t.Logf("40 events in %s brought %d tries", time.Since(tries[0]), len(tries))
+	expectEqual(t, len(tries) <= 6, "true")
+	for i, at := range tries[1:] {
+		expectEqual(t, at.Sub(tries[i]) >= time.Second<<i-time.Millisecond, "true")
+	}
+	c.Expect(configMap("stuck"), "kind", "ConfigMap")
+
+	api.recovered.Store(true)
+	c.AwaitGone(configMap("stuck"))
+	awaitNoMetric(t, op, "hookset_failing_attempts")
+	expectAllIn(t, op.Log(), "the API answers 503")
+	op.ExpectNoErrors()
+	op.Kill()
+	expectNoneIn(t, op.Log(), apiToken)
+
+	files, err := filepath.Glob(filepath.Join(recordings, "expire", "*.json"))
+	programs.Must(t, err)
+	calls, byVersion := len(api.callsFor("stuck")), map[bool]int{}
+	for i, file := range files {
+		content := programs.ReadFile(t, file)
+		expectNoneIn(t, content, apiToken)
+		if i%5 == 0 || !strings.HasSuffix(file, "-idle.json") {
+			byVersion[strings.Contains(content, `"formatVersion": 3`)]++
+			expectAllIn(t, runHookctl(t, "replay", binary, file, "--set=API_TOKEN="+apiToken).OK(t), "same as recorded")
+		}
+	}
+	expectEqual(t, byVersion[true] > 0 && byVersion[false] > 0, "true")
+
+	c.Create(configMap("stuck"), leaseUntil(end))
+	expectAllIn(t, p.run(`HOOKSET_ONLINE=true hookctl plan "$1" --set API_URL="$2"`, binary, api.url), "ConfigMap default/stuck")
+	expectEqual(t, len(api.callsFor("stuck")), fmt.Sprint(calls))
+}
+
+func awaitNoMetric(t *testing.T, op *operator.Operator, name string) {
+	t.Helper()
+	testcluster.Eventually(t, name+" to go", func() bool {
+		metrics := op.Fetch("/metrics/hooks")
+		return metrics != "" && !strings.Contains(metrics, name+"{")
+	})
+}
+
+func stalled(hook string) string { return `hookset_stalled_writes{hook="` + hook + `"} 1` }
+
+// expectBackoff waits until some writer has written an object seven times. Its last two waits were 2 and 4 seconds.
+func expectBackoff(t *testing.T, c *testcluster.Cluster, name string, writers int) {
+	t.Helper()
+	var writes []testcluster.Request
+	testcluster.Eventually(t, "further tries", func() bool {
+		writes = slices.DeleteFunc(c.Writes(), func(r testcluster.Request) bool { return r.Name != name || r.Verb != "update" })
+		return len(writes) > 6*writers
+	})
+	took := writes[6*writers].Answered.Sub(writes[0].Answered)
+	t.Logf("%d writes took %s", 6*writers+1, took)
+	expectEqual(t, took > 5*time.Second, "true")
+}
+
+func TestTwoInstallationsThatUndoEachOtherBackOff(t *testing.T) {
+	c := start(t)
+	var operators []*operator.Operator
+	c.Create(node("shared"), "{}")
+	for _, name := range []string{"a", "b"} {
+		c.Create(configMap(name), fmt.Sprintf("data: {t: '{names: [shared], taints: [{key: %s, effect: NoSchedule}]}'}", name))
+		p := newProject(t, c)
+		p.run(`hookctl manifests "$1" --name "$2" --namespace "$2" --image i --set HOOKSET_TEMPLATES_CONFIGMAP="default/$2" | kubectl apply --filename -`, programs.Hook(t, nodeTemplates), name)
+		testcluster.Eventually(t, "the roles to take effect", func() bool {
+			return p.try(`kubectl auth can-i update nodes --as "system:serviceaccount:$1:$1"`, name).Exit == 0
+		})
+		operators = append(operators, operator.Pod(t, c, deploymentRef(name, name), programs.Hook(t, nodeTemplates)).With(quickRetry).Start())
+	}
+	expectBackoff(t, c, "shared", 2)
+	testcluster.Eventually(t, "a gauge that shows it", func() bool {
+		return strings.Contains(operators[0].Fetch("/metrics/hooks")+operators[1].Fetch("/metrics/hooks"), stalled(nodeTemplates))
+	})
+	expectAllIn(t, operators[0].Log()+operators[1].Log(), "a write does not hold")
+
+	operators[1].Kill()
+	c.Await(node("shared"), taintKeys, list(notReadyKey, "a"))
+}
+
+func TestChildThatAWebhookRewritesIsStalled(t *testing.T) {
+	c := start(t)
+	c.DefineKind(bundle(""), testcluster.AnySchema)
+	recordings, child := t.TempDir(), configMap("child")
+	op := bundleOperator(t, c, eventsOnly, quickRetry, "HOOKSET_RECORD_DIR="+recordings).Start()
+	c.Create(bundle("a"), wanting(manifestOf(child, "data: {key: first}")))
+	awaitReason(c, bundle("a"), "Reconciled")
+
+	var rewrites atomic.Int32
+	var isLifted atomic.Bool
+	c.RewriteUpdates(child, func() string {
+		if isLifted.Load() {
+			return ""
+		}
+		return fmt.Sprintf(`[{"op": "add", "path": "/data/key", "value": "theirs-%d"}]`, rewrites.Add(1))
+	})
+	c.Patch(bundle("a"), wanting(manifestOf(child, "data: {key: second}")))
+	awaitReason(c, bundle("a"), "Stalled")
+	expectAllIn(t, c.Get(bundle("a")).Get("status.conditions.0.message").Str, "ConfigMap default/child", "data.key")
+	op.AwaitMetric(stalled(programs.Bundle))
+	expectBackoff(t, c, child.Name, 1)
+
+	isLifted.Store(true)
+	awaitReason(c, bundle("a"), "Reconciled")
+	c.Expect(child, "data.key", "second")
+	awaitNoMetric(t, op, "hookset_stalled_writes")
+	op.Kill()
+	files, err := filepath.Glob(filepath.Join(recordings, programs.Bundle, "*.json"))
+	programs.Must(t, err)
+	files = slices.DeleteFunc(files, func(file string) bool { return !strings.Contains(programs.ReadFile(t, file), `"backoff"`) })
+	for _, file := range files[:min(len(files), 6)] {
+		expectAllIn(t, runHookctl(t, "replay", programs.Hook(t, programs.Bundle), file).OK(t), "same as recorded")
+	}
+	expectEqual(t, len(files) > 2, "true")
+}
+
+func TestRefusedWriteStallsAndHeals(t *testing.T) {
+	c := start(t)
+	c.Create(node("frozen"), "{}")
+	thaw := c.Freeze(node("frozen"))
+	op := operator.Shell(t, c, []string{setProviderID}, eventsOnly, "HOOKSET_RETRY=* * * * * *").Start()
+	op.AwaitMetric(stalled(setProviderID))
+	op.AwaitMetric(pending(setProviderID, "1"))
+	c.Create(node("later"), "{}")
+	c.Await(node("later"), providerID, "static://")
+	expectBackoff(t, c, "frozen", 1)
+	thaw()
+	c.Await(node("frozen"), providerID, "static://")
+}
