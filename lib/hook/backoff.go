@@ -11,8 +11,10 @@ import (
 // waits are what ticks, attempts and stalled writes keep from one run to the next.
 type waits struct {
 	// path is "" where nothing outlasts the run.
-	path    string
-	table   backoff.Table
+	path  string
+	table backoff.Table
+	// writes are those of this run, which have left the table.
+	writes  backoff.Rows
 	changed bool
 	// due is when the next run is needed, or zero.
 	due time.Time
@@ -37,7 +39,7 @@ func (p process) readWaits(in *Input) waits {
 // saveWaits follows a failed run too, whose attempts have been made all the same.
 func (out *Output) saveWaits() {
 	if w := &out.waits; w.changed && w.path != "" {
-		if err := w.table.Write(w.path); err != nil {
+		if err := w.table.Write(w.path, w.writes); err != nil {
 			out.in.Log.Warn("nothing will back off, since the tries cannot be noted", "error", err.Error())
 		}
 	}

@@ -92,6 +92,7 @@ func (a *attempt) holdStalledWrites() {
 	isCounted := a.countsWrites()
 	if isCounted {
 		w.noteHeld(indexes, now)
+		w.writes = backoff.NewRows(len(writes))
 	}
 	stalled, waiting := 0, map[backoff.Key]bool{}
 	for _, write := range writes {
@@ -111,12 +112,20 @@ func (a *attempt) holdStalledWrites() {
 			w.wakeAt(now) // if the write is undone before the next tick, the snapshots look unchanged
 		}
 		if !w.noStalls {
-			w.set(write.key, backoff.Entry{Wait: wait, Digest: write.digest, Expires: now.Add(a.memoryOf(wait))})
+			delete(w.table, write.key)
+			w.writes.Add(write.key, backoff.Entry{Wait: wait, Digest: write.digest, Expires: now.Add(a.memoryOf(wait))})
+			w.changed = true
 		}
 	}
 	if stalled > 0 {
 		out.gauges = append(out.gauges, gauge{name: stalledGauge, value: float64(stalled)})
-		out.operations = slices.DeleteFunc(out.operations, func(op operation) bool { return waiting[op.subject().Key()] })
+		sent := out.operations[:0]
+		for i := range out.operations {
+			if op := &out.operations[i]; !waiting[op.subject().Key()] {
+				sent = append(sent, *op)
+			}
+		}
+		out.operations = sent
 	}
 }
 

@@ -137,6 +137,10 @@ func (out *Output) add(op operation) {
 	if op.ref.APIVersion == "" || op.ref.Kind == "" || op.ref.Name == "" {
 		abort("operation %s needs an apiVersion, a kind and a name, but has %q", op.name, op.ref)
 	}
+	if count := len(out.operations); count == cap(out.operations) {
+		// It doubles, where append would copy a long list many times over.
+		out.operations = append(make([]operation, 0, 2*count+1), out.operations...)
+	}
 	out.operations = append(out.operations, op)
 }
 
@@ -144,6 +148,8 @@ func (out *Output) add(op operation) {
 func encodeOperations(operations []operation) []byte {
 	var all bytes.Buffer // which doubles, where append would copy a long output many times over
 	var dst, filter []byte
+	const usualLength = 640
+	all.Grow(len(operations) * usualLength)
 	text := func(key, value string) {
 		if value != "" {
 			dst = gjson.AppendJSONString(appendKey(dst, key), value)

@@ -5,9 +5,10 @@ package backoff
 import (
 	"encoding/binary"
 	"errors"
-	"hash/fnv"
+	"math/bits"
 	"os"
 	"time"
+	"unsafe"
 )
 
 // These are what can wait.
@@ -86,15 +87,25 @@ func (t Table) Lookup(key Key, digest uint64) Wait {
 	return Wait{}
 }
 
-// Sum continues a checksum with some texts.
-func Sum(earlier uint64, texts ...string) uint64 {
-	checksum := fnv.New64a()
-	_, _ = checksum.Write(binary.LittleEndian.AppendUint64(make([]byte, 0, wordSize), earlier)) // a hash takes everything
+// Sum continues a checksum with some texts. It takes a word at a time, since hash/fnv would add 2% to a run with many writes.
+func Sum(sum uint64, texts ...string) uint64 {
 	for _, text := range texts {
-		_, _ = checksum.Write([]byte(text))
-		_, _ = checksum.Write([]byte{0})
+		last := uint64(len(text))
+		for ; len(text) >= wordSize; text = text[wordSize:] {
+			sum = mix(sum, binary.LittleEndian.Uint64([]byte(text[:wordSize])))
+		}
+		for i := range len(text) {
+			last = bits.RotateLeft64(last, 8) ^ uint64(text[i])
+		}
+		sum = mix(sum, last)
 	}
-	return checksum.Sum64()
+	return sum
+}
+
+func mix(sum, word uint64) uint64 {
+	const goldenRatio = 0x9e3779b97f4a7c15
+	high, low := bits.Mul64(sum^word^goldenRatio, goldenRatio)
+	return high ^ low
 }
 
 // In the file, an entry is six words and its error. The checksum of all entries comes last.
@@ -106,11 +117,11 @@ const (
 // Read returns the entries that have not expired.
 func Read(path string, now time.Time) Table {
 	content, _ := os.ReadFile(path) // a file that cannot be read is a lost one
-	table := Table{}
 	end := len(content) - wordSize
 	if end < 0 || binary.LittleEndian.Uint64(content[end:]) != checksumOf(content[:end]) {
-		return table
+		return Table{}
 	}
+	table := make(Table, end/entrySize)
 	for rest := content[:end]; len(rest) >= entrySize; {
 		word := func(i int) uint64 { return binary.LittleEndian.Uint64(rest[i*wordSize:]) }
 		length := entrySize + min(word(5), uint64(len(rest)-entrySize))
@@ -124,28 +135,38 @@ func Read(path string, now time.Time) Table {
 }
 
 func checksumOf(content []byte) uint64 {
-	checksum := fnv.New64a()
-	_, _ = checksum.Write(content) // a hash takes everything
-	return checksum.Sum64()
+	return Sum(0, unsafe.String(unsafe.SliceData(content), len(content)))
 }
 
-// Write overwrites the file in place, because creating, truncating or renaming one adds a tenth to a small run.
-func (t Table) Write(path string) error {
-	content := make([]byte, 0, len(t)*entrySize+wordSize)
-	for key, e := range t {
-		for _, word := range [...]uint64{uint64(key), e.Digest, uint64(e.Tries), uint64(e.Until.UnixMilli()), uint64(e.Expires.UnixMilli()), uint64(len(e.Error))} {
-			content = binary.LittleEndian.AppendUint64(content, word)
-		}
-		content = append(content, e.Error...)
+// Rows are encoded, as in the file. Thousands of them cost far less than in a Table.
+type Rows []byte
+
+// NewRows has room for a number of rows.
+func NewRows(count int) Rows { return make(Rows, 0, count*entrySize+wordSize) }
+
+// Add appends a row.
+func (r *Rows) Add(key Key, e Entry) {
+	for _, word := range [...]uint64{uint64(key), e.Digest, uint64(e.Tries), uint64(e.Until.UnixMilli()), uint64(e.Expires.UnixMilli()), uint64(len(e.Error))} {
+		*r = binary.LittleEndian.AppendUint64(*r, word)
 	}
-	content = binary.LittleEndian.AppendUint64(content, checksumOf(content))
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	*r = append(*r, e.Error...)
+}
+
+// Write stores the Table after some further rows. It overwrites the file in place, because creating, truncating
+// or renaming one adds a tenth to a small run.
+func (t Table) Write(path string, rows Rows) error {
+	for key, entry := range t {
+		rows.Add(key, entry)
+	}
+	content := binary.LittleEndian.AppendUint64(rows, checksumOf(rows))
+	flags := os.O_WRONLY | os.O_CREATE
+	if info, err := os.Stat(path); err == nil && info.Size() > int64(len(content)) {
+		flags |= os.O_TRUNC
+	}
+	file, err := os.OpenFile(path, flags, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(content)
-	if info, _ := file.Stat(); err == nil && info != nil && info.Size() > int64(len(content)) {
-		err = file.Truncate(int64(len(content)))
-	}
 	return errors.Join(err, file.Close())
 }

@@ -1,6 +1,7 @@
 package backoff
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -10,7 +11,7 @@ import (
 func TestFileKeepsWhatHasNotExpiredAndNothingOfADamagedOne(t *testing.T) {
 	path, now := filepath.Join(t.TempDir(), "file"), time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	write := func(table Table) {
-		if err := table.Write(path); err != nil {
+		if err := table.Write(path, nil); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -32,6 +33,19 @@ func TestFileKeepsWhatHasNotExpiredAndNothingOfADamagedOne(t *testing.T) {
 			if err := os.WriteFile(path, damaged, 0o600); err != nil || len(Read(path, now)) > 0 {
 				t.Fatalf("damage at byte %d gives %v and %v", i, Read(path, now), err)
 			}
+		}
+	}
+}
+
+func TestSimilarSubjectsHaveKeysOfTheirOwn(t *testing.T) {
+	seen := map[Key]Subject{}
+	for i := range 100_000 {
+		name := fmt.Sprint("node-", i)
+		for _, subject := range []Subject{{Name: name}, {Namespace: name}, {Namespace: name[:2], Name: name[2:]}, {Name: name + "\x00"}} {
+			if other, exists := seen[subject.Key()]; exists {
+				t.Fatalf("%+v has the key of %+v", subject, other)
+			}
+			seen[subject.Key()] = subject
 		}
 	}
 }

@@ -7,7 +7,6 @@ package redact
 import (
 	"cmp"
 	"encoding/base64"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,6 +61,7 @@ func (r *Redactor) LearnText(text string) string {
 
 // queryEscaped is url.QueryEscape, whose package would add to the start of every run.
 func queryEscaped(text string) string {
+	const digits = "0123456789ABCDEF"
 	var escaped []byte
 	for _, c := range []byte(text) {
 		switch {
@@ -70,7 +70,7 @@ func queryEscaped(text string) string {
 		case strings.IndexByte("-_.~", c) >= 0 || (isBase64(c) && c != '+' && c != '/'):
 			escaped = append(escaped, c)
 		default:
-			escaped = fmt.Appendf(escaped, "%%%02X", c)
+			escaped = append(escaped, '%', digits[c>>4], digits[c&15])
 		}
 	}
 	return string(escaped)

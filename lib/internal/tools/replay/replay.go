@@ -132,7 +132,7 @@ func (res *Result) run(ctx context.Context) (err error) {
 	}
 	launch.BackoffDir = r.Dir
 	launch.Stalls = true
-	if err := backoff.TableOf(r.Recorded.Backoff, r.Recorded.Time).Write(launch.BackoffPath(r.Hook)); err != nil {
+	if err := backoff.TableOf(r.Recorded.Backoff, r.Recorded.Time).Write(launch.BackoffPath(r.Hook), nil); err != nil {
 		return err
 	}
 	run := launch.Run(ctx, r.Hook, program.Inputs{Context: r.Recorded.Context, Values: r.Recorded.Values, ShowWithheld: true, Dir: r.Dir})
