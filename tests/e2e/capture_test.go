@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,7 +35,7 @@ func keep(t *testing.T, op *operator.Operator, hook, name, marker string) {
 	})
 	files, err := os.ReadDir(run)
 	programs.Must(t, err)
-	for _, file := range files {
+	for _, file := range slices.DeleteFunc(files, func(file os.DirEntry) bool { return file.Name() == "metrics.json" }) {
 		fresh := programs.ReadFile(t, filepath.Join(run, file.Name()))
 		if file.Name() == "context.json" && gjson.Get(fresh, "#").Int() != 1 {
 			t.Fatalf("the operator merged several runs into %s", fresh)

@@ -65,6 +65,8 @@ func TestHooksetOperatorWaitsForACRDOrANamespaceInOneHookOnly(t *testing.T) {
 	c.Create(seedNamespace, "{}")
 	operator.Install(t, c, hooks, eventsOnly)
 	c.Await(controlPlane, "status", readyStatus)
+	// seed-sync skips its Synchronization, so a Seed in the first list would wait for a retry, which is off here.
+	op.AwaitLog(`enabled successfully","count":3,"hook":"seed-sync"`)
 	seeds.Add(c, "a", "")
 	op.AwaitRuns(seedSync, 1)
 }
