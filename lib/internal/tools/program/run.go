@@ -68,11 +68,9 @@ func (l Launch) run(ctx context.Context, run *Run, in Inputs) error {
 	}
 	run.IsReview = prepared.reviewType != ""
 	h := run.Hook
-	if h.onLibrary {
-		// These are always set, so that no inherited variable can put a plan online.
-		prepared.variables = append(prepared.variables, protocol.BackoffPath+"="+l.BackoffPath(h),
-			protocol.NoStalls+"="+strconv.FormatBool(!l.Stalls), protocol.Online+"="+strconv.FormatBool(l.Online))
-	}
+	// These are always set, so that no inherited variable can put a plan online. A script may wrap a hook on the library.
+	prepared.variables = append(prepared.variables, protocol.BackoffPath+"="+l.BackoffPath(h),
+		protocol.NoStalls+"="+strconv.FormatBool(!l.Stalls), protocol.Online+"="+strconv.FormatBool(l.Online))
 	staged := l.stage(h)
 	run.Env = l.overrides(prepared)
 	stopStub, err := l.needAccess()
