@@ -129,16 +129,19 @@ func awaitNoMetric(t *testing.T, op *operator.Operator, name string) {
 
 func stalled(hook string) string { return `hookset_stalled_writes{hook="` + hook + `"} 1` }
 
-// expectBackoff waits until some writer has written an object seven times. Its last two waits were 2 and 4 seconds.
-func expectBackoff(t *testing.T, c *testcluster.Cluster, name string, writers int) {
+// expectBackoff waits for a number of writes, among which some writer must have waited for 2 and for 4 seconds.
+func expectBackoff(t *testing.T, c *testcluster.Cluster, name string, count int) {
 	t.Helper()
 	var writes []testcluster.Request
 	testcluster.Eventually(t, "further tries", func() bool {
-		writes = slices.DeleteFunc(c.Writes(), func(r testcluster.Request) bool { return r.Name != name || r.Verb != "update" })
-		return len(writes) > 6*writers
+		// After a conflict, the operator sends the same try again.
+		writes = slices.DeleteFunc(c.Writes(), func(r testcluster.Request) bool {
+			return r.Name != name || r.Verb != "update" || r.Code == http.StatusConflict
+		})
+		return len(writes) >= count
 	})
-	took := writes[6*writers].Answered.Sub(writes[0].Answered)
-	t.Logf("%d writes took %s", 6*writers+1, took)
+	took := writes[count-1].Answered.Sub(writes[0].Answered)
+	t.Logf("%d writes took %s", count, took)
 	expectEqual(t, took > 5*time.Second, "true")
 }
 
@@ -155,7 +158,7 @@ func TestTwoInstallationsThatUndoEachOtherBackOff(t *testing.T) {
 		})
 		operators = append(operators, operator.Pod(t, c, deploymentRef(name, name), programs.Hook(t, nodeTemplates)).With(quickRetry).Start())
 	}
-	expectBackoff(t, c, "shared", 2)
+	expectBackoff(t, c, "shared", 15) // the first write of each may differ from its later ones
 	testcluster.Eventually(t, "a gauge that shows it", func() bool {
 		return strings.Contains(operators[0].Fetch("/metrics/hooks")+operators[1].Fetch("/metrics/hooks"), stalled(nodeTemplates))
 	})
@@ -185,7 +188,7 @@ func TestChildThatAWebhookRewritesIsStalled(t *testing.T) {
 	awaitReason(c, bundle("a"), "Stalled")
 	expectAllIn(t, c.Get(bundle("a")).Get("status.conditions.0.message").Str, "ConfigMap default/child", "data.key")
 	op.AwaitMetric(stalled(programs.Bundle))
-	expectBackoff(t, c, child.Name, 1)
+	expectBackoff(t, c, child.Name, 7)
 
 	isLifted.Store(true)
 	awaitReason(c, bundle("a"), "Reconciled")
@@ -210,7 +213,7 @@ func TestRefusedWriteStallsAndHeals(t *testing.T) {
 	op.AwaitMetric(pending(setProviderID, "1"))
 	c.Create(node("later"), "{}")
 	c.Await(node("later"), providerID, "static://")
-	expectBackoff(t, c, "frozen", 1)
+	expectBackoff(t, c, "frozen", 7)
 	thaw()
 	c.Await(node("frozen"), providerID, "static://")
 }
