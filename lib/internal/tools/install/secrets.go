@@ -12,13 +12,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
-
-// placeholder is what a hook sees for a credential while it is only asked about itself.
-const placeholder = hook.Redacted + "0"
 
 // FromSecrets has, by a variable's name, the entry of a Secret in the operator's namespace that holds its value.
 type FromSecrets map[string]corev1.SecretKeySelector
@@ -61,7 +57,7 @@ func WithPlaceholders(ctx context.Context, launch program.Launch, hooks []*progr
 func withPlaceholders(launch program.Launch, names []string) program.Launch {
 	for _, name := range names {
 		if launch.Value(name) == "" {
-			launch = launch.With(name, placeholder)
+			launch = launch.With(name, program.Placeholder)
 		}
 	}
 	return launch

@@ -100,10 +100,11 @@ func (f Finder) findByName(ctx context.Context, name string) (*Hook, error) {
 }
 
 func hookAt(path string) *Hook {
+	modules := modulesOf(path)
 	return &Hook{
 		Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Path: path,
-		onLibrary:   calls(path, host.OwnModule, "lib/hook.Main"),
-		onModuleSDK: calls(path, "github.com/deckhouse/module-sdk", "pkg/app.Run"),
+		onLibrary:   calls(path, modules, host.OwnModule, "lib/hook.Main"),
+		onModuleSDK: calls(path, modules, "github.com/deckhouse/module-sdk", "pkg/app.Run"),
 	}
 }
 

@@ -89,11 +89,19 @@ func (h *Hook) CheckDescribed() error {
 	return cmp.Or(h.failure, errors.New(h.Name+" is not built on lib/hook, so it cannot say what it writes"))
 }
 
+// modulesOf returns the Go modules that an executable is built from, and none for any other file.
+func modulesOf(path string) []*debug.Module {
+	info, err := buildinfo.ReadFile(path)
+	if err != nil {
+		return nil
+	}
+	return append(info.Deps, &info.Main)
+}
+
 // calls looks for the function's name, which a stripped binary has too. The module alone says too little,
 // since a program may take only lib/names or a type from it.
-func calls(path, module, function string) bool {
-	info, err := buildinfo.ReadFile(path)
-	if err != nil || !slices.ContainsFunc(append(info.Deps, &info.Main), func(m *debug.Module) bool { return m.Path == module }) {
+func calls(path string, modules []*debug.Module, module, function string) bool {
+	if !slices.ContainsFunc(modules, func(m *debug.Module) bool { return m.Path == module }) {
 		return false
 	}
 	content, err := os.ReadFile(path)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube/spelling"
 )
@@ -63,6 +64,9 @@ func (l Launch) CheckInstallSettings(hooks []*Hook) (warnings Log, _ error) {
 	}
 	return warnings, nil
 }
+
+// Placeholder stands for the value of a Secret setting that is not at hand, or must not be shown.
+const Placeholder = hook.Redacted + "0"
 
 // SecretSettings names the hooks' settings that hold credentials.
 func SecretSettings(hooks ...*Hook) (names []string) {

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/recording"
 	"github.com/hookset/hookset/lib/internal/tools/host"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
@@ -55,9 +54,10 @@ func (p *Printer) Replay(recorded recording.Recording, outputs recording.Outputs
 // DebugAdvice is the command that repeats a run in a debugger.
 func DebugAdvice(h *program.Hook, env []string) string {
 	text := "\nTo step through this run (for a script, put bash -x or a debugger in the place of dlv exec):\n\nenv \\\n"
+	secret := program.SecretSettings(h)
 	for _, variable := range env {
-		if name, _, _ := strings.Cut(variable, "="); slices.Contains(program.SecretSettings(h), name) {
-			variable = name + "=" + hook.Redacted + "0"
+		if name, _, _ := strings.Cut(variable, "="); slices.Contains(secret, name) {
+			variable = name + "=" + program.Placeholder
 		}
 		text += "  " + host.ShellQuote(variable) + " \\\n"
 	}
