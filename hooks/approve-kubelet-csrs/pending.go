@@ -10,6 +10,9 @@ import (
 
 const pendingReason = "RequestPending"
 
+// pendingGauge counts the kubelets whose newest request fails a rule, by reason.
+const pendingGauge = "hookset_csr_pending"
+
 // approvedLifetime is how long Kubernetes keeps an approved request at least. A pending one stays for a day.
 const approvedLifetime = time.Hour
 
@@ -60,7 +63,7 @@ func (c claim) isAbandoned(f fleet, now time.Time) bool {
 }
 
 func (a approver) report(out *hook.Output, pending []pendingRequest) {
-	tally := out.Tally("hookset_csr_pending", reasons...)
+	tally := out.Tally(pendingGauge, reasons...)
 	for _, p := range pending {
 		tally.Add(p.object.Ref(), p.reason, "the request stays pending: "+p.cause)
 		if a.hasEvents {

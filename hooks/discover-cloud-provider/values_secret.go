@@ -8,6 +8,9 @@ import (
 // The API server refuses a larger Secret.
 const maxSecretSize = 1 << 20
 
+// blockedGauge is 1 while the values Secret cannot be written.
+const blockedGauge = "hookset_cloud_provider_values_blocked"
+
 // valuesSecret holds the values where the operator has none.
 type valuesSecret names.Object
 
@@ -37,5 +40,5 @@ func (v valuesSecret) keep(in *hook.Input, out *hook.Output, values []byte) {
 			blocked = 1
 		}
 	}
-	out.Gauge("hookset_cloud_provider_values_blocked", blocked, nil)
+	out.Gauge(blockedGauge, blocked, nil)
 }

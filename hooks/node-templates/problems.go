@@ -13,6 +13,8 @@ const (
 	tooLarge         = "too-large"
 )
 
+// gauge counts the problems with the templates, or with their items on Nodes, by reason.
+// The reasons unmatched and too-large are absent when they count nothing.
 const gauge = "hookset_template_problems"
 
 // problemReason is that of the Event on the ConfigMap.

@@ -14,6 +14,13 @@ import (
 
 const waitingReason = "StartupTaintKept"
 
+const (
+	// waitingGauge counts the Nodes that keep the start-up taint, by the requirement that does not hold.
+	waitingGauge = "hookset_gate_nodes_waiting"
+	// oldestGauge is the age of the oldest Node that keeps the start-up taint.
+	oldestGauge = "hookset_gate_oldest_waiting_seconds"
+)
+
 var (
 	// A heartbeat changes only the times of a condition, and so brings no run.
 	conditions = hook.Field("status", "conditions").Each("type", "status")
@@ -114,10 +121,10 @@ func (g gate) run(in *hook.Input, out *hook.Output) error {
 	for i, r := range g.requirements {
 		// One requirement may be listed with several selectors.
 		if !slices.ContainsFunc(g.requirements[:i], func(earlier requirement) bool { return earlier.String() == r.String() }) {
-			out.Gauge("hookset_gate_nodes_waiting", float64(waiting[r.String()]), map[string]string{"requirement": r.String()})
+			out.Gauge(waitingGauge, float64(waiting[r.String()]), map[string]string{"requirement": r.String()})
 		}
 	}
-	out.Gauge("hookset_gate_oldest_waiting_seconds", oldest.Truncate(time.Second).Seconds(), nil)
+	out.Gauge(oldestGauge, oldest.Truncate(time.Second).Seconds(), nil)
 	return nil
 }
 

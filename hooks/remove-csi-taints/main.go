@@ -11,6 +11,9 @@ import (
 	"github.com/hookset/hookset/lib/selector"
 )
 
+// waitingGauge counts the Nodes that keep the taint because CSI is not ready on them.
+const waitingGauge = "hookset_csi_nodes_waiting"
+
 func main() {
 	hook.Main(hook.Hook{
 		Name:     "remove-csi-taints",
@@ -68,6 +71,6 @@ func (r remover) run(in *hook.Input, out *hook.Output) error {
 		in.Log.Warn("releasing Nodes that have no CSI driver yet; set "+driversSetting.Name+" to wait for one",
 			"count", count, "first", strings.Join(driverless[:min(count, 10)], ", "))
 	}
-	out.Gauge("hookset_csi_nodes_waiting", float64(waiting), nil)
+	out.Gauge(waitingGauge, float64(waiting), nil)
 	return nil
 }

@@ -7,12 +7,23 @@ import (
 	"github.com/hookset/hookset/lib/hook"
 )
 
+const (
+	// syncedGauge is 1 for each seed whose copies were right after the last run.
+	syncedGauge = "hookset_seed_synced"
+	// failedGauge is 1 for each seed for which the last run failed, or whose finalizer the master refuses.
+	failedGauge = "hookset_seed_failed"
+	// terminatingGauge is 1 for each seed whose deleted Seed waits for its cleanup.
+	terminatingGauge = "hookset_seed_terminating"
+	// configurationsGauge counts the master's KubermaticConfigurations. None is copied unless there is exactly one.
+	configurationsGauge = "hookset_seed_configurations"
+)
+
 // warningInterval is well within the hour for which an API server keeps an Event.
 const warningInterval = 10 * time.Minute
 
 // report turns visits into logs, gauges and Events.
 func report(in *hook.Input, out *hook.Output, m *master, visits []*visit) {
-	out.Gauge("hookset_seed_configurations", float64(len(m.configurations)), nil)
+	out.Gauge(configurationsGauge, float64(len(m.configurations)), nil)
 	if count := len(m.configurations); count > 1 {
 		in.Log.Warn("the namespace has several KubermaticConfigurations, so none is copied", "count", count)
 	}
@@ -38,9 +49,9 @@ func report(in *hook.Input, out *hook.Output, m *master, visits []*visit) {
 			}
 			out.Gauge(metric, value, map[string]string{"seed": name})
 		}
-		gauge("hookset_seed_synced", v.synced)
-		gauge("hookset_seed_failed", failure != "")
-		gauge("hookset_seed_terminating", v.seed.terminating && (!v.release || failure != ""))
+		gauge(syncedGauge, v.synced)
+		gauge(failedGauge, failure != "")
+		gauge(terminatingGauge, v.seed.terminating && (!v.release || failure != ""))
 	}
 }
 

@@ -18,6 +18,7 @@ const (
 	// maxAttemptError keeps the file small.
 	maxAttemptError = 512
 
+	// failingGauge counts the objects whose call to an outside system has failed. It is absent after a run without attempts.
 	failingGauge = "hookset_failing_attempts"
 )
 

@@ -23,6 +23,7 @@ const (
 	// a run that holds the write back would succeed, and so end the retries.
 	blockingWriteMemory = 4 * time.Second
 
+	// stalledGauge counts the writes that do not hold, and are backing off. It is absent if there are none.
 	stalledGauge = "hookset_stalled_writes"
 )
 

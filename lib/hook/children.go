@@ -26,7 +26,7 @@ import "slices"
 // The result is a condition of the type Ready, for [Output.SetCondition]. Its Reason is one of:
 //
 //   - Reconciled, the only one with the Status True: every child is as wanted, and ready by the rules of
-//     kstatus, with the few differences that docs/children.md lists;
+//     kstatus, with the few differences that docs/reference/children.md lists;
 //   - Progressing: that is not so yet;
 //   - Stalled: a child has been written five times or more, and the write does not hold; see [Output];
 //   - Failed: a child has failed, as a Job can, or cannot be made as wanted;

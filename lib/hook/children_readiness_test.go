@@ -132,7 +132,7 @@ func TestReadyAgreesWithKstatus(t *testing.T) {
 	}
 }
 
-// docs/children.md lists these.
+// docs/reference/children.md lists these.
 func TestWhereReadyDiffersFromKstatus(t *testing.T) {
 	const statefulSet, pod = "apiVersion: apps/v1, kind: StatefulSet, ", "apiVersion: v1, kind: Pod, "
 	for object, want := range map[string]string{

@@ -15,6 +15,7 @@ const (
 	reportCrontab = "15,45 * * * * *"
 )
 
+// pendingGauge counts the writes that the last run asked for, and so stays above 0 while one is refused.
 const pendingGauge = "hookset_pending_operations"
 
 func isolationSchedules(name string, job Job, settings Settings) []scheduleBinding {

@@ -71,7 +71,7 @@ func (c *cli) execute(ctx context.Context, args []string) (status int) {
 	root := &cobra.Command{
 		Use:           "hookctl",
 		Short:         "Write, run, debug and install hooks for shell-operator and addon-operator",
-		Long:          "Write, run, debug and install hooks for shell-operator and addon-operator.\n\n" + hookHelp,
+		Long:          "Write, run, debug and install hooks for shell-operator and addon-operator.\n\n" + hookHelp + "\n\nThe manual: " + host.OwnFiles + "docs/README.md",
 		Version:       hook.Version(),
 		SilenceErrors: true, SilenceUsage: true,
 	}

@@ -109,6 +109,7 @@ func TestCommands(t *testing.T) {
 		{"manifests labeller --image i -n a --operator hookset", "", result{2, "", "want shell-operator or hookset-operator"}},
 		{"run labeller --state - --operator hookset-operator", "", result{2, "", "--operator needs --real"}},
 		{"image labeller --tag ab", "", result{2, "", "give --push or --out FILE"}},
+		{"image labeller --tag ab --out a.tar --version='1'", "", result{2, "", "--version takes only letters"}},
 		{"image labeller --push", "", result{2, "", `"tag" not set`}},
 		{"image labeller --tag ab --out a.tar --platform amd64", "", result{1, "", "neither linux/amd64 nor linux/arm64"}},
 		{"image printer --tag ab --out a.tar", "", result{1, "", "printer is a script"}},

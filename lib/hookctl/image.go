@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 
@@ -17,12 +18,13 @@ import (
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
-const imageLinkFlags = "-ldflags=-s -w -buildid="
+// versionPattern keeps a version from being read as further flags of the linker.
+var versionPattern = regexp.MustCompile(`^[\w.+-]*$`)
 
 type imageFlags struct {
-	tag, out, base string
-	push           bool
-	platforms      []string
+	tag, out, base, version string
+	push                    bool
+	platforms               []string
 }
 
 func (c *cli) imageCommand() *cobra.Command {
@@ -42,10 +44,14 @@ func (c *cli) imageCommand() *cobra.Command {
 	cmd.Flags().StringVar(&f.out, "out", "", "write a `FILE` for docker load, kind load image-archive or ctr images import")
 	cmd.Flags().StringVar(&f.base, "base", "", "put only the hooks on this `IMAGE`, which has an operator")
 	cmd.Flags().StringSliceVar(&f.platforms, "platform", []string{"linux/" + runtime.GOARCH}, "linux/amd64, linux/arm64, or both with a comma between")
+	cmd.Flags().StringVar(&f.version, "version", "", "the `VERSION` that Go hooks report, and the operator too if its source has none")
 	_ = cmd.MarkFlagRequired("tag") // the flag exists
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if !f.push && f.out == "" {
 			return errors.New("give --push or --out FILE, or the image would be thrown away")
+		}
+		if !versionPattern.MatchString(f.version) {
+			return errors.New("--version takes only letters, digits and . _ + -, as in v1.2.0")
 		}
 		return nil
 	}
@@ -64,7 +70,7 @@ func (c *cli) publishImage(ctx context.Context, f imageFlags, refs []string) err
 	}
 	images := make([]v1.Image, len(architectures))
 	for i, arch := range architectures {
-		if images[i], err = c.buildImage(ctx, f.base, arch, refs); err != nil {
+		if images[i], err = c.buildImage(ctx, f, arch, refs); err != nil {
 			return err
 		}
 	}
@@ -92,15 +98,14 @@ func (c *cli) publishImage(ctx context.Context, f imageFlags, refs []string) err
 	return c.out.Print(fmt.Sprintf("%s@%s\n", f.tag, digest))
 }
 
-func (c *cli) buildImage(ctx context.Context, base, arch string, refs []string) (v1.Image, error) {
+func (c *cli) buildImage(ctx context.Context, f imageFlags, arch string, refs []string) (v1.Image, error) {
 	dir, removeDir, err := host.TempDir()
 	if err != nil {
 		return nil, err
 	}
 	defer removeDir()
-	// Neither the folder nor the commit of the sources may change the digest.
-	finder := program.Finder{Dir: dir, BuildFlags: []string{"-trimpath", "-buildvcs=false", imageLinkFlags}, BuildEnv: []string{"GOOS=linux", "GOARCH=" + arch}}
-	content := image.Content{Arch: arch, Base: base}
+	finder := program.Finder{Dir: dir, BuildFlags: imageBuildFlags(f.version), BuildEnv: []string{"GOOS=linux", "GOARCH=" + arch}}
+	content := image.Content{Arch: arch, Base: f.base}
 	c.out.Progress(findingHooks + " for linux/" + arch)
 	if content.Hooks, err = finder.FindAll(ctx, refs); err != nil {
 		return nil, err
@@ -112,7 +117,7 @@ func (c *cli) buildImage(ctx context.Context, base, arch string, refs []string) 
 		}
 		c.out.Note("Building " + protocol.HooksetOperator + " for linux/" + arch + ". The first time, this takes some minutes.")
 		if version, _ := host.OwnOrigin(); version != "" { // a folder of Go's cache does not know its own
-			finder.BuildFlags = append(finder.BuildFlags, imageLinkFlags+" -X "+host.OwnModule+"/lib/hook.version="+version)
+			finder.BuildFlags = imageBuildFlags(version)
 		}
 		finder.BuildEnv = append(finder.BuildEnv, "GOWORK=off")
 		operator, err := finder.FindOne(ctx, filepath.Join(source, "cmd", protocol.HooksetOperator))
@@ -123,4 +128,9 @@ func (c *cli) buildImage(ctx context.Context, base, arch string, refs []string) 
 		return operator.Path, nil
 	}
 	return content.Build(ctx)
+}
+
+// imageBuildFlags keep the folder and the commit of the sources from changing the digest.
+func imageBuildFlags(version string) []string {
+	return []string{"-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid= -X " + host.OwnModule + "/lib/hook.version=" + version}
 }

@@ -26,6 +26,7 @@ const (
 	retryPeriod   = 2 * time.Second
 )
 
+// leaderGauge is 1 on the leader, and 0 on a standby.
 const leaderGauge = "hookset_operator_leader"
 
 type lease struct {

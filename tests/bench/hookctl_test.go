@@ -69,6 +69,5 @@ func BenchmarkReal(b *testing.B) {
 	b.Run("median", func(b *testing.B) {
 		b.ReportMetric(median(servers), "servers-s")
 		b.ReportMetric(median(runs), "run-s")
-		b.ReportMetric(1.5*median(servers)+3, "target-s")
 	})
 }

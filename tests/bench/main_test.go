@@ -1,4 +1,4 @@
-// Package bench holds the benchmarks behind docs/performance.md. They need Linux.
+// Package bench holds the benchmarks behind docs/project/performance.md. They need Linux.
 package bench
 
 import (

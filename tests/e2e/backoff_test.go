@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookset/hookset/tests/internal/manual"
 	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
@@ -63,8 +63,7 @@ func TestExpiringOperatorOfTheGuide(t *testing.T) {
 	p := newProject(t, c)
 	binary := programs.WriteFile(t, filepath.Join(p.image, "expire"), programs.ReadFile(t, programs.Build(t, "docs/example/expire")))
 	p.env = append(p.env, "TOKEN="+apiToken, "API_TOKEN="+apiToken)
-	_, section, _ := strings.Cut(programs.ReadFile(t, programs.Root("docs/timers.md")), "## Installing with the token")
-	commands := regexp.MustCompile("(?s)```sh\n(.*?)```").FindStringSubmatch(section)[1]
+	commands := manual.Commands(t, "docs/guides/timers.md", "Install it with the token")
 	commands = strings.NewReplacer("./hooks/expire", binary, "https://leases.example.org", api.url).Replace(commands)
 	printed := p.run("exec 2>&1\n" + commands + "cat charts/expire/*.* charts/expire/templates/*; helm get all expire --namespace expire")
 	expectNoneIn(t, printed, apiToken)

@@ -45,7 +45,7 @@ func keep(t *testing.T, op *operator.Operator, hook, name, marker string) {
 			programs.Must(t, os.MkdirAll(filepath.Dir(saved), 0o755))
 			programs.Must(t, os.WriteFile(saved, []byte(fresh), 0o644))
 		} else if differsEachTime.ReplaceAllString(programs.ReadFile(t, saved), "") != differsEachTime.ReplaceAllString(fresh, "") {
-			t.Errorf("%s is out of date; see docs/testing.md. The operator gave:\n%s", saved, fresh)
+			t.Errorf("%s is out of date; see docs/project/testing.md. The operator gave:\n%s", saved, fresh)
 		}
 	}
 }

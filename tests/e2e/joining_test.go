@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/tests/internal/manual"
 	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
@@ -12,7 +13,8 @@ import (
 
 const (
 	releaseNodes = "release-nodes"
-	kubeadmPage  = "docs/kubeadm.md"
+	kubeadmPage  = "docs/start/new-cluster.md"
+	removalPage  = "docs/guides/uninstall.md"
 	gateKey      = "hookset.io/not-ready"
 	gateTaint    = "{key: " + gateKey + ", effect: NoSchedule}"
 	foreignTaint = "{key: example.com/foreign, value: kept, effect: PreferNoSchedule}"
@@ -31,14 +33,15 @@ func TestNodeHooksBesideOtherWritersAndARogueKubelet(t *testing.T) {
 
 	p := newProject(t, c)
 	p.env = append(p.env, eventsOnly, "HOOKSET_RETRY=@every 24h")
-	p.run(manualBlock(t, kubeadmPage, "## 2. Write the templates"))
+	p.run(manual.Commands(t, kubeadmPage, templatesStep))
 	// The fifth Node hook runs too, so that three hooks write taints.
-	install := strings.ReplaceAll(manualBlock(t, kubeadmPage, "## 3. Choose the settings, and install"), releaseNodes, releaseNodes+" "+removeCSITaints)
+	install := manual.Commands(t, kubeadmPage, settingsStep) + manual.Commands(t, kubeadmPage, installStep)
+	install = strings.NewReplacer(releaseNodes, releaseNodes+" "+removeCSITaints, operator.Hookset, operator.Under(t)).Replace(install)
 	// A race holds a hook's next write, which must be no Event.
 	p.env = append(p.env, "HOOKSET_EVENTS=false")
 	expectAllIn(t, p.run(install), "+  providerID: static:///metal-1", "+    type: Approved")
 	testcluster.Eventually(t, "the roles to take effect", func() bool {
-		return !strings.Contains(p.try(pageSettings(t)+manualBlock(t, kubeadmPage, "## 4. Install the pod network, and check")).Stdout, "may not")
+		return !strings.Contains(p.try(pageSettings(t)+manual.Commands(t, kubeadmPage, checkStep)).Stdout, "may not")
 	})
 	c.Create(node("control-1"), `metadata: {labels: {`+controlPlaneRole+`: ""}}`) // for the operator's pod
 	withoutSettings := operator.Hookctl(t, "doctor", programs.HooksOffByDefault, "--kubeconfig="+c.AdminKubeconfig).OK(t)
@@ -66,11 +69,11 @@ func TestNodeHooksBesideOtherWritersAndARogueKubelet(t *testing.T) {
 	expectOnlyHonestRequestsApproved(t, op, second)
 	expectForgedRecordStripsNothing(t, op, first)
 
-	p.run(manualBlock(t, kubeadmPage, "## Taking it out again"))
+	p.run(manual.Commands(t, removalPage, "Node templates"))
 	c.Await(node("metal-2"), "[metadata.labels,metadata.annotations,"+taintKeys+"]", "["+list("late", "example.com/foreign")+"]")
 	op.Kill()
 	register(t, c, "metal-3", "10.0.0.13", gateTaint)
-	expectAllIn(t, p.try(manualBlock(t, kubeadmPage, "### The start-up taint")).Stderr, "not found")
+	expectAllIn(t, p.try(manual.Commands(t, removalPage, "The start-up taint")).Stderr, "not found")
 	c.Expect(node("metal-3"), taintKeys, list(notReadyKey))
 }
 

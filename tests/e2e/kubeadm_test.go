@@ -11,12 +11,23 @@ import (
 	"github.com/tidwall/gjson"
 	"sigs.k8s.io/yaml"
 
+	"github.com/hookset/hookset/tests/internal/manual"
 	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
 )
 
 const controlPlaneRole = "node-role.kubernetes.io/control-plane"
+
+// These are headings of the kubeadm page.
+const (
+	templatesStep = "2. Write the templates"
+	settingsStep  = "3. Choose the settings"
+	imageStep     = "4. Push an image"
+	installStep   = "5. Install the operator"
+	checkStep     = "6. Install the pod network, and check"
+	joinStep      = "7. Join a worker"
+)
 
 // hardened forbids the host network in each namespace that has no level of its own.
 const hardened = `
@@ -34,8 +45,11 @@ plugins:
 // pageConfiguration returns the kubeadm page's document of a kind.
 func pageConfiguration(t *testing.T, kind string) gjson.Result {
 	t.Helper()
-	for _, block := range regexp.MustCompile("(?ms)^```yaml\n(.*?)^```").FindAllStringSubmatch(programs.ReadFile(t, programs.Root(kubeadmPage)), -1) {
-		for document := range strings.SplitSeq(block[1], "---\n") {
+	for _, block := range manual.Blocks(t, kubeadmPage) {
+		if block.Language != "yaml" {
+			continue
+		}
+		for document := range strings.SplitSeq(block.Text, "---\n") {
 			encoded, err := yaml.YAMLToJSON([]byte(document))
 			programs.Must(t, err)
 			if parsed := gjson.ParseBytes(encoded); parsed.Get("kind").Str == kind {
@@ -79,7 +93,15 @@ func awaitDescribed(t *testing.T, c *testcluster.Cluster, object, text string) {
 	})
 }
 
+// The page is written for hookset-operator. Under the stock operator, only the flag --operator differs, and no image is built.
 func TestKubeadmPageFromInitToAReleasedWorker(t *testing.T) {
+	t.Parallel()
+	for _, name := range bothOperators {
+		t.Run(name, followKubeadmPage)
+	}
+}
+
+func followKubeadmPage(t *testing.T) {
 	c, first := kubeadmInit(t)
 	hooks := append([]string{setProviderID}, programs.HooksOffByDefault...)
 	binaries := hookPaths(t, hooks)
@@ -87,28 +109,44 @@ func TestKubeadmPageFromInitToAReleasedWorker(t *testing.T) {
 	p := newProject(t, c)
 	recordings := t.TempDir()
 	p.env = append(p.env, everySecond)
-	block := func(heading string) string { return pageSettings(t) + manualBlock(t, kubeadmPage, heading) }
+	page, image := manual.Follow(t, kubeadmPage), startRegistry(t)+"/hookset:1"
+	p.imageName = image
+	p.preamble = pageSettings(t)
 
-	p.run(block("## 2. Write the templates"))
-	p.run(strings.Replace(block("## 3. Choose the settings, and install"), "--bootstrap", `--bootstrap --set HOOKSET_RECORD_DIR="$1"`, 1), recordings)
+	p.follow(page.Next(templatesStep))
+	p.follow(page.Next(settingsStep))
+	build, install := page.Next(imageStep), page.Next(installStep)
+	if operator.Under(t) == operator.Hookset {
+		p.follow(build)
+		unpack(t, image, p.image)
+		for i, name := range hooks {
+			binaries[i] = filepath.Join(p.image, name)
+		}
+	}
+	install.Text = strings.Replace(install.Text, operator.Hookset, operator.Under(t)+" --set HOOKSET_RECORD_DIR="+recordings, 1)
+	p.follow(install)
 	pod := first.run("hookset").Get("spec")
 	expectEqual(t, pod.Get(`[hostNetwork,priority,containers.0.env.#(name=="SHELL_OPERATOR_LISTEN_ADDRESS").value,containers.0.livenessProbe.httpGet.host]`).Raw,
 		`[true,2000000000,"127.0.0.1","127.0.0.1"]`)
 	// The API server adds a toleration of five minutes for each of its two taints that a pod has none for.
 	expectEqual(t, pod.Get("tolerations.#(tolerationSeconds>0)#.key").Raw, list("node.kubernetes.io/unreachable"))
-	check := block("## 4. Install the pod network, and check")
-	testcluster.Eventually(t, "the roles to take effect", func() bool { return !strings.Contains(p.try(check).Stdout, "may not") })
-	op := operator.Pod(t, c, operator.Deployment, binaries...).Start()
+	check := page.Next(checkStep)
+	testcluster.Eventually(t, "the roles to take effect", func() bool { return !strings.Contains(p.try(check.Text).Stdout, "may not") })
+	op := operator.Pod(t, c, operator.Deployment, binaries...)
+	if operator.Under(t) == operator.Hookset {
+		op.WithProgram(filepath.Join(p.image, operator.Hookset))
+	}
+	op.Start()
 	c.Await(firstRequest, csrDecisions, list("Approved"))
 	awaitPod(t, c, "coredns", "")
-	expectAllIn(t, p.try(check).Stdout, "FAIL  the DaemonSet kube-system/cilium does not exist", "1 problem.")
+	expectAllIn(t, p.try(check.Text).Stdout, "FAIL  the DaemonSet kube-system/cilium does not exist", "1 problem.")
 
 	c.Kubectl("", "apply", "--filename="+filepath.Join("testdata", "cni.yaml")).OK(t)
 	first.run("cni-controller")
 	first.run("cilium")
 	first.report(`{conditions: [{type: Ready, status: "True"}]}`)
 	first.run("coredns")
-	expectAllIn(t, p.run(check), "ok    may approve signers", "ok    its templates are valid", "ok    the Node control-1 can take the pod", "0 problems.")
+	expectAllIn(t, p.follow(check), "ok    may approve signers", "ok    its templates are valid", "ok    the Node control-1 can take the pod", "0 problems.")
 
 	worker := kubeadmJoin(t, c, "metal-1", "10.0.0.11")
 	worker.request("stray", "192.0.2.1")
@@ -126,7 +164,7 @@ func TestKubeadmPageFromInitToAReleasedWorker(t *testing.T) {
 	c.Await(worker.requestLater("own", "10.0.0.11"), csrDecisions, list("Approved"))
 	worker.run("kube-proxy")
 	worker.run("shop")
-	expectAllIn(t, p.run(block("### The result")), "static:///metal-1", "worker", "Approved")
+	p.follow(page.Next(joinStep))
 
 	c.Kubectl("", "patch", "--namespace=kube-system", "configmap/node-templates", `--patch={"data":{"gpu":"{selector: gpu, label: {a: b}}"}}`).OK(t)
 	awaitDescribed(t, c, "configmap/node-templates", `the template gpu is invalid: "label": unknown key`)

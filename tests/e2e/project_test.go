@@ -6,11 +6,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/tests/internal/manual"
 	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
@@ -27,6 +29,8 @@ type project struct {
 	cluster    *testcluster.Cluster
 	dir, image string
 	env        []string
+	// preamble comes before all commands, and imageName takes the place of the image that a page names.
+	preamble, imageName string
 }
 
 func newProject(t *testing.T, c *testcluster.Cluster) *project {
@@ -59,7 +63,7 @@ func newGoProject(t *testing.T, c *testcluster.Cluster) *project {
 func (p *project) try(commands string, args ...string) programs.Result {
 	p.t.Helper()
 	last := filepath.Join(p.t.TempDir(), "folder")
-	cmd := exec.CommandContext(p.t.Context(), "sh", append([]string{"-ec", commands + "\npwd >\"$0\"", last}, args...)...)
+	cmd := exec.CommandContext(p.t.Context(), "sh", append([]string{"-ec", p.preamble + commands + "\npwd >\"$0\"", last}, args...)...)
 	cmd.Dir = p.dir
 	cmd.Env = p.env
 	result := programs.Finish(p.t, cmd)
@@ -72,6 +76,18 @@ func (p *project) try(commands string, args ...string) programs.Result {
 func (p *project) run(commands string, args ...string) string {
 	p.t.Helper()
 	return p.try(commands, args...).OK(p.t)
+}
+
+var exampleImage = regexp.MustCompile(`example\.com/\w+:1\b`)
+
+// follow runs a page's commands, and checks that they print what the page shows.
+func (p *project) follow(block manual.Block) string {
+	p.t.Helper()
+	block.Text = exampleImage.ReplaceAllString(block.Text, p.imageName)
+	block.Output = exampleImage.ReplaceAllString(block.Output, p.imageName)
+	printed := p.run("exec 2>&1\n" + block.Text)
+	block.ExpectOutput(p.t, printed)
+	return printed
 }
 
 // pod prepares the operator of a release that has the name of its namespace and its hook.

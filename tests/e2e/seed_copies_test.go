@@ -126,7 +126,7 @@ func TestSecretIsReplacedByAnAccountWithOneRole(t *testing.T) {
 	master, remote, _ := startMasterAndSeed(t)
 	secret, kubeconfig := seeds.Secret("a"), remote.Kubeconfig("seed-sync")
 	remote.Create(testcluster.Namespace(seeds.Namespace), "{}")
-	role := regexp.MustCompile("(?s)```yaml\n(.*?kind: Role\n.*?)```").FindStringSubmatch(programs.ReadFile(t, programs.Root("docs/seed-sync.md")))
+	role := regexp.MustCompile("(?s)```yaml\n(.*?kind: Role\n.*?)```").FindStringSubmatch(programs.ReadFile(t, programs.Root("docs/reference/hooks/seed-sync.md")))
 	remote.Kubectl(role[1], "apply", "--filename=-").OK(t)
 	remote.Kubectl("", "create", "rolebinding", "seed-sync", "--role=seed-sync", "--user=seed-sync", "--namespace="+seeds.Namespace).OK(t)
 	first := remote.Create(secret, `{immutable: true, metadata: {annotations: {example.com/local: x}}, data: {kubeconfig: `+base64Of(kubeconfig)+`}}`)

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/tests/internal/manual"
 	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
@@ -111,25 +112,25 @@ func expectNoMoreRequests(t *testing.T, c *testcluster.Cluster, op *operator.Ope
 func TestTutorialAsWritten(t *testing.T) {
 	c := start(t)
 	p := newGoProject(t, c)
-	image := startRegistry(t) + "/website:1"
-	page := strings.ReplaceAll(programs.ReadFile(t, programs.Root("docs/tutorial.md")), "example.com/website:1", image)
-	var printed string
-	for _, block := range regexp.MustCompile("(?ms)^```(sh|diff)\n(.*?)^```").FindAllStringSubmatch(page, -1) {
+	p.imageName = startRegistry(t) + "/website:1"
+	for _, block := range manual.Blocks(t, "docs/start/tutorial.md") {
 		switch {
-		case block[1] == "diff":
-			p.run(`git apply "$1"; test -z "$(gofmt -l hooks)"`, tempFile(t, block[2]))
-		case strings.HasPrefix(block[2], "hookctl image"):
-			pushed := p.run(`PATH=$1:$(go env GOROOT)/bin; `+block[2], filepath.Dir(programs.Build(t, "cmd/hookctl")))
-			unpack(t, strings.TrimSpace(pushed), p.image)
-		default:
-			printed += p.run(block[2])
+		case block.Language == "diff":
+			p.run(`git apply "$1"; test -z "$(gofmt -l hooks)"; go test ./hooks/website`, tempFile(t, block.Text))
+		case strings.HasPrefix(block.Text, "hookctl image"):
+			// Only Go is at hand, and no Docker.
+			p.preamble = "PATH=" + filepath.Dir(programs.Build(t, "cmd/hookctl")) + ":$(go env GOROOT)/bin\n"
+			p.follow(block)
+			p.preamble = ""
+			unpack(t, p.imageName, p.image)
+		case block.Language == "sh":
+			p.follow(block)
 		}
-		if strings.Contains(block[2], "helm install") {
+		if strings.Contains(block.Text, "helm install") {
 			c.StartControllers()
 			p.pod("website").WithProgram(filepath.Join(p.image, operator.Hookset)).WithElection().Start()
 		}
 	}
-	expectAllIn(t, printed, "+++ Service default/blog", `+    status: "False"`, "+          value: hello", "website.example.com/blog condition met")
 	c.Expect(blogDeployment, containers+".0.[image,env.#.value]", `["nginx:1.29",["hello","kept"]]`)
 }
 

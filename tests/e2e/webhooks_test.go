@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/util/keyutil"
 
 	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/tests/internal/manual"
 	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
@@ -86,7 +87,7 @@ func TestWebhooksUnderTheGeneratedManifests(t *testing.T) {
 	expectDoctorJudgesTheCertificate(t, c, doctor)
 	op.Kill()
 	expectAllIn(t, tryCreate(t, c, gadget("v1beta1", "late"), "spec: {}"), "webhook")
-	removal := manualBlock(t, "docs/install.md", "## Removing")
+	removal := manual.Commands(t, "docs/guides/uninstall.md", "The operator")
 	newProject(t, c).run(removal)
 	expectEqual(t, c.Kubectl("", "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations,services,secrets", "--namespace=hookset", "--output=name").OK(t), "")
 }
@@ -106,17 +107,6 @@ func expectDoctorJudgesTheCertificate(t *testing.T, c *testcluster.Cluster, doct
 	programs.Must(t, err)
 	c.Patch(secret, "data: {tls.crt: "+base64Of(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: raw})))+"}")
 	expectAllIn(t, doctor().Stdout, "is not for hookset-convert.hookset.svc", "FAIL  the certificate in the Secret hookset/hookset-tls is valid until")
-}
-
-// manualBlock returns the first block of commands under a heading.
-func manualBlock(t *testing.T, page, heading string) string {
-	_, section, _ := strings.Cut(programs.ReadFile(t, programs.Root(page)), heading+"\n")
-	_, block, _ := strings.Cut(section, "```sh\n")
-	block, _, found := strings.Cut(block, "```")
-	if !found {
-		t.Fatalf("%s has no commands under %q", page, heading)
-	}
-	return block
 }
 
 func expectAdmission(t *testing.T, c *testcluster.Cluster, op *operator.Operator) {

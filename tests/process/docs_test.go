@@ -1,16 +1,14 @@
 package process
 
 import (
-	"encoding/json"
 	"flag"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/tests/internal/manual"
 	"github.com/hookset/hookset/tests/internal/programs"
 )
 
@@ -28,89 +26,94 @@ func expectInManual(t *testing.T, page, name, want string) {
 	case *updateDocs:
 		must(t, os.WriteFile(path, []byte(before+opener+want+closer+after), 0o644))
 	case got != want:
-		t.Errorf("part %q of %s is out of date; see docs/testing.md. It should read:\n%s", name, page, want)
+		t.Errorf("part %q of %s is out of date; see docs/project/testing.md. It should read:\n%s", name, page, want)
 	}
 }
 
-func TestSettingsTables(t *testing.T) {
-	rows := func(name string) (own, common string) {
-		var description hook.Description
-		must(t, json.Unmarshal([]byte(programs.Exec(t, nil, programs.Hook(t, name), "--describe").OK(t)), &description))
-		const header = "| Variable | Default | Meaning |\n|---|---|---|\n"
-		own = header
-		common = header
-		table := &own
-		for _, setting := range description.Settings {
-			if setting.Name == "HOOKSET_OPERATOR" {
-				table = &common
-			}
-			fallback := "none"
-			if setting.Default != "" {
-				fallback = "`" + setting.Default + "`"
-			}
-			*table += fmt.Sprintf("| `%s` | %s | %s |\n", setting.Name, fallback, setting.Help)
-		}
-		return own, common
-	}
-	for _, name := range programs.NodeManagerHooks {
-		own, common := rows(name)
-		expectInManual(t, "docs/hooks.md", name, own)
-		expectInManual(t, "docs/hooks.md", "common", common)
-	}
-	for _, name := range programs.HooksOffByDefault {
-		own, _ := rows(name)
-		expectInManual(t, "docs/node-hooks.md", name, own)
-	}
-	own, _ := rows("seed-sync")
-	expectInManual(t, "docs/seed-sync.md", "seed-sync", own)
+// newHook returns the folder in which hookctl new has run.
+func newHook(t *testing.T, name, template string) string {
+	cmd := exec.Command(programs.Build(t, "cmd/hookctl"), "new", name, "--template="+template)
+	cmd.Dir = t.TempDir()
+	programs.Finish(t, cmd).OK(t)
+	return cmd.Dir
 }
 
-// The end-to-end tests run the tutorial's commands.
+func goBlock(source string) string { return "```go\n" + source + "```\n" }
+
 func TestTemplatesAreShownAsTheyAre(t *testing.T) {
-	show := func(page, name, template string, files ...string) {
-		cmd := exec.Command(programs.Build(t, "cmd/hookctl"), "new", name, "--template="+template)
-		cmd.Dir = t.TempDir()
-		programs.Finish(t, cmd).OK(t)
-		for _, file := range files {
-			expectInManual(t, page, file, "```go\n"+programs.ReadFile(t, filepath.Join(cmd.Dir, "hooks", name, file))+"```\n")
-		}
+	source := func(name, template, file string) string {
+		return programs.ReadFile(t, filepath.Join(newHook(t, name, template), "hooks", name, file))
 	}
-	show("docs/writing-hooks.md", "label-nodes", "reconciler", "main.go", "main_test.go", "steps_test.go")
-	show("docs/webhooks.md", "images", "webhook", "main.go")
-	show("docs/tutorial.md", "website", "operator", "main.go")
+	expectInManual(t, "docs/guides/write-a-hook.md", "main.go", goBlock(source("label-nodes", "reconciler", "main.go")))
+	expectInManual(t, "docs/guides/test-a-hook.md", "steps_test.go", goBlock(source("label-nodes", "reconciler", "steps_test.go")))
+	expectInManual(t, "docs/guides/admission.md", "main.go", goBlock(source("images", "webhook", "main.go")))
+	expectInManual(t, "docs/start/tutorial.md", "main.go", goBlock(source("website", "operator", "main.go")))
 }
 
 func TestTimersPageShowsItsExample(t *testing.T) {
-	for _, file := range []string{"main.go", "main_test.go"} {
-		source := programs.ReadFile(t, programs.Root("docs/example/expire", file))
-		expectInManual(t, "docs/timers.md", file, "```go\n"+source+"```\n")
-		equal(t, strings.Count(source, "\n") <= 60, true)
-	}
+	source := programs.ReadFile(t, programs.Root("docs/example/expire/main.go"))
+	expectInManual(t, "docs/guides/timers.md", "main.go", goBlock(source))
+	equal(t, strings.Count(source, "\n") <= 60, true)
 }
 
-func TestDebuggingPageShowsRealOutput(t *testing.T) {
-	programs.Hook(t, "set-provider-id")
-	programs.Hook(t, "remove-csi-taints")
-	bin := filepath.Dir(programs.Build(t, "cmd/hookctl"))
-	for part, command := range map[string]string{
-		"replay": "hookctl replay set-provider-id worker-7.json",
-		"fix":    "hookctl replay set-provider-id worker-7.json --set HOOKSET_PROVIDER_ID_SELECTOR=node.deckhouse.io/type=Static",
-		"run":    "hookctl demo --print-state | hookctl run remove-csi-taints --state -",
-	} {
-		cmd := exec.Command("sh", "-c", "exec 2>&1; "+command)
-		cmd.Dir = programs.Root("docs/example")
-		cmd.Env = []string{"PATH=" + bin}
-		expectInManual(t, "docs/debugging.md", part, "```console\n$ "+command+"\n"+programs.Finish(t, cmd).Stdout+"```\n")
-	}
+// runInShell returns stdout and stderr together, as a reader sees them. The folder bin comes first on PATH.
+func runInShell(t *testing.T, dir, bin, commands string, env ...string) programs.Result {
+	t.Helper()
+	cmd := exec.Command("sh", "-ec", "exec 2>&1\n"+commands)
+	cmd.Dir = dir
+	cmd.Env = append(append(os.Environ(), "PATH="+bin+":"+os.Getenv("PATH")), env...)
+	return programs.Finish(t, cmd)
 }
 
-func TestWebhooksPageShowsRealOutput(t *testing.T) {
-	const command = "hookctl run ./hooks/images --state hooks/images/testdata/state.yaml --then apply=hooks/images/testdata/pods.yaml"
+// binWith returns a folder that has hookctl and the given hooks.
+func binWith(t *testing.T, hooks ...string) string {
+	for _, name := range hooks {
+		programs.Hook(t, name)
+	}
+	return filepath.Dir(programs.Build(t, "cmd/hookctl"))
+}
+
+// The end-to-end tests follow the other start pages.
+func TestConceptsPageAsWritten(t *testing.T) {
+	programs.ReadSources(t)
+	bin := t.TempDir()
+	for _, block := range manual.Blocks(t, "docs/start/concepts.md") {
+		printed := runInShell(t, programs.Root(), bin, block.Text, "GOBIN="+bin).OK(t)
+		// A first go install says what it downloads.
+		if !strings.Contains(block.Text, "go install") {
+			block.ExpectOutput(t, printed)
+		}
+	}
+	equal(t, runInShell(t, bin, bin, "command -v hookctl").OK(t), filepath.Join(bin, "hookctl")+"\n")
+}
+
+func TestReadmeIsShortAndShowsTheDemo(t *testing.T) {
+	if words := len(strings.Fields(programs.ReadFile(t, programs.Root("README.md")))); words > 700 {
+		t.Errorf("the README has %d words", words)
+	}
+	demo := manual.Blocks(t, "README.md")[0]
+	equal(t, demo.Text, "go run ./cmd/hookctl demo\n")
+	demo.ExpectOutput(t, runInShell(t, t.TempDir(), binWith(t, programs.AllHooks...), "hookctl demo").OK(t))
+}
+
+func TestGuidesShowRealOutput(t *testing.T) {
+	bin := binWith(t, "set-provider-id", "remove-csi-taints")
 	// The template is built here under its own name, which spares the test a module of its own.
-	cmd := exec.Command("sh", "-c", `exec 2>&1; hookctl new my-hook --template webhook >/dev/null; ln -s my-hook hooks/images; `+strings.Replace(command, "./hooks/images", `"$0"`, 1),
-		programs.Build(t, "lib/internal/tools/scaffold/webhook"))
-	cmd.Dir = t.TempDir()
-	cmd.Env = []string{"PATH=" + filepath.Dir(programs.Build(t, "cmd/hookctl")) + ":" + os.Getenv("PATH")}
-	printed := programs.Finish(t, cmd).OK(t)
-	expectInManual(t, "docs/webhooks.md", "run", "```console\n$ "+command+"\n"+strings.ReplaceAll(printed, "my-hook", "images")+"```\n")
+	webhook := newHook(t, "my-hook", "webhook")
+	must(t, os.Symlink("my-hook", filepath.Join(webhook, "hooks", "images")))
+	built := programs.Build(t, "lib/internal/tools/scaffold/webhook")
+
+	checked := 0
+	for page, dir := range map[string]string{
+		"docs/guides/replay.md": programs.Root("docs/example"), "docs/guides/run-locally.md": t.TempDir(), "docs/guides/admission.md": webhook,
+	} {
+		for _, block := range manual.Blocks(t, page) {
+			if block.Output != "" {
+				printed := runInShell(t, dir, bin, strings.Replace(block.Text, "./hooks/images", `"$HOOK"`, 1), "HOOK="+built).Stdout
+				block.ExpectOutput(t, strings.ReplaceAll(printed, "my-hook", "images"))
+				checked++
+			}
+		}
+	}
+	equal(t, checked, 4)
 }

@@ -1,4 +1,4 @@
-// Package recording is the file format of a saved hook run. docs/debugging.md describes it.
+// Package recording is the file format of a saved hook run. docs/reference/recordings.md describes it.
 package recording
 
 import (

@@ -19,6 +19,7 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/host"
 	"github.com/hookset/hookset/lib/internal/tools/install"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
@@ -91,15 +92,15 @@ func (d Doctor) examineSecret(ctx context.Context, all *checks) error {
 	if found, err := d.read(ctx, all, ref, &secret, applyRemedy+"; with cert-manager, see kubectl describe certificate"); !found {
 		return err
 	}
-	const remedy = "rotate the certificate, as the manual's page on webhooks says"
+	const remedy = "rotate the certificate; see " + host.OwnFiles + "docs/guides/install-webhooks.md#rotating-the-certificate"
 	pair, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
 	if err != nil || len(secret.Data[install.CAKey]) == 0 {
 		all.add("the "+ref.String()+" lacks tls.crt, the tls.key for it, or "+install.CAKey+", so the operator cannot start", remedy)
 		return nil //nolint:nilerr // it is a finding
 	}
-	for _, host := range in.Hosts() {
-		if pair.Leaf.VerifyHostname(host) != nil {
-			all.add("the certificate in the "+ref.String()+" is not for "+host, remedy)
+	for _, name := range in.Hosts() {
+		if pair.Leaf.VerifyHostname(name) != nil {
+			all.add("the certificate in the "+ref.String()+" is not for "+name, remedy)
 		}
 	}
 	all.addExpiry("the certificate in the "+ref.String(), pair.Leaf.NotAfter, remedy)
