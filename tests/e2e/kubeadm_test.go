@@ -164,6 +164,7 @@ func followKubeadmPage(t *testing.T) {
 	c.Await(worker.requestLater("own", "10.0.0.11"), csrDecisions, list("Approved"))
 	worker.run("kube-proxy")
 	worker.run("shop")
+	c.Await(node("metal-1"), taintKeys, "") // the Node controller takes its own taints off some seconds later
 	p.follow(page.Next(joinStep))
 
 	c.Kubectl("", "patch", "--namespace=kube-system", "configmap/node-templates", `--patch={"data":{"gpu":"{selector: gpu, label: {a: b}}"}}`).OK(t)

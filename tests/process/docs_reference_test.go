@@ -41,9 +41,12 @@ func settingsTable(settings []hook.Setting) string {
 	return table
 }
 
+// allOn gives each hook all the watches and writes that it can have.
+var allOn = append([]string{"HOOKSET_EVENTS=true", "HOOKSET_GATE_CSI_DRIVERS=disk.example.com"}, programs.TurnOn...)
+
 // describe returns a hook's description, with its own settings apart from those that every hook has.
 func describe(t *testing.T, name string) (description hook.Description, own, common []hook.Setting) {
-	must(t, json.Unmarshal([]byte(programs.Exec(t, programs.TurnOn, programs.Hook(t, name), "--describe").OK(t)), &description))
+	must(t, json.Unmarshal([]byte(programs.Exec(t, allOn, programs.Hook(t, name), "--describe").OK(t)), &description))
 	first := slices.IndexFunc(description.Settings, func(setting hook.Setting) bool { return setting.Name == "HOOKSET_OPERATOR" })
 	return description, description.Settings[:first], description.Settings[first:]
 }
@@ -63,8 +66,8 @@ func overview(t *testing.T, description hook.Description) string {
 	for _, watch := range description.Watches {
 		watched = append(watched, watch.Permission)
 	}
-	config := gjson.Parse(programs.Exec(t, append([]string{"HOOKSET_OPERATOR=addon-operator"}, programs.TurnOn...), programs.Hook(t, description.Name), "--config").OK(t))
-	text := fmt.Sprintf("%s\n\n- Watches: %s\n- Writes: %s\n- Queue: %s\n",
+	config := gjson.Parse(programs.Exec(t, append([]string{"HOOKSET_OPERATOR=addon-operator"}, allOn...), programs.Hook(t, description.Name), "--config").OK(t))
+	text := fmt.Sprintf("%s\n\n- Can watch: %s\n- Can write: %s\n- Queue: %s\n",
 		description.Summary, kindsOf(watched), kindsOf(description.Writes), code(config.Get("kubernetes.0.queue").Str))
 	if order := config.Get("beforeHelm"); order.Exists() {
 		text += "- Under addon-operator: `beforeHelm`, with order " + order.Raw + "\n"
@@ -176,7 +179,8 @@ func gaugesIn(t *testing.T, path, reporter string) (rows []string) {
 				literal, isLiteral := value.(*ast.BasicLit)
 				meaning, isExplained := strings.CutPrefix(cmp.Or(constant.Doc, group.Doc).Text(), constant.Names[0].Name+" ")
 				if isLiteral && isExplained && strings.HasPrefix(literal.Value, `"hookset_`) {
-					rows = append(rows, tableRow(code(strings.Trim(literal.Value, `"`)), reporter, "It "+strings.Join(strings.Fields(meaning), " ")))
+					sentence := strings.ToUpper(meaning[:1]) + strings.Join(strings.Fields(meaning), " ")[1:]
+					rows = append(rows, tableRow(code(strings.Trim(literal.Value, `"`)), reporter, sentence))
 				}
 			}
 		}
