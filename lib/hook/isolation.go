@@ -16,6 +16,7 @@ const (
 )
 
 // pendingGauge counts the writes that the last run asked for, and so stays above 0 while one is refused.
+// It needs IsolateFailures.
 const pendingGauge = "hookset_pending_operations"
 
 func isolationSchedules(name string, job Job, settings Settings) []scheduleBinding {

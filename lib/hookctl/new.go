@@ -29,7 +29,7 @@ func (c *cli) newCommand() *cobra.Command {
 	cmd.Flags().StringVar(&project.Module, "module", "", "the `PATH` of a new Go module (default: example.com/NAME)")
 	cmd.Flags().StringVar(&project.Kind.Name, "kind", "", "the template operator's `KIND` (default: Website)")
 	cmd.Flags().StringVar(&project.Kind.Group, "group", "", "the API `GROUP` of that kind (default: NAME.example.com)")
-	cmd.Flags().BoolVar(&project.Kind.ClusterScoped, "cluster-scoped", false, "objects of that kind are in no namespace, and name that of their children")
+	cmd.Flags().BoolVar(&project.Kind.ClusterScoped, "cluster-scoped", false, "make the new kind cluster-scoped; each object then names its children's namespace")
 	template := addChoice(cmd, "template", "", "what the hook does at first", scaffold.Reconciler, scaffold.Operator, scaffold.Webhook)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		project.Name = args[0]

@@ -193,7 +193,7 @@ func gaugesIn(t *testing.T, path, reporter string) (rows []string) {
 
 func TestMetricsPage(t *testing.T) {
 	const page = "docs/reference/metrics.md"
-	reporters := map[string]string{"lib/hook": "any hook", "lib/operator": "hookset-operator"}
+	reporters := map[string]string{"lib/hook": "the library", "lib/operator": "hookset-operator"}
 	for _, name := range programs.AllHooks {
 		reporters["hooks/"+name] = name
 	}
