@@ -8,9 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidwall/gjson"
-	"sigs.k8s.io/yaml"
-
 	"github.com/hookset/hookset/tests/internal/manual"
 	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
@@ -42,25 +39,6 @@ plugins:
     exemptions: {namespaces: [kube-system]}
 `
 
-// pageConfiguration returns the kubeadm page's document of a kind.
-func pageConfiguration(t *testing.T, kind string) gjson.Result {
-	t.Helper()
-	for _, block := range manual.Blocks(t, kubeadmPage) {
-		if block.Language != "yaml" {
-			continue
-		}
-		for document := range strings.SplitSeq(block.Text, "---\n") {
-			encoded, err := yaml.YAMLToJSON([]byte(document))
-			programs.Must(t, err)
-			if parsed := gjson.ParseBytes(encoded); parsed.Get("kind").Str == kind {
-				return parsed
-			}
-		}
-	}
-	t.Fatalf("the page has no %s", kind)
-	return gjson.Result{}
-}
-
 // pageSettings are the page's exports, which a reader's shell keeps from one block to the next.
 func pageSettings(t *testing.T) string {
 	return strings.Join(regexp.MustCompile(`(?m)^export .*\n`).FindAllString(programs.ReadFile(t, programs.Root(kubeadmPage)), -1), "")
@@ -72,7 +50,7 @@ func kubeadmInit(t *testing.T) (*testcluster.Cluster, kubelet) {
 	t.Parallel()
 	c := testcluster.Start(t, append([]string{"--admission-control-config-file=" + tempFile(t, hardened)}, kubeadmFlags...)...)
 	c.StartScheduling()
-	first := register(t, c, "control-1", "10.0.0.10", strings.Trim(pageConfiguration(t, "KubeletConfiguration").Get("registerWithTaints").Raw, "[]"))
+	first := register(t, c, "control-1", "10.0.0.10", strings.Trim(manual.Object(t, kubeadmPage, "KubeletConfiguration").Get("registerWithTaints").Raw, "[]"))
 	c.Kubectl("", "label", "node", first.name, controlPlaneRole+"=").OK(t)
 	c.Kubectl("", "taint", "node", first.name, controlPlaneRole+":NoSchedule").OK(t)
 	c.Kubectl("", "apply", "--filename="+filepath.Join("testdata", "kubeadm-addons.yaml")).OK(t)
@@ -82,7 +60,7 @@ func kubeadmInit(t *testing.T) (*testcluster.Cluster, kubelet) {
 
 func kubeadmJoin(t *testing.T, c *testcluster.Cluster, name, ip string) kubelet {
 	t.Helper()
-	taints := cmp.Or(pageConfiguration(t, "JoinConfiguration").Get("nodeRegistration.taints").Raw, pageConfiguration(t, "KubeletConfiguration").Get("registerWithTaints").Raw)
+	taints := cmp.Or(manual.Object(t, kubeadmPage, "JoinConfiguration").Get("nodeRegistration.taints").Raw, manual.Object(t, kubeadmPage, "KubeletConfiguration").Get("registerWithTaints").Raw)
 	return register(t, c, name, ip, strings.Trim(taints, "[]"))
 }
 
@@ -109,8 +87,8 @@ func followKubeadmPage(t *testing.T) {
 	p := newProject(t, c)
 	recordings := t.TempDir()
 	p.env = append(p.env, everySecond)
-	page, image := manual.Follow(t, kubeadmPage), startRegistry(t)+"/hookset:1"
-	p.imageName = image
+	page := manual.Follow(t, kubeadmPage)
+	p.imageName = startRegistry(t) + "/hookset:1"
 	p.preamble = pageSettings(t)
 
 	p.follow(page.Next(templatesStep))
@@ -118,7 +96,7 @@ func followKubeadmPage(t *testing.T) {
 	build, install := page.Next(imageStep), page.Next(installStep)
 	if operator.Under(t) == operator.Hookset {
 		p.follow(build)
-		unpack(t, image, p.image)
+		unpack(t, p.imageName, p.image)
 		for i, name := range hooks {
 			binaries[i] = filepath.Join(p.image, name)
 		}

@@ -35,11 +35,19 @@ type project struct {
 
 func newProject(t *testing.T, c *testcluster.Cluster) *project {
 	t.Helper()
-	p := &project{t: t, cluster: c, dir: t.TempDir(), image: t.TempDir()}
+	p := newProjectWithoutCluster(t)
+	p.cluster = c
+	p.env = append(p.env, "KUBECONFIG="+c.AdminKubeconfig)
+	return p
+}
+
+func newProjectWithoutCluster(t *testing.T) *project {
+	t.Helper()
+	p := &project{t: t, dir: t.TempDir(), image: t.TempDir()}
 	own := t.TempDir()
 	programs.WriteFile(t, filepath.Join(own, "docker"), dockerStandIn)
 	path := []string{own, filepath.Dir(programs.Build(t, "cmd/hookctl")), os.Getenv("KUBEBUILDER_ASSETS"), os.Getenv("PATH")}
-	p.env = append(os.Environ(), "PATH="+strings.Join(path, ":"), "IMAGE="+p.image, "KUBECONFIG="+c.AdminKubeconfig,
+	p.env = append(os.Environ(), "PATH="+strings.Join(path, ":"), "IMAGE="+p.image, "KUBECONFIG="+os.DevNull,
 		"KUBECACHEDIR="+own, "HELM_CACHE_HOME="+own, "HELM_CONFIG_HOME="+own, "HELM_DATA_HOME="+own)
 	return p
 }

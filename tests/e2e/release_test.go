@@ -7,11 +7,14 @@ import (
 	"testing"
 
 	"github.com/hookset/hookset/tests/internal/programs"
+	"github.com/hookset/hookset/tests/internal/testcluster"
 )
 
 func TestReleaseRunsOutsideTheCheckout(t *testing.T) {
 	const tag = "v0.9.9"
-	p := newProject(t, start(t))
+	testcluster.SkipUnlessSetUp(t)
+	t.Parallel()
+	p := newProjectWithoutCluster(t)
 	p.env = append(p.env, "PLATFORMS=linux/"+runtime.GOARCH, "GIT_CONFIG_GLOBAL=/dev/null")
 	// The working tree becomes a repository of its own, so that this one gets no tag.
 	p.run(`git init --quiet; git --work-tree="$1" add --all

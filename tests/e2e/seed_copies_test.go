@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/hooktest"
+	"github.com/hookset/hookset/tests/internal/manual"
 	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/seeds"
@@ -126,8 +126,7 @@ func TestSecretIsReplacedByAnAccountWithOneRole(t *testing.T) {
 	master, remote, _ := startMasterAndSeed(t)
 	secret, kubeconfig := seeds.Secret("a"), remote.Kubeconfig("seed-sync")
 	remote.Create(testcluster.Namespace(seeds.Namespace), "{}")
-	role := regexp.MustCompile("(?s)```yaml\n(.*?kind: Role\n.*?)```").FindStringSubmatch(programs.ReadFile(t, programs.Root("docs/reference/hooks/seed-sync.md")))
-	remote.Kubectl(role[1], "apply", "--filename=-").OK(t)
+	remote.Kubectl(manual.Object(t, "docs/reference/hooks/seed-sync.md", "Role").Raw, "apply", "--filename=-").OK(t)
 	remote.Kubectl("", "create", "rolebinding", "seed-sync", "--role=seed-sync", "--user=seed-sync", "--namespace="+seeds.Namespace).OK(t)
 	first := remote.Create(secret, `{immutable: true, metadata: {annotations: {example.com/local: x}}, data: {kubeconfig: `+base64Of(kubeconfig)+`}}`)
 	seeds.Add(master, "a", kubeconfig)

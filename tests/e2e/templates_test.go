@@ -119,10 +119,10 @@ func TestTutorialAsWritten(t *testing.T) {
 			p.run(`git apply "$1"; test -z "$(gofmt -l hooks)"; go test ./hooks/website`, tempFile(t, block.Text))
 		case strings.HasPrefix(block.Text, "hookctl image"):
 			// Only Go is at hand, and no Docker.
-			p.preamble = "PATH=" + filepath.Dir(programs.Build(t, "cmd/hookctl")) + ":$(go env GOROOT)/bin\n"
-			p.follow(block)
-			p.preamble = ""
-			unpack(t, p.imageName, p.image)
+			block.Text = "PATH=" + filepath.Dir(programs.Build(t, "cmd/hookctl")) + ":$(go env GOROOT)/bin\n" + block.Text
+			printed := strings.Fields(p.follow(block))
+			withDigest := printed[len(printed)-1]
+			unpack(t, withDigest, p.image)
 		case block.Language == "sh":
 			p.follow(block)
 		}

@@ -1,8 +1,6 @@
 package process
 
 import (
-	"io/fs"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -17,26 +15,10 @@ const repositoryURL = "https://github.com/hookset/hookset"
 var (
 	fencedBlock  = regexp.MustCompile("(?ms)^ *```.*?^ *```")
 	markdownLink = regexp.MustCompile(`\]\(([^)]*)\)`)
-	ownURL       = regexp.MustCompile(regexp.QuoteMeta(repositoryURL) + `[\w/.#-]*\w|` + regexp.QuoteMeta(repositoryURL))
+	ownURL       = regexp.MustCompile(regexp.QuoteMeta(repositoryURL) + `[\w/.#-]*\w`)
 	// namedPage is how code names a page, in a comment or as the end of an address.
 	namedPage = regexp.MustCompile(`\bdocs/[\w/-]+\.md(#[\w-]+)?`)
 )
-
-// repositoryFiles leaves out what a release has written.
-func repositoryFiles(t *testing.T) (files []string) {
-	must(t, fs.WalkDir(os.DirFS(programs.Root()), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && (name == ".git" || name == "dist"):
-			return fs.SkipDir
-		case entry.Type().IsRegular():
-			files = append(files, name)
-		}
-		return nil
-	}))
-	return files
-}
 
 func prose(t *testing.T, page string) string {
 	return fencedBlock.ReplaceAllString(programs.ReadFile(t, programs.Root(page)), "")
@@ -63,9 +45,7 @@ func resolves(t *testing.T, files []string, target string) bool {
 // ownTargets returns what a text's addresses of this repository lead to.
 func ownTargets(text string) (targets []string) {
 	for _, url := range ownURL.FindAllString(text, -1) {
-		if url != repositoryURL {
-			targets = append(targets, strings.TrimPrefix(url, repositoryURL+"/blob/main/"))
-		}
+		targets = append(targets, strings.TrimPrefix(url, repositoryURL+"/blob/main/"))
 	}
 	return targets
 }

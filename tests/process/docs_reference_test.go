@@ -51,10 +51,11 @@ func describe(t *testing.T, name string) (description hook.Description, own, com
 	return description, description.Settings[:first], description.Settings[first:]
 }
 
+// kindsOf leaves out Signer, which is only a name in RBAC.
 func kindsOf(permissions []hook.Permission) string {
 	var kinds []string
 	for _, permission := range permissions {
-		if !slices.Contains(kinds, permission.Kind) && !slices.Equal(permission.Verbs, []string{"approve"}) {
+		if !slices.Contains(kinds, permission.Kind) && permission.Kind != "Signer" {
 			kinds = append(kinds, permission.Kind)
 		}
 	}
@@ -124,7 +125,7 @@ func readCommands(t *testing.T) (commands []command) {
 		for _, flag := range flagLine.FindAllStringSubmatch(flags, -1) {
 			if flag[1] != "-h, --help" {
 				// The default architecture is that of the machine.
-				meaning := regexp.MustCompile(`\(default (\[linux/\w+\]|"a[mr][dm]64")\)`).ReplaceAllString(flag[2], "(default: this machine's)")
+				meaning := regexp.MustCompile(`\(default (\[linux/\w+\]|"amd64"|"arm64")\)`).ReplaceAllString(flag[2], "(default: this machine's)")
 				c.flags = append(c.flags, [2]string{flag[1], meaning})
 			}
 		}

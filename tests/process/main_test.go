@@ -3,6 +3,7 @@ package process
 
 import (
 	"encoding/json"
+	"io/fs"
 	"os"
 	"strings"
 	"testing"
@@ -18,6 +19,22 @@ import (
 var must = programs.Must
 
 func TestMain(m *testing.M) { os.Exit(programs.Main(m)) }
+
+// repositoryFiles leaves out what a release has written.
+func repositoryFiles(t *testing.T) (files []string) {
+	must(t, fs.WalkDir(os.DirFS(programs.Root()), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && (name == ".git" || name == "dist"):
+			return fs.SkipDir
+		case !entry.IsDir():
+			files = append(files, name)
+		}
+		return nil
+	}))
+	return files
+}
 
 // snapshots holds each binding's objects.
 type snapshots map[string][]map[string]any

@@ -3,8 +3,6 @@ package process
 import (
 	"crypto/sha256"
 	"fmt"
-	"io/fs"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -20,16 +18,15 @@ func TestFilesOfReleasesAreUnedited(t *testing.T) {
 		pinned[path] = sum
 	}
 	isReleased := regexp.MustCompile(`/testdata/.*format-\d`)
-	must(t, fs.WalkDir(os.DirFS(programs.Root()), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || !isReleased.MatchString(path) {
-			return err
+	for _, path := range repositoryFiles(t) {
+		if !isReleased.MatchString(path) {
+			continue
 		}
 		if sum := fmt.Sprintf("%x", sha256.Sum256([]byte(programs.ReadFile(t, programs.Root(path))))); sum != pinned[path] {
 			t.Errorf("%s has been edited, or is not pinned", path)
 		}
 		delete(pinned, path)
-		return nil
-	}))
+	}
 	for path := range pinned {
 		t.Errorf("%s is gone", path)
 	}

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+	"sigs.k8s.io/yaml"
+
 	"github.com/hookset/hookset/tests/internal/programs"
 )
 
@@ -51,6 +54,25 @@ func Commands(t testing.TB, page, heading string) string {
 	}
 	t.Fatalf("%s has no commands under %q", page, heading)
 	return ""
+}
+
+// Object returns a page's YAML document of a kind, as JSON.
+func Object(t testing.TB, page, kind string) gjson.Result {
+	t.Helper()
+	for _, block := range Blocks(t, page) {
+		if block.Language != "yaml" {
+			continue
+		}
+		for document := range strings.SplitSeq(block.Text, "---\n") {
+			encoded, err := yaml.YAMLToJSON([]byte(document))
+			programs.Must(t, err)
+			if parsed := gjson.ParseBytes(encoded); parsed.Get("kind").Str == kind {
+				return parsed
+			}
+		}
+	}
+	t.Fatalf("%s has no %s", page, kind)
+	return gjson.Result{}
 }
 
 // ExpectOutput fails the test unless the commands have printed what the page shows.
