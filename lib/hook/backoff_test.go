@@ -94,11 +94,15 @@ func (o *outage) isTried() bool {
 func TestAttemptDoublesItsWaitUpToFiveMinutes(t *testing.T) {
 	o := newOutage(t, func(*Job) {})
 	for _, wait := range []time.Duration{1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300} {
-		equal(t, o.isTried(), true)
+		if !o.isTried() {
+			t.Fatalf("no try before the wait of %s, after %d tries", wait*time.Second, o.tries["a"])
+		}
 		equal(t, gjson.Get(o.last.stdout, "[msg,object,wait]").Raw, fmt.Sprintf(`["an attempt has failed","Widget a",%q]`, wait*time.Second))
 		failure := o.result.Error()
 		o.advance(wait*time.Second - time.Millisecond)
-		equal(t, o.isTried(), false)
+		if o.isTried() {
+			t.Fatalf("try %d came before the wait of %s was over", o.tries["a"], wait*time.Second)
+		}
 		equal(t, o.result.Error(), failure)
 		equal(t, o.last.stdout+o.last.gauge(failingGauge), "1")
 		o.advance(time.Millisecond)
@@ -106,7 +110,9 @@ func TestAttemptDoublesItsWaitUpToFiveMinutes(t *testing.T) {
 	equal(t, o.tries["b"], 22)
 
 	o.isDown = false
-	equal(t, o.isTried(), true)
+	if !o.isTried() {
+		t.Fatalf("no try after the last wait; the result is %v", o.result)
+	}
 	equal(t, o.result, nil)
 	equal(t, o.last.gauge(failingGauge), "0")
 	o.isDown = true
@@ -188,7 +194,10 @@ func TestTickCallsRunOnlyIfSomethingIsDue(t *testing.T) {
 	isCalled := func() bool {
 		before := calls
 		got := s.tick()
-		equal(t, got.metrics == "", calls == before) // an idle tick leaves the gauges as they are
+		// An idle tick leaves the gauges as they are.
+		if (got.metrics == "") != (calls == before) {
+			t.Fatalf("a tick with %d calls wrote the metrics %q", calls-before, got.metrics)
+		}
 		return calls > before
 	}
 	// A tick may stand for the retry at 30, and for an event.
@@ -276,8 +285,10 @@ func TestRareRepairsAndNewWritesAreNeverDelayed(t *testing.T) {
 // A run that held the write back would succeed, and the operator would then stop trying.
 func TestBlockingRetriesAreLeftToTheOperator(t *testing.T) {
 	s := newStore(t, blocking(resizeWrong), widgetA).onClock(t)
-	for range 10 {
-		equal(t, s.try().ok(t).operations != "", true)
+	for try := range 10 {
+		if got := s.try().ok(t); got.operations == "" {
+			t.Fatalf("try %d asks for nothing: %+v", try, got)
+		}
 		s.advance(5 * time.Second)
 	}
 }

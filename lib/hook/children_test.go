@@ -55,7 +55,9 @@ func (b *bundleStore) expect(operations, reason string) {
 	b.t.Helper()
 	equal(b.t, b.run(), operations)
 	equal(b.t, b.ready.Reason, reason)
-	equal(b.t, b.ready.Status == "True", reason == "Reconciled")
+	if (b.ready.Status == "True") != (reason == "Reconciled") {
+		b.t.Fatalf("the status is %q with the reason %s", b.ready.Status, reason)
+	}
 }
 
 const settingsMap = `{apiVersion: v1, kind: ConfigMap, data: {a: "1", b: "2"}}`
@@ -113,7 +115,7 @@ func TestForeignObjectIsNeverWritten(t *testing.T) {
 func TestContextShowsNoContentOfAForeignObject(t *testing.T) {
 	b := newBundle(t, "", `{kind: Secret, metadata: {namespace: ns, name: b, annotations: {a: hunter2}}, data: {key: hunter2}}`)
 	equal(t, gjson.Get(b.context(), "0.snapshots.secrets.0.filterResult.metadata.name").Str, "b")
-	equal(t, strings.Contains(b.context(), "hunter2"), false)
+	lacks(t, b.context(), "hunter2")
 }
 
 func TestNothingIsWrittenWhileOwnerOrChildIsBeingDeleted(t *testing.T) {

@@ -38,7 +38,9 @@ func TestSecretSettingReachesNoLogAndNoRecording(t *testing.T) {
 			}}
 			got, recorded := trial{job: job, context: oneWidget, settings: []Setting{apiToken}, env: map[string]string{apiToken.Name: value}}.record(t)
 			expectNothingPlanted(t, got)
-			equal(t, strings.HasPrefix(recorded.Get("settings.API_TOKEN").Str, Redacted), true)
+			if token := recorded.Get("settings.API_TOKEN").Str; !strings.HasPrefix(token, Redacted) {
+				t.Fatalf("%q is recorded as %q, want the prefix %q", value, token, Redacted)
+			}
 			equal(t, recorded.Get("[formatVersion,backoff.0.type,backoff.0.name,backoff.0.tries]").Raw, `[4,"attempt","a",1]`)
 		}
 	}
@@ -56,7 +58,10 @@ func TestSecretSettingStaysOutOfTheDescription(t *testing.T) {
 
 func TestBadSecretSettingIsNotQuoted(t *testing.T) {
 	_, err := Parse(Settings{values: map[string]string{apiToken.Name: "12x"}}, apiToken, strconv.Atoi)
-	equal(t, strings.HasPrefix(err.Error(), "bad setting API_TOKEN;") && !strings.Contains(err.Error(), "12x"), true)
+	if !strings.HasPrefix(err.Error(), "bad setting API_TOKEN;") {
+		t.Fatalf("the error does not start with the setting: %v", err)
+	}
+	lacks(t, err.Error(), "12x")
 }
 
 func TestMutateCannotWriteASecretSetting(t *testing.T) {
@@ -66,6 +71,6 @@ func TestMutateCannotWriteASecretSetting(t *testing.T) {
 		tr.settings, tr.env = []Setting{token}, map[string]string{token.Name: "planted-token"}
 		got := tr.run(t)
 		got.failedWith(t, "the operator would log")
-		equal(t, strings.Contains(got.stdout+got.stderr, "planted"), false)
+		lacks(t, got.stdout+got.stderr, "planted")
 	}
 }

@@ -37,18 +37,21 @@ func TestDecodeReadsTheSameFromAnObjectAndAFilterResult(t *testing.T) {
 		"spare":{"size":2},"parts":[{"name":"x","weight":1}],"Ignored":"x","cache":1,"unwatched":1}}`
 	filtered := applyJQ(t, newProjection(gadgets).jqFilter(), object)
 	for _, unwatched := range []string{"weight", "Ignored", "cache", "unwatched"} {
-		equal(t, strings.Contains(filtered, unwatched), false)
+		lacks(t, filtered, unwatched)
 	}
 	for _, seen := range []Object{see(t, gadgets, "object", object), see(t, gadgets, "filterResult", filtered)} {
 		got, err := Decode[gadget](seen)
 		must(t, err)
 		spec := got.Spec
-		equal(t, fmt.Sprintln(got.Metadata, spec.Size, spec.Address, spec.Since.Year(), *spec.Spare, spec.Parts, spec.Ignored == "", spec.cache),
-			"{a map[k:v]} 1099511627776 10.0.0.1 2026 {2} [{x}] true 0\n")
+		equal(t, fmt.Sprintln(got.Metadata, spec.Size, spec.Address, spec.Since.Year(), *spec.Spare, spec.Parts, spec.cache),
+			"{a map[k:v]} 1099511627776 10.0.0.1 2026 {2} [{x}] 0\n")
+		equal(t, spec.Ignored, "")
 	}
 	empty, err := Decode[gadget](see(t, gadgets, "object", `{"metadata":{"name":"a"}}`))
 	must(t, err)
-	equal(t, empty.Spec.Spare == nil && empty.Spec.Parts == nil, true)
+	if empty.Spec.Spare != nil || empty.Spec.Parts != nil {
+		t.Fatalf("want nil for absent fields, got %#v and %#v", empty.Spec.Spare, empty.Spec.Parts)
+	}
 }
 
 func TestDecodeNamesTheObjectAndQuotesNoValue(t *testing.T) {

@@ -133,6 +133,20 @@ func equal[T comparable](t tester, got, want T) {
 	}
 }
 
+func contains(t tester, text, part string) {
+	t.Helper()
+	if !strings.Contains(text, part) {
+		t.Fatalf("%q is missing in:\n%s", part, text)
+	}
+}
+
+func lacks(t tester, text, part string) {
+	t.Helper()
+	if strings.Contains(text, part) {
+		t.Fatalf("%q should not be in:\n%s", part, text)
+	}
+}
+
 func guardedJQ(seen Object, changes []Change) []byte {
 	return []byte(gjson.ParseBytes((&operation{seen: seen, changes: changes}).appendGuardedJQ(nil)).Str)
 }

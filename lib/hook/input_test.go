@@ -27,16 +27,24 @@ func TestValue(t *testing.T) {
 		equal(t, in.Value(dotted).Int(), 1)
 		equal(t, in.Value(Field("m", "a")).Get("b").Int(), 2)
 		for _, absent := range []Path{Field("other"), Field("m", "null"), Field("m", "list", "0"), Field("m", "a.b*", "c")} {
-			equal(t, in.Value(absent).Exists(), false)
+			if got := in.Value(absent); got.Exists() {
+				t.Fatalf("want no value at %v, got %s", absent, got.Raw)
+			}
 		}
 		out.SetValue(dotted, "new")
 		equal(t, in.Value(dotted).Str, "new")
 		out.RemoveValue(dotted)
-		equal(t, in.Value(dotted).Exists(), false)
+		if got := in.Value(dotted); got.Exists() {
+			t.Fatalf("the removed value is still %s", got.Raw)
+		}
 	})
 	trial{job: job, context: oneWidget, values: `{"m":{"a":{"b":2},"a.b*":1,"null":null,"list":[3]}}`}.run(t).ok(t)
 
-	withoutValues := widgetJob(func(in *Input, _ *Output) { equal(t, in.Value(dotted).Exists(), false) })
+	withoutValues := widgetJob(func(in *Input, _ *Output) {
+		if got := in.Value(dotted); got.Exists() {
+			t.Fatalf("a run without values has the value %s", got.Raw)
+		}
+	})
 	trial{job: withoutValues, context: oneWidget}.run(t).ok(t)
 
 	withoutKeys := widgetJob(func(in *Input, _ *Output) { in.Value(Field()) })

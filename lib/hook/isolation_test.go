@@ -58,14 +58,20 @@ func TestRunsThatMustNotFailLeaveOperationsToTheNext(t *testing.T) {
 	} {
 		run := trial{job: job, context: triggeredBy(binding, oneWidget), values: "{}"}
 		got := run.run(t).ok(t)
-		equal(t, got.operations == "", deferred)
-		equal(t, got.valuesPatch != "", true)
-		equal(t, strings.Contains(got.metrics, `"hookset_pending_operations","value":1`), true)
+		if (got.operations == "") != deferred {
+			t.Fatalf("%s: want deferred=%v, got the operations %q", binding, deferred, got.operations)
+		}
+		if got.valuesPatch == "" {
+			t.Fatalf("%s patches no values: %+v", binding, got)
+		}
+		contains(t, got.metrics, `"hookset_pending_operations","value":1`)
 
 		run.job = blocking(job)
 		got = run.run(t).ok(t)
-		equal(t, got.operations != "", true)
-		equal(t, strings.Contains(got.metrics, "pending"), false)
+		if got.operations == "" {
+			t.Fatalf("%s of a blocking job asks for nothing: %+v", binding, got)
+		}
+		lacks(t, got.metrics, "pending")
 	}
 }
 
@@ -76,7 +82,9 @@ func TestReportRepeatsTheGaugesOfARunWithOperations(t *testing.T) {
 		path := filepath.Join(dir, "metrics")
 		must(t, os.WriteFile(path, nil, 0o600))
 		got := trial{job: resizeAll, context: context, env: map[string]string{protocol.MetricsPath: path}}.run(t).ok(t)
-		equal(t, got.operations != "", context == oneWidget)
+		if (got.operations != "") != (context == oneWidget) {
+			t.Fatalf("got the operations %q for %s", got.operations, context)
+		}
 		content, err := os.ReadFile(path)
 		must(t, err)
 		must(t, os.Remove(path))

@@ -17,7 +17,7 @@ func TestCommandLine(t *testing.T) {
 	call := func(args ...string) outcome { return trial{job: resizeAll, args: args}.run(t) }
 	equal(t, call("--version").ok(t).stdout, "sample "+Version()+"\n")
 	for _, want := range []string{"Tends widgets.", "HOOKSET_RESYNC (default: */10 * * * *)", "BINDING_CONTEXT_PATH="} {
-		equal(t, strings.Contains(call("--help").ok(t).stdout, want), true)
+		contains(t, call("--help").ok(t).stdout, want)
 	}
 	var description Description
 	must(t, json.Unmarshal([]byte(call("--describe").ok(t).stdout), &description))
@@ -26,7 +26,7 @@ func TestCommandLine(t *testing.T) {
 		unknown := call(args...)
 		equal(t, unknown.exit, 2)
 		equal(t, unknown.stdout, "")
-		equal(t, strings.Contains(unknown.stderr, "Usage:"), true)
+		contains(t, unknown.stderr, "Usage:")
 	}
 }
 
@@ -59,7 +59,10 @@ func TestGoodSettingsLeaveTheHookRunning(t *testing.T) {
 		{"HOOKSET_RESYNC": "TZ=UTC 0 3 * * *"},
 		{"HOOKSET_RESYNC": "TZ=Local 0 3 * * *", "KUBERNETES_SERVICE_HOST": "127.0.0.1"},
 	} {
-		equal(t, trial{job: resizeAll, context: oneWidget, env: env}.run(t).ok(t).operations != "", true)
+		got := trial{job: resizeAll, context: oneWidget, env: env}.run(t).ok(t)
+		if got.operations == "" {
+			t.Fatalf("with %v the hook asks for nothing: %+v", env, got)
+		}
 	}
 }
 
@@ -73,8 +76,10 @@ func TestDryRunAndDisable(t *testing.T) {
 	for name, value := range map[string]string{"HOOKSET_DRY_RUN": " True\r", "HOOKSET_DISABLE": "other, Sample", "HOOKSET_ONLY": "other,samples"} {
 		got := trial{job: job, context: oneWidget, values: "{}", env: map[string]string{name: value}}.run(t).ok(t)
 		equal(t, got.operations+got.valuesPatch, "")
-		equal(t, strings.Contains(got.stdout, "hunter2"), false)
-		equal(t, strings.Contains(got.stdout, "Widget a"), name == "HOOKSET_DRY_RUN")
+		lacks(t, got.stdout, "hunter2")
+		if strings.Contains(got.stdout, "Widget a") != (name == "HOOKSET_DRY_RUN") {
+			t.Fatalf("a dry run, and no other, should name the Widget; with %s the log is %q", name, got.stdout)
+		}
 	}
 }
 

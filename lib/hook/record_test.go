@@ -83,8 +83,8 @@ func TestRecordingHoldsNoCredentialWhereverItGoes(t *testing.T) {
 	equal(t, saved.Get("outputs.error").Str, "cannot use ***")
 
 	_, saved = trial{job: job, context: secretContext[:len(secretContext)-1]}.record(t)
-	equal(t, saved.Get("context").Exists(), false)
-	equal(t, strings.Contains(saved.Get("outputs.error").Str, "cut off"), true)
+	equal(t, saved.Get("context").Raw, "")
+	contains(t, saved.Get("outputs.error").Str, "cut off")
 }
 
 func TestRecordedInputGivesTheRecordedOutput(t *testing.T) {
@@ -125,7 +125,7 @@ func TestRecordingsAreBoundedByOutcome(t *testing.T) {
 
 func TestFailureToRecordDoesNotFailTheRun(t *testing.T) {
 	got := trial{job: resizeAll, context: oneWidget, env: map[string]string{"HOOKSET_RECORD_DIR": os.DevNull}}.run(t).ok(t)
-	equal(t, strings.Contains(got.stdout, "cannot record"), true)
+	contains(t, got.stdout, "cannot record")
 	equal(t, strings.Count(got.operations, "\n"), 1)
 }
 

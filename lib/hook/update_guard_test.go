@@ -29,7 +29,9 @@ func TestGuardHoldsExactlyWhileTheLabelSelectorMatches(t *testing.T) {
 		live := rapid.MapOf(keys, values).Draw(t, "labels")
 		filter := guardedJQ(see(t, watch, "filterResult", `{"metadata":{"name":"a","uid":"1"}}`), []Change{Set(size, 2)})
 		updated := applyJQ(t, string(filter), `{"metadata":{"name":"a","uid":"1","labels":`+encode(live)+`}}`)
-		equal(t, gjson.Get(updated, "spec.size").Exists(), matcher.Matches(labels.Set(live)))
+		if want := matcher.Matches(labels.Set(live)); gjson.Get(updated, "spec.size").Exists() != want {
+			t.Fatalf("with the selector %q, want written=%v, got %s", matcher, want, updated)
+		}
 	})
 }
 
@@ -40,7 +42,9 @@ func TestFieldSelectorValueStaysText(t *testing.T) {
 		filter := guardedJQ(see(t, watch, "filterResult", `{"metadata":{"name":"a","uid":"1"}}`), []Change{Set(size, 2)})
 		for _, value := range []string{wanted, live} {
 			updated := applyJQ(t, string(filter), `{"metadata":{"name":"a","uid":"1"},"type":`+encode(value)+`}`)
-			equal(t, gjson.Get(updated, "spec.size").Exists(), value == wanted)
+			if gjson.Get(updated, "spec.size").Exists() != (value == wanted) {
+				t.Fatalf("with the selector type=%q, the type %q gives %s", wanted, value, updated)
+			}
 		}
 	})
 }
@@ -86,12 +90,16 @@ func TestUnguardedFieldsMayChangeUnderAnUpdate(t *testing.T) {
 		strings.Replace(seen, `"pool"`, `"other"`, 1):    false,
 		strings.Replace(seen, `"1"`, `"2"`, 1):           false,
 	} {
-		equal(t, gjson.Get(applyJQ(t, filter, live), "done").Exists(), written)
+		if updated := applyJQ(t, filter, live); gjson.Get(updated, "done").Exists() != written {
+			t.Fatalf("want written=%v for %s, got %s", written, live, updated)
+		}
 	}
 	uid := Field("metadata", "uid")
 	watch.Fields = append(watch.Fields, uid)
 	for _, refused := range (Fields{uid, Field("status")}) {
 		watch.Unguarded = Fields{refused}
-		equal(t, watch.validate() != nil, true)
+		if watch.validate() == nil {
+			t.Fatalf("%v is accepted as Unguarded", refused)
+		}
 	}
 }

@@ -58,8 +58,10 @@ func TestClusterKeepsStatusApartAndHonoursFinalizers(t *testing.T) {
 		)},
 	}.Run(t)
 	tooltest.Equal(t, result.Object("Mouse a").Get("[spec,status,metadata.uid]"), `[11,2,"1"]`)
-	tooltest.Equal(t, result.Object("Mouse a").Get("metadata.deletionTimestamp").Exists(), "true")
-	tooltest.Equal(t, result.Object("Mouse b").Exists(), "false")
+	if mouse := result.Object("Mouse a"); !mouse.Get("metadata.deletionTimestamp").Exists() {
+		t.Errorf("Mouse a has no deletionTimestamp: %s", mouse)
+	}
+	tooltest.Equal(t, result.Object("Mouse b").Raw, "")
 	tooltest.Equal(t, result.Log(), `warn: an API server would drop part of the write to Mouse a: the subresource status takes no change outside status
 warn: an API server would drop part of the write to Mouse a: its status changes only through the subresource status
 `)
@@ -145,12 +147,16 @@ func TestReplayFailsUntilUpdated(t *testing.T) {
 	path := tooltest.Write(t, "case.json", `[{"binding":"b"}]`)
 	for _, name := range []string{"a", "b"} {
 		program := find(t, deleter(name))[0]
-		tooltest.Equal(t, replayFile(t, program, path, false) != nil, "true")
+		if replayFile(t, program, path, false) == nil {
+			t.Errorf("the deletion of %s replays before the file is updated", name)
+		}
 		tooltest.Equal(t, replayFile(t, program, path, true), "<nil>")
 		Replay(t, program.Path, filepath.Dir(path))
 	}
 	// A recorded operation that lost its content still pins its target.
 	path = tooltest.Write(t, "case.json", `{"formatVersion":1,"outputs":{"operations":[{"operation":"Delete","kind":"Node","name":"a","redacted":true}]}}`)
 	tooltest.Equal(t, replayFile(t, find(t, deleter("a"))[0], path, false), "<nil>")
-	tooltest.Equal(t, replayFile(t, find(t, deleter("b"))[0], path, false) != nil, "true")
+	if replayFile(t, find(t, deleter("b"))[0], path, false) == nil {
+		t.Error("the deletion of b replays as the recorded one of a")
+	}
 }

@@ -59,7 +59,7 @@ func TestDeleteDoesNotWait(t *testing.T) {
 	}
 	result := Scenario{Objects: strings.Join(objects, "\n---\n"), Hooks: []string{writer(t, operations...)}}.Run(t)
 	tooltest.Equal(t, len(result.Changed()), fmt.Sprint(count))
-	tooltest.Equal(t, result.Object("Node n0").Exists(), "false")
+	tooltest.Equal(t, result.Object("Node n0").Raw, "")
 }
 
 func TestDeleteFailsOnAnObjectThatStays(t *testing.T) {
@@ -70,7 +70,9 @@ func TestDeleteFailsOnAnObjectThatStays(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), `operation 2`) || !strings.Contains(err.Error(), `"example.com/x"`) {
 		t.Errorf("got %v", err)
 	}
-	tooltest.Equal(t, result.Object("Node a").Get("metadata.deletionTimestamp").Exists(), "true")
+	if node := result.Object("Node a"); !node.Get("metadata.deletionTimestamp").Exists() {
+		t.Errorf("Node a has no deletionTimestamp: %s", node)
+	}
 }
 
 func TestResultOfAScenarioThatCannotStartHasItsState(t *testing.T) {

@@ -24,10 +24,10 @@ func TestEachStepHasItsOwnResult(t *testing.T) {
 	tooltest.Equal(t, result.Operations()[0].Hook, "set-provider-id")
 	tooltest.Equal(t, result.Operations()[0].JSON.Get("ignoreMissingObject"), "true")
 	tooltest.Equal(t, result.Changed(), "[Node a Node b]")
-	tooltest.Equal(t, result.Object("Node a").Exists(), "false")
+	tooltest.Equal(t, result.Object("Node a").Raw, "")
 
 	tooltest.Equal(t, result.After(0).Operations(), "[JQPatch Node a]")
-	tooltest.Equal(t, result.After(0).Object("Node b").Exists(), "false")
+	tooltest.Equal(t, result.After(0).Object("Node b").Raw, "")
 	tooltest.Equal(t, result.After(1).Changed(), "[Node b]")
 	tooltest.Equal(t, result.After(1).Object("Node a").Get("spec.providerID"), "static://")
 	tooltest.Equal(t, result.After(2).Changed(), "[]")

@@ -75,7 +75,9 @@ func TestExpiringOperatorOfTheGuide(t *testing.T) {
 	end := time.Now().Add(3 * time.Second).Truncate(time.Second)
 	c.Create(configMap("soon"), leaseUntil(end))
 	c.AwaitGone(configMap("soon"))
-	expectEqual(t, api.callsFor("soon")[0].Before(end), "false")
+	if first := api.callsFor("soon")[0]; first.Before(end) {
+		t.Errorf("the first call came at %s, before the lease ended at %s", first, end)
+	}
 
 	c.Create(configMap("other"), leaseUntil(end.Add(time.Hour)))
 	c.Create(configMap("stuck"), leaseUntil(end))
@@ -87,9 +89,13 @@ func TestExpiringOperatorOfTheGuide(t *testing.T) {
 	testcluster.Eventually(t, "four tries", func() bool { return len(api.callsFor("stuck")) >= 4 })
 	tries := api.callsFor("stuck")
 	t.Logf("40 events in %s brought %d tries", time.Since(tries[0]), len(tries))
-	expectEqual(t, len(tries) <= 6, "true")
+	if len(tries) > 6 {
+		t.Errorf("got %d tries, want at most 6", len(tries))
+	}
 	for i, at := range tries[1:] {
-		expectEqual(t, at.Sub(tries[i]) >= time.Second<<i-time.Millisecond, "true")
+		if waited, least := at.Sub(tries[i]), time.Second<<i-time.Millisecond; waited < least {
+			t.Errorf("the wait after try %d was %s, want at least %s", i+1, waited, least)
+		}
 	}
 	c.Expect(configMap("stuck"), "kind", "ConfigMap")
 
@@ -112,7 +118,9 @@ func TestExpiringOperatorOfTheGuide(t *testing.T) {
 			expectAllIn(t, runHookctl(t, "replay", binary, file, "--set=API_TOKEN="+apiToken).OK(t), "same as recorded")
 		}
 	}
-	expectEqual(t, byBackoff[true] > 0 && byBackoff[false] > 0, "true")
+	if byBackoff[true] == 0 || byBackoff[false] == 0 {
+		t.Errorf("replayed %d recordings with a backoff and %d without, want some of each", byBackoff[true], byBackoff[false])
+	}
 
 	c.Create(configMap("stuck"), leaseUntil(end))
 	expectAllIn(t, p.run(`HOOKSET_ONLINE=true hookctl plan "$1" --set API_URL="$2"`, binary, api.url), "ConfigMap default/stuck")
@@ -142,7 +150,9 @@ func expectBackoff(t *testing.T, c *testcluster.Cluster, name string, count int)
 	})
 	took := writes[count-1].Answered.Sub(writes[0].Answered)
 	t.Logf("%d writes took %s", count, took)
-	expectEqual(t, took > 5*time.Second, "true")
+	if took <= 5*time.Second {
+		t.Errorf("%d writes to %s took %s, want more than 5s", count, name, took)
+	}
 }
 
 func TestTwoInstallationsThatUndoEachOtherBackOff(t *testing.T) {
@@ -201,7 +211,9 @@ func TestChildThatAWebhookRewritesIsStalled(t *testing.T) {
 	for _, file := range files[:min(len(files), 6)] {
 		expectAllIn(t, runHookctl(t, "replay", programs.Hook(t, programs.Bundle), file).OK(t), "same as recorded")
 	}
-	expectEqual(t, len(files) > 2, "true")
+	if len(files) <= 2 {
+		t.Errorf("want more than 2 recordings with a backoff, got %q", files)
+	}
 }
 
 func TestRefusedWriteStallsAndHeals(t *testing.T) {

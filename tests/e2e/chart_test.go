@@ -171,7 +171,10 @@ func expectAlertsOfTheManual(t *testing.T, rule gjson.Result) {
 	for _, alert := range want {
 		expr := rule.Get(`spec.groups.0.rules.#(alert=="` + alert.Get("0").Str + `").[expr,for]`)
 		before, after, isScoped := strings.Cut(expr.Get("0").Str, `{job="default/hooks"}`)
-		expectEqual(t, fmt.Sprint(isScoped, before+"{}"+after+expr.Get("1").Str), "true"+alert.Get("1").Str+alert.Get("2").Str)
+		if !isScoped {
+			t.Errorf("the alert %s is not scoped to the job: %s", alert.Get("0"), expr)
+		}
+		expectEqual(t, before+"{}"+after+expr.Get("1").Str, alert.Get("1").Str+alert.Get("2").Str)
 	}
 }
 
@@ -205,7 +208,9 @@ func TestChartRefusesWhatWouldFailOrLeakLater(t *testing.T) {
 	for _, certManager := range []string{"true", "false"} {
 		const render = `helm template a ./chart --set certManager="$1"`
 		first := p.run(render, certManager)
-		expectEqual(t, p.run(render, certManager) == first, certManager)
+		if second := p.run(render, certManager); (second == first) != (certManager == "true") {
+			t.Errorf("renderings should be the same with cert-manager, and only then; certManager=%s gives:\n%s\nand then:\n%s", certManager, first, second)
+		}
 	}
 }
 

@@ -141,7 +141,9 @@ done`, programs.Build(t, "lib/internal/tools/scaffold/webhook"), programs.Hook(t
 	expectEqual(t, len(before), fmt.Sprint(2*len(others)))
 	p.run(manual.Commands(t, "docs/guides/uninstall.md", "The operator"))
 	expectEqual(t, installed(), fmt.Sprint(others))
-	expectEqual(t, c.Get(valuesSecret).Exists(), "true")
+	if !c.Get(valuesSecret).Exists() {
+		t.Errorf("%v is gone with the operator", valuesSecret)
+	}
 }
 
 func TestInstallPageAndAPlanAsInstalled(t *testing.T) {

@@ -104,7 +104,9 @@ func (in *installation) rotate(install string) {
 	in.t.Helper()
 	before := in.cluster.Get(certificate).Get(`data.tls\.key`).Str
 	in.run("kubectl delete secret hookset-tls --namespace hookset; " + install)
-	expectEqual(in.t, in.cluster.Get(certificate).Get(`data.tls\.key`).Str == before, "false")
+	if in.cluster.Get(certificate).Get(`data.tls\.key`).Str == before {
+		in.t.Errorf("%v has the same key after %q", certificate, install)
+	}
 	in.rollOut()
 	if operator.Under(in.t) == operator.Hookset {
 		testcluster.Eventually(in.t, "both servers to renew", func() bool { return strings.Count(in.pod.Log(), "serving a renewed certificate") == 2 })
@@ -166,7 +168,9 @@ func (tr *traffic) takeLost(t *testing.T) (lost []string) {
 func expectNoFieldLost(t *testing.T, c *testcluster.Cluster) {
 	t.Helper()
 	stored := c.List(gadget("v1beta1", ""))
-	expectEqual(t, len(stored) > 1, "true")
+	if len(stored) <= 1 {
+		t.Errorf("want more than one Gadget, got %v", stored)
+	}
 	for _, one := range stored {
 		expectEqual(t, one.Get("spec").Raw, `{"width":3}`)
 	}
@@ -232,7 +236,8 @@ func TestAReleaseFromInstallToUninstall(t *testing.T) {
 		in.run("helm uninstall hookset --namespace hookset")
 		in.pod.Kill()
 		in.awaitPodVerdict("")
-		expectEqual(t, c.Get(validating).Exists() || c.Get(mutating).Exists(), "false")
+		expectEqual(t, c.Get(validating).Raw, "")
+		expectEqual(t, c.Get(mutating).Raw, "")
 		expectAllIn(t, tryCreate(t, c, gadget("v1alpha1", "late"), "spec: {size: 3}"), "conversion webhook")
 		expectNoFieldLost(t, c)
 	})
@@ -251,7 +256,7 @@ func TestHooksetOperatorLosesNoRequestToAppliedManifests(t *testing.T) {
 		expectEqual(t, in.run(ask, object), "no\nno\nno\nno\n")
 	}
 	requests := startTraffic(t, c)
-	expectEqual(t, in.run("hookctl manifests") == first, "true")
+	expectEqual(t, in.run("hookctl manifests"), first)
 	in.rotate(applyManifests)
 
 	// The step for a key that has leaked leaves only the new certificate trusted.
@@ -277,7 +282,9 @@ func TestHooksetOperatorLosesNoRequestToAppliedManifests(t *testing.T) {
 	testcluster.Eventually(t, "the pod to check twice", func() bool {
 		return strings.Count(fmt.Sprint(c.Requests()[checks:]), "get customresourcedefinitions") >= 4
 	})
-	expectEqual(t, in.pod.IsReady(), "true")
+	if !in.pod.IsReady() {
+		t.Errorf("the old pod is not ready; its log:\n%s", in.pod.Log())
+	}
 	in.rollOut()
 	in.awaitGadget("disabled")
 	expectNoFieldLost(t, c)

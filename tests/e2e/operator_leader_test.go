@@ -166,7 +166,9 @@ func TestHooksetOperatorWithOnlyWebhooksNeedsNoLease(t *testing.T) {
 	in.awaitPodVerdict("from registry.example.com/")
 	c.Restart(func() {
 		time.Sleep(13 * time.Second) // longer than a leader goes on without renewing
-		expectEqual(t, op.IsReady(), "true")
+		if !op.IsReady() {
+			t.Errorf("the pod is not ready while the API server is down; its log:\n%s", op.Log())
+		}
 	})
 	in.awaitPodVerdict("from registry.example.com/")
 	expectEqual(t, in.run("kubectl get leases,roles --namespace hookset --output name"), "")

@@ -42,5 +42,7 @@ func TestBorrowedServerIsAsGoodAsNew(t *testing.T) {
 	borrow("after a change to the server's own object", func(_ *testing.T, c *testcluster.Cluster) {
 		c.Expect(testcluster.Namespace("default"), "metadata.labels.a", "")
 	})
-	expectEqual(t, servers[0] == servers[1], "true")
+	if servers[0] != servers[1] {
+		t.Errorf("the second test got another server, with the CA:\n%s\nwant:\n%s", servers[1], servers[0])
+	}
 }

@@ -169,7 +169,7 @@ END`)
 - {apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {nodeName: a, containers: [{name: c, image: i}]}}
 - {apiVersion: v1, kind: Service, metadata: {name: s, namespace: team}, spec: {ports: [{port: 80}]}}`}.Run(t)
 	expectEqual(t, result.Changed(), "[CustomResourceDefinition geese.example.com Namespace kube-public Namespace team Pod default/p Service team/s]")
-	expectEqual(t, result.Object("Namespace team").Exists(), "false")
+	expectEqual(t, result.Object("Namespace team").Raw, "")
 }
 
 func TestHooksReachThisClusterAndNoOther(t *testing.T) {

@@ -38,7 +38,9 @@ echo 'not Go' >hooks/seed-sync/main.go`, programs.Root(), tag)
 	p.preamble = "PATH=" + filepath.Join(outside, archive) + "\n"
 	expectEqual(t, p.run("hookctl --version"), "hookctl "+tag+"\n")
 	demo := p.run("hookctl demo")
-	expectEqual(t, strings.Count(demo, " (after)\n") >= len(programs.AllHooks), "true")
+	if changed := strings.Count(demo, " (after)\n"); changed < len(programs.AllHooks) {
+		t.Errorf("the demo shows %d changes, want at least %d:\n%s", changed, len(programs.AllHooks), demo)
+	}
 	p.run("hookctl new zones")
 	expectAllIn(t, programs.ReadFile(t, filepath.Join(outside, "go.mod")), "require github.com/hookset/hookset "+tag+"\n")
 

@@ -163,7 +163,9 @@ func expectConcurrentAnswers(t *testing.T, c *testcluster.Cluster) {
 			want = "admin/" + name
 		}
 		c.Expect(gadget("v1", name), gadgetOwner, want)
-		expectEqual(t, c.Get(inDefault("v1", "ConfigMap", "saw-"+name)).Exists(), fmt.Sprint(width <= 100))
+		if saw := c.Get(inDefault("v1", "ConfigMap", "saw-"+name)); saw.Exists() != (width <= 100) {
+			t.Errorf("a width up to 100, and no other, should leave a ConfigMap; with %d, saw-%s is %q", width, name, saw.Raw)
+		}
 	}
 }
 
@@ -184,7 +186,9 @@ func expectWebhookReplays(t *testing.T, gate, records string) {
 				expectNoneIn(t, newest, gadgetPin)
 			}
 		}
-		expectEqual(t, gjson.Get(newest, "context.0.review").Exists(), fmt.Sprint(outcome != "changed"))
+		if gjson.Get(newest, "context.0.review").Exists() != (outcome != "changed") {
+			t.Errorf("a webhook's recording, and no other, should have a review; the one that is %s has the context %s", outcome, gjson.Get(newest, "context"))
+		}
 		expectAllIn(t, runHookctl(t, "replay", gate, tempFile(t, newest)).OK(t), "same as recorded")
 	}
 }

@@ -54,7 +54,9 @@ func TestWebhookThatCrashesOrHangs(t *testing.T) {
 	}
 	got, response := ask(t, "patient", "talk", `{"pin":`+pin+`}`, "true")
 	equal(t, response.Get("[allowed,message]").Raw, `[false,"no Vase is allowed"]`)
-	equal(t, strings.HasSuffix(got.Stderr, "cannot use ***\n"), true)
+	if want := "cannot use ***\n"; !strings.HasSuffix(got.Stderr, want) {
+		t.Errorf("stderr is %q, want it to end in %q", got.Stderr, want)
+	}
 }
 
 func TestPanicInAnotherGoroutinePrintsNoCredential(t *testing.T) {

@@ -77,9 +77,11 @@ func TestNoLinkIsBroken(t *testing.T) {
 			}
 		}
 	}
-	equal(t, resolves(t, files, "README.md#hookset"), true)
-	equal(t, resolves(t, files, "README.md#no-such-heading"), false)
-	equal(t, resolves(t, files, "readme.md"), false)
+	for target, want := range map[string]bool{"README.md#hookset": true, "README.md#no-such-heading": false, "readme.md": false} {
+		if got := resolves(t, files, target); got != want {
+			t.Errorf("%s resolves: %v, want %v", target, got, want)
+		}
+	}
 }
 
 func TestTheIndexListsEveryPage(t *testing.T) {

@@ -20,7 +20,11 @@ func TestTerminalGetsProgressAndColor(t *testing.T) {
 		screen, _ := io.ReadAll(terminal) // Linux ends a terminal's output with an error
 		must(t, cmd.Wait())
 		must(t, terminal.Close())
-		equal(t, strings.Contains(string(screen), "\r\x1b[Kreading objects\r\x1b[K"), true)
-		equal(t, strings.Contains(string(screen), "\x1b[32m+  providerID: static://\x1b[0m"), wantColor)
+		if !strings.Contains(string(screen), "\r\x1b[Kreading objects\r\x1b[K") {
+			t.Errorf("with %s, the screen shows no progress: %q", env, screen)
+		}
+		if strings.Contains(string(screen), "\x1b[32m+  providerID: static://\x1b[0m") != wantColor {
+			t.Errorf("with %s, want color=%v, got %q", env, wantColor, screen)
+		}
 	}
 }

@@ -57,11 +57,16 @@ func TestDoctorSaysWhatKeepsAPodOffEachNode(t *testing.T) {
 	var all checks
 	all.examinePlacement("it", pod, fleet)
 	tooltest.Equal(t, all[0].text, "no Node can take it: it does not tolerate the taint dedicated:NoSchedule (tainted); its nodeSelector or node affinity does not match (other)")
-	tooltest.Equal(t, all.hasFailed(), "true")
+	if !all.hasFailed() {
+		t.Errorf("want a failure, got %+v", all)
+	}
 
 	all = nil
 	all.examinePlacement("it", pod, append(fleet, node("free", "a")))
-	tooltest.Equal(t, fmt.Sprint(all[0].text, " ", all.hasFailed()), "the Node free can take it false")
+	tooltest.Equal(t, all[0].text, "the Node free can take it")
+	if all.hasFailed() {
+		t.Errorf("want no failure, got %+v", all)
+	}
 }
 
 func TestDoctorPassesOverTaintsThatGoInTime(t *testing.T) {
@@ -69,15 +74,19 @@ func TestDoctorPassesOverTaintsThatGoInTime(t *testing.T) {
 	fleet := []corev1.Node{node("joining", "a", corev1.TaintNodeNotReady, "gate"), node("other", "b", "dedicated")}
 	var all checks
 	a.examineNodes(&all, fleet, []string{"gate"})
-	tooltest.Equal(t, all.hasFailed(), "false")
+	if all.hasFailed() {
+		t.Errorf("want no failure, got %+v", all)
+	}
 	a.examineToleration(&all, "gate", fleet)
 	tooltest.Equal(t, all[1].remedy, "add {key: gate, operator: Exists} to its tolerations")
 }
 
 func TestCertificateIsAProblemBeforeItExpires(t *testing.T) {
-	for left, want := range map[time.Duration]string{expiryNotice - time.Hour: "true", expiryNotice + time.Hour: "false"} {
+	for left, want := range map[time.Duration]bool{expiryNotice - time.Hour: true, expiryNotice + time.Hour: false} {
 		var all checks
 		all.addExpiry("it", time.Now().Add(left), "rotate it")
-		tooltest.Equal(t, all.hasFailed(), want)
+		if all.hasFailed() != want {
+			t.Errorf("with %s left, want failed=%v, got %+v", left, want, all)
+		}
 	}
 }

@@ -65,8 +65,10 @@ func TestServerIsIdleOnlyWhileItSleeps(t *testing.T) {
 	tooltest.Must(t, err)
 	_, err = output.Read(make([]byte, 1))
 	tooltest.Must(t, err)
-	for range 100 {
-		tooltest.Equal(t, server.IsIdle(), "false")
+	for look := range 100 {
+		if server.IsIdle() {
+			t.Errorf("the server counts as idle at look %d, though it is at work", look)
+		}
 	}
 }
 

@@ -40,12 +40,16 @@ func TestResolverWithoutACluster(t *testing.T) {
 func TestGuessTakesTheScopeOfItsObjects(t *testing.T) {
 	var kinds Resolver
 	o := NewObject("example.com/v1", "Widget", "a")
-	tooltest.Equal(t, kinds.IsNamespaced(kinds.Assume("example.com/v1", "Widget")), "true")
-	for _, step := range [][2]string{{"", "false"}, {"team", "true"}, {"", "true"}} {
+	if !kinds.IsNamespaced(kinds.Assume("example.com/v1", "Widget")) {
+		t.Error("a kind without objects is guessed to be cluster-scoped")
+	}
+	for i, step := range [][2]string{{"", "false"}, {"team", "true"}, {"", "true"}} {
 		o.SetNamespace(step[0])
 		kind, err := kinds.Of(o)
 		tooltest.Must(t, err)
-		tooltest.Equal(t, kinds.IsNamespaced(kind), step[1])
+		if got := fmt.Sprint(kinds.IsNamespaced(kind)); got != step[1] {
+			t.Errorf("after object %d, in the namespace %q, got namespaced=%s, want %s", i, step[0], got, step[1])
+		}
 	}
 }
 
@@ -56,8 +60,10 @@ func TestResolverAsksALiveCluster(t *testing.T) {
 	tooltest.Contains(t, resolved(kinds.Resolve("example.com/v1", "Mouse")), "example.com/v1 mice")
 	tooltest.Contains(t, resolved(kinds.ResolveInGroup("example.com", "mice")), "example.com/v2 mice")
 	// A group that does not answer may well have the kind.
-	for apiVersion, isAbsent := range map[string]string{"v1": "true", "example.com/v1": "true", "broken.example.com/v1": "false"} {
+	for apiVersion, isAbsent := range map[string]bool{"v1": true, "example.com/v1": true, "broken.example.com/v1": false} {
 		_, err := kinds.Resolve(apiVersion, "Pod")
-		tooltest.Equal(t, fmt.Sprint(err != nil, errors.Is(err, ErrNotServed)), "true "+isAbsent)
+		if err == nil || errors.Is(err, ErrNotServed) != isAbsent {
+			t.Errorf("%s: want an error with ErrNotServed=%v, got %v", apiVersion, isAbsent, err)
+		}
 	}
 }

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -54,7 +53,9 @@ func TestChangeSetsHoldOnlyWhatDiffers(t *testing.T) {
 	put("c", "1")
 	remove("d")
 	tooltest.Equal(t, describe(first.Then(state.TakeChanges())), "[b:1>4]")
-	tooltest.Equal(t, state.Objects.Named("Node d") == nil, "true")
+	if removed := state.Objects.Named("Node d"); removed != nil {
+		t.Errorf("Node d is still there: %v", removed)
+	}
 }
 
 func TestWithoutLeavesTheOriginalAlone(t *testing.T) {
@@ -101,7 +102,9 @@ func TestLiveStateReadsEachObjectOnceAndNeverWrites(t *testing.T) {
 	for _, name := range []string{"a", "b", "a", "b"} {
 		found, err := state.Lookup(t.Context(), node(name, ""))
 		tooltest.Must(t, err)
-		tooltest.Equal(t, found != nil, fmt.Sprint(name == "a"))
+		if (found != nil) != (name == "a") {
+			t.Errorf("only Node a exists, but the lookup of %s gives %v", name, found)
+		}
 	}
 	state.Put(KeyOf(node("a", "")), node("a", "2"))
 	tooltest.Equal(t, describe(state.TakeChanges()), "[a:1>2]")

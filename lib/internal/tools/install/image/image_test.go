@@ -15,6 +15,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 	"time"
 
@@ -104,7 +105,9 @@ func TestImageDependsOnlyOnTheContentOfItsFiles(t *testing.T) {
 	first := mustBuild(t, "amd64", "", a, b)
 	tooltest.Equal(t, listing(t, first),
 		"map[etc:755 etc/passwd:644 etc/ssl:755 etc/ssl/certs:755 etc/ssl/certs/ca-certificates.crt:644 hooks:755 hooks/a:755 hooks/b:755 hookset-operator:755 tmp:1777]")
-	tooltest.Equal(t, x509.NewCertPool().AppendCertsFromPEM(systemFiles()["/etc/ssl/certs/ca-certificates.crt"].content), "true")
+	if roots := systemFiles()["/etc/ssl/certs/ca-certificates.crt"].content; !x509.NewCertPool().AppendCertsFromPEM(roots) {
+		t.Errorf("ca-certificates.crt has no certificate in its %d bytes: %.200q", len(roots), roots)
+	}
 
 	moved := executable(t, "a", elf.EM_X86_64, elf.PT_LOAD)
 	tooltest.Must(t, errors.Join(os.Chtimes(moved, time.Time{}, time.Unix(1e9, 0)), os.Chmod(moved, 0o550)))
@@ -116,7 +119,9 @@ func TestImageDependsOnlyOnTheContentOfItsFiles(t *testing.T) {
 
 	before, after := layersOf(t, first), layersOf(t, mustBuild(t, "amd64", "", a))
 	tooltest.Equal(t, after[:2], fmt.Sprint(before[:2]))
-	tooltest.Equal(t, after[2].Digest == before[2].Digest, "false")
+	if after[2].Digest == before[2].Digest {
+		t.Errorf("the layer of the hooks is %s with and without b", after[2].Digest)
+	}
 }
 
 func TestWhatCouldNotRunIsRefused(t *testing.T) {
@@ -193,7 +198,9 @@ func TestSavedImageLoadsUnderItsName(t *testing.T) {
 	tooltest.Equal(t, listing(t, loaded), fmt.Sprint(listing(t, image)))
 	content, err := os.ReadFile(path)
 	tooltest.Must(t, err)
-	tooltest.Equal(t, bytes.Contains(content, []byte(`"io.containerd.image.name":"docker.io/library/hooks:latest"`)), "true")
+	if annotation := `"io.containerd.image.name":"docker.io/library/hooks:latest"`; !bytes.Contains(content, []byte(annotation)) {
+		t.Errorf("the archive lacks %s; it has %q", annotation, regexp.MustCompile(`"io.containerd.image.name":"[^"]*"`).FindAll(content, -1))
+	}
 
 	tooltest.Contains(t, fmt.Sprint(Save(t.TempDir(), tag, image, image)), "is not a regular file")
 	tooltest.Contains(t, fmt.Sprint(Save(t.TempDir()+"/missing/image.tar", tag, image, image)), "missing/image.tar: no such file or directory")
