@@ -62,6 +62,7 @@ if command -v micromamba >/dev/null; then
 	fi
 fi
 
-echo "Building the operators (about 4 minutes the first time)" >&2
+echo "Building the operators (about 8 minutes the first time)" >&2
 export HOOKSET_TEST_OPERATORS="$cache/operators"
 go build -o "$HOOKSET_TEST_OPERATORS/" tool ./cmd/hookset-operator
+go -C tests/operators build -o "$HOOKSET_TEST_OPERATORS/oldest/" tool ./judge

@@ -20,7 +20,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: 1.26.10
           cache: false # root has a cache of its own
       - uses: mamba-org/setup-micromamba@v2
         with:

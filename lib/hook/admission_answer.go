@@ -40,7 +40,7 @@ func (b admissionBinding) answer(a *attempt) error {
 	a.review = r
 	a.request = r.Object.snapshot
 	// A hand-written context need not have this snapshot.
-	if started := a.in.context.snapshot(protocol.StartedBinding); started != nil {
+	if started := a.in.context.snapshot(startedBinding); started != nil {
 		a.in.starting = started.present && len(started.rows) == 0
 	}
 	if err := protect(func() error { return r.decide(a) }); err != nil {

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 type admissionConfig struct {
@@ -52,7 +50,7 @@ func (b admissionBinding) config(job Job) admissionConfig {
 	}
 	// The operator takes the snapshots in this order, so the others are never older than the sign of its start.
 	if len(b.Snapshots) > 0 {
-		config.IncludeSnapshotsFrom = []string{protocol.StartedBinding}
+		config.IncludeSnapshotsFrom = []string{startedBinding}
 	}
 	for _, watch := range b.Snapshots {
 		config.IncludeSnapshotsFrom = append(config.IncludeSnapshotsFrom, watch.Name)

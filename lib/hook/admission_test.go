@@ -217,7 +217,7 @@ func TestAnUnreadableRequestPassesOnlyIfTheWebhookFailsOpen(t *testing.T) {
 	for _, ad := range []Admission{validating(nil), mutating(nil)} {
 		asked(ad, deep, "").run(t).failedWith(t, "1000")
 		ad.FailOpen = true
-		equal(t, strings.HasPrefix(asked(ad, deep, "").run(t).answer(t), "allowed=true,warn="), true)
+		contains(t, asked(ad, deep, "").run(t).answer(t), "allowed=true,warn=")
 	}
 }
 

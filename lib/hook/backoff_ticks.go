@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/hookset/hookset/lib/internal/core/backoff"
-	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 // RunAt brings a run at t, or up to one tick later; see [Job.Tick].
@@ -54,7 +53,7 @@ func tickKey() backoff.Key { return backoff.Subject{Type: backoff.Tick}.Key() }
 // isIdleTick compares the snapshots, because the operator folds the waiting runs of a group into the last one,
 // so a tick may stand for an event. Outside the group, each waiting tick would repeat every snapshot.
 func (a *attempt) isIdleTick() bool {
-	if a.job.Tick == 0 || !a.in.context.triggeredOnlyBy(protocol.TickBinding) {
+	if a.job.Tick == 0 || !a.in.context.triggeredOnlyBy(tickBinding) {
 		return false
 	}
 	return a.in.now.Before(a.out.waits.table.Lookup(tickKey(), a.in.context.digest()).Until)

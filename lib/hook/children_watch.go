@@ -76,7 +76,8 @@ func (w Watch) Owned() Watch {
 		w.need(unguarded...)
 		w.Unguarded = slices.Concat(w.Unguarded, unguarded)
 		w.Public = append(slices.Clip(w.Public), Field("metadata", "annotations", outlineAnnotation), originField())
-		w.OptionalFields = slices.Concat(w.OptionalFields, w.Fields[declared:]) // an earlier release has needed fewer
+		w.childFields = slices.Clone(w.Fields[declared:])
+		w.OptionalFields = slices.Concat(w.OptionalFields, w.childFields) // an earlier release has needed fewer
 		if w.installed {
 			j.Writes = append(j.Writes, w.Permit("get", "update"))
 		} else {

@@ -2,9 +2,10 @@ package hook
 
 import (
 	"encoding/json"
-
-	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
+
+// resyncBinding is the schedule that every job with a Run has as a safety net.
+const resyncBinding = "resync"
 
 // bindingConfig is what --config prints. The conformance tests hold it to the operators' validators.
 type bindingConfig struct {
@@ -70,7 +71,7 @@ var disabledConfig = bindingConfig{ConfigVersion: "v1", Settings: &rateLimit{"1s
 
 func newBindingConfig(name string, job Job, settings Settings) bindingConfig {
 	resync := scheduleBinding{
-		Name: protocol.ResyncBinding, Crontab: settings.Get(resyncSetting), Queue: job.Queue, Group: name, AllowFailure: !job.Blocking,
+		Name: resyncBinding, Crontab: settings.Get(resyncSetting), Queue: job.Queue, Group: name, AllowFailure: !job.Blocking,
 	}
 	config := bindingConfig{ConfigVersion: "v1", OnStartup: job.OnStartup}
 	if job.Run != nil {

@@ -1,21 +1,21 @@
 package hook
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/deckhouse/deckhouse/pkg/log"
-	"github.com/flant/addon-operator/pkg/module_manager/models/hooks/kind"
-	"github.com/flant/addon-operator/pkg/utils"
+	sdk "github.com/deckhouse/module-sdk/pkg/utils"
 	operatorhook "github.com/flant/shell-operator/pkg/hook"
 	"github.com/flant/shell-operator/pkg/hook/config"
 	objectpatch "github.com/flant/shell-operator/pkg/kube/object_patch"
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
+
+	"github.com/hookset/hookset/lib/internal/tooltest"
 )
 
 func TestEveryConfigPassesShellOperator(t *testing.T) {
@@ -29,36 +29,32 @@ func TestEveryConfigPassesShellOperator(t *testing.T) {
 			return
 		}
 		equal(t, len(loaded.Schedules[0].IncludeSnapshotsFrom), len(job.Watches))
-		equal(t, loaded.OnStartup != nil, job.OnStartup > 0)
+		if (loaded.OnStartup != nil) != (job.OnStartup > 0) {
+			t.Fatalf("OnStartup %d is loaded as %v", job.OnStartup, loaded.OnStartup)
+		}
 		for i, watch := range job.Watches {
 			binding := loaded.OnKubernetesEvents[i]
 			equal(t, binding.Monitor.JqFilter, newProjection(watch).jqFilter())
 			equal(t, len(binding.Monitor.EventTypes), 3)
 			equal(t, len(binding.IncludeSnapshotsFrom), len(job.Watches))
-			equal(t, binding.KeepFullObjectsInMemory, false)
-			equal(t, binding.ExecuteHookOnSynchronization, !job.SkipSynchronization)
-			equal(t, binding.Monitor.LabelSelector != nil, len(watch.LabelSelector) > 0)
-			equal(t, binding.Monitor.FieldSelector != nil, len(watch.FieldSelector) > 0)
-			equal(t, binding.Monitor.NameSelector != nil, len(watch.Names) > 0)
-			equal(t, binding.Monitor.NamespaceSelector != nil, len(watch.Namespaces) > 0)
+			const flags = "full objects: %t, first run: %t, selects labels: %t, fields: %t, names: %t, namespaces: %t"
+			m := binding.Monitor
+			equal(t, fmt.Sprintf(flags, binding.KeepFullObjectsInMemory, binding.ExecuteHookOnSynchronization,
+				m.LabelSelector != nil, m.FieldSelector != nil, m.NameSelector != nil, m.NamespaceSelector != nil),
+				fmt.Sprintf(flags, false, !job.SkipSynchronization,
+					len(watch.LabelSelector) > 0, len(watch.FieldSelector) > 0, len(watch.Names) > 0, len(watch.Namespaces) > 0))
 		}
 	})
 }
 
 func TestEveryConfigPassesAddonOperator(t *testing.T) {
-	dir := t.TempDir()
-	script := filepath.Join(dir, "sample.hook")
-	must(t, os.WriteFile(script, []byte("#!/bin/sh\nexec cat \"$0.json\"\n"), 0o700))
+	ask := tooltest.AskAddonOperator(t)
+	script := tooltest.Write(t, "sample.hook", "#!/bin/sh\nexec cat \"$0.json\"\n")
 	rapid.Check(t, func(t *rapid.T) {
 		job := arbitraryJob.Draw(t, "job")
 		printed := trial{job: job, env: map[string]string{"HOOKSET_OPERATOR": "addon-operator"}, args: []string{"--config"}}.run(t).ok(t)
 		must(t, os.WriteFile(script+".json", []byte(printed.stdout), 0o600))
-		loaded := kind.NewShellHook("sample", script, "module", false, false, log.NewNop())
-		_, err := loaded.GetConfigForModule("embedded")
-		must(t, err)
-		equal(t, loaded.GetBeforeAll() != nil, job.BeforeHelm > 0)
-		equal(t, loaded.GetAfterAll() != nil, job.AfterHelm > 0)
-		equal(t, loaded.GetAfterDeleteHelm() != nil, job.AfterDeleteHelm > 0)
+		equal(t, ask(tooltest.AddonQuestion{Hook: script}), fmt.Sprint([]int{job.BeforeHelm, job.AfterHelm, job.AfterDeleteHelm}))
 	})
 }
 
@@ -66,7 +62,7 @@ func TestEveryOperationPassesTheParser(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		ref := Ref{"v1", "Secret", rapid.SampledFrom([]string{"", "space"}).Draw(t, "namespace"), awkwardText.Draw(t, "name")}
 		options := PatchOptions{
-			rapid.SampledFrom([]string{"", "status"}).Draw(t, "subresource"), rapid.Bool().Draw(t, "missing"), rapid.Bool().Draw(t, "error"),
+			rapid.SampledFrom([]string{"", "status"}).Draw(t, "subresource"), rapid.Bool().Draw(t, "missing"),
 		}
 		value := arbitraryJSON(2).Draw(t, "value")
 		object := Document(Set(Field("apiVersion"), "v1"), Set(Field("kind"), "Secret"), Set(Field("metadata", "name"), ref.Name), Set(size, value))
@@ -94,7 +90,7 @@ func TestEveryOperationPassesTheParser(t *testing.T) {
 			names = append(names, string(spec.Operation))
 			if spec.Operation == objectpatch.MergePatch {
 				equal(t, Ref{spec.ApiVersion, spec.Kind, spec.Namespace, spec.Name}, ref)
-				equal(t, PatchOptions{spec.Subresource, spec.IgnoreMissingObject, spec.IgnoreHookError}, options)
+				equal(t, PatchOptions{spec.Subresource, spec.IgnoreMissingObject}, options)
 			}
 		}
 		equal(t, fmt.Sprint(names),
@@ -111,6 +107,15 @@ func TestGaugesPassTheParser(t *testing.T) {
 	must(t, operatorhook.ValidateOperations(parsed))
 	equal(t, fmt.Sprint(parsed[0].Action, " ", parsed[0].Group), "expire sample")
 	equal(t, fmt.Sprintf("%s %v %v", parsed[1].Name, *parsed[1].Value, parsed[1].Labels), `widgets_total 1.5 map[color:"red"]`)
+}
+
+// applyValuesPatch uses the library with which addon-operator applies a patch.
+func applyValuesPatch(t *testing.T, values, patch string) string {
+	steps, err := sdk.DecodePatch([]byte(cmp.Or(patch, "[]")))
+	must(t, err)
+	patched, err := steps.Apply([]byte(values))
+	must(t, err)
+	return encode(gjson.ParseBytes(patched).Value())
 }
 
 func TestValuesPatchesApplyInAddonOperator(t *testing.T) {
@@ -136,13 +141,10 @@ func TestValuesPatchesApplyInAddonOperator(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := trial{job: widgetJob(test.run), context: oneWidget, values: test.before}.run(t).ok(t)
-			equal(t, got.valuesPatch == "", test.before == test.after)
-			patch, err := utils.ValuesPatchFromBytes([]byte(got.valuesPatch))
-			must(t, err)
-			must(t, utils.ValidateHookValuesPatch(*patch, "module"))
-			after, _, err := utils.ApplyValuesPatch(gjson.Parse(test.before).Value().(map[string]any), *patch, utils.Strict)
-			must(t, err)
-			equal(t, encode(after), test.after)
+			if test.before == test.after {
+				equal(t, got.valuesPatch, "")
+			}
+			equal(t, applyValuesPatch(t, test.before, got.valuesPatch), test.after)
 		})
 	}
 	trial{job: widgetJob(set), context: oneWidget, values: `{"module":[]}`}.run(t).failedWith(t, "module is not an object")

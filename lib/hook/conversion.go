@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/plural"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/names"
@@ -140,9 +141,9 @@ func (b conversionBinding) configure(config *bindingConfig, _ Job) {
 	config.Conversion = append(config.Conversion, json.RawMessage(encode(own)))
 }
 
-func (b conversionBinding) describe() (all []Reviewed) {
+func (b conversionBinding) describe() (all []contract.Reviewed) {
 	for _, version := range b.versions() {
-		reviewed := Reviewed{Type: protocol.Conversion, Watched: b.watchOf(version).describe()}
+		reviewed := contract.Reviewed{Type: protocol.Conversion, Watched: b.watchOf(version).describe()}
 		reviewed.Binding = b.bindingName()
 		all = append(all, reviewed)
 	}

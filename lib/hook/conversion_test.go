@@ -46,7 +46,9 @@ func TestAChainKeepsUnknownFieldsLargeIntegersAndOtherVersions(t *testing.T) {
 	response, err := conversion.ResponseFromBytes([]byte(got.response))
 	must(t, err)
 	equal(t, len(response.ConvertedObjects), 2)
-	equal(t, sameJSON(string(response.ConvertedObjects[0].Raw), other), true)
+	if kept := string(response.ConvertedObjects[0].Raw); !sameJSON(kept, other) {
+		t.Errorf("an object of the desired version has become %s", kept)
+	}
 	equal(t, string(response.ConvertedObjects[1].Raw),
 		`{"apiVersion":"example.com/v1","spec":{"shape":{"width":9007199254740993},"unknown":[1.50,18446744073709551615]}}`)
 	equal(t, got.metrics, "")

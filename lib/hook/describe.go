@@ -4,7 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"strings"
+
+	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 // version is stamped by the linker in builds that have no module version, such as the image's.
@@ -18,59 +22,29 @@ func Version() string {
 	return cmp.Or(version, "(devel)")
 }
 
-// A Description is the JSON that --describe prints, under the current settings.
-type Description struct {
-	Name      string       `json:"name"`
-	Summary   string       `json:"summary"`
-	Version   string       `json:"version"`
-	Settings  []Setting    `json:"settings"`
-	Watches   []Watched    `json:"watches,omitempty"`
-	Writes    []Permission `json:"writes,omitempty"`
-	Values    [][]string   `json:"values,omitempty"`
-	Tolerates []string     `json:"tolerates,omitempty"`
-	// PublicValues are the only values of the hook that are not credentials.
-	PublicValues [][]string `json:"publicValues,omitempty"`
-	// Tunable names the settings of [Hook.Tunable].
-	Tunable  []string   `json:"tunable,omitempty"`
-	Webhooks []Reviewed `json:"webhooks,omitempty"`
-	// Off is [Job.Off].
-	Off        string      `json:"off,omitempty"`
-	DaemonSets []DaemonSet `json:"daemonSets,omitempty"`
-	Checks     []Check     `json:"checks,omitempty"`
-	// OneReplica is [Job.OneReplica].
-	OneReplica bool `json:"oneReplica,omitempty"`
-}
-
-// Reviewed describes one rule of an [Admission], or one version of a [Conversion].
-// Its Verbs are the rule's operations, and no permission.
-type Reviewed struct {
-	// Type is Validating, Mutating or Conversion.
-	Type string `json:"type"`
-	Watched
-}
-
-// Watched describes one binding and the permission that the operator needs for it.
-type Watched struct {
-	Binding string `json:"binding"`
-	Permission
-	Fields    [][]string        `json:"fields,omitempty"`
-	CRD       string            `json:"crd,omitempty"`
-	CRDLabels map[string]string `json:"crdLabels,omitempty"`
-	// Sensitive are all fields that hold credentials, declared or not, and Public are the exceptions inside them.
-	Sensitive [][]string `json:"sensitive,omitempty"`
-	Public    [][]string `json:"public,omitempty"`
-	// Installed is set by [Watch.Installed].
-	Installed bool `json:"installed,omitempty"`
-}
-
-func describe(h Hook, job Job) Description {
-	d := Description{
-		Name: h.Name, Summary: h.Summary, Version: Version(), Settings: h.settings(), Off: job.Off,
-		Writes: job.Writes, Values: job.Values.keys(), Tolerates: job.Tolerates, PublicValues: job.PublicValues.narrowedKeys(),
-		DaemonSets: job.DaemonSets, Checks: job.Checks, OneReplica: job.OneReplica,
+func describe(h Hook, job Job, settings Settings) contract.Description {
+	d := contract.Description{
+		Name: h.Name, Summary: h.Summary, Version: Version(), Off: job.Off, Blocking: job.Blocking, OneReplica: job.OneReplica,
+		Values: job.Values.keys(), PublicValues: job.PublicValues.narrowedKeys(), Tolerates: job.Tolerates, DaemonSets: job.DaemonSets, Checks: job.Checks,
+	}
+	if job.Run != nil {
+		d.Queue = job.Queue
+		d.Resync = settings.Get(resyncSetting)
+	}
+	if job.Run != nil && !job.Blocking {
+		d.ReportBinding = reportBinding
+	}
+	if job.needsStart {
+		d.StartedBinding = startedBinding
+	}
+	for _, setting := range h.settings() {
+		d.Settings = append(d.Settings, contract.Setting(setting))
 	}
 	for _, setting := range h.Tunable {
 		d.Tunable = append(d.Tunable, setting.Name)
+	}
+	for _, write := range job.Writes {
+		d.Writes = append(d.Writes, contract.Permission(write))
 	}
 	for _, watch := range job.Watches {
 		d.Watches = append(d.Watches, watch.describe("list", "watch"))
@@ -81,12 +55,28 @@ func describe(h Hook, job Job) Description {
 	return d
 }
 
-func (w Watch) describe(verbs ...string) Watched {
+func (w Watch) describe(verbs ...string) contract.Watched {
 	policy := w.policy()
-	return Watched{
-		Binding: w.Name, Permission: w.Permit(verbs...), Fields: w.Fields.keys(), CRD: w.CRD, CRDLabels: w.CRDLabels,
-		Sensitive: append(policy.Encoded, policy.Sensitive...), Public: w.Public.narrowedKeys(), Installed: w.installed,
+	return contract.Watched{
+		Binding: w.Name, Permission: contract.Permission(w.Permit(verbs...)), Fields: w.Fields.keys(), ChildFields: w.childFields.keys(),
+		CRD: w.CRD, CRDLabels: w.CRDLabels, Sensitive: append(policy.Encoded, policy.Sensitive...), Public: w.Public.narrowedKeys(), Installed: w.installed,
 	}
+}
+
+// writeNotes tells a tool what the operator's files do not.
+func (p process) writeNotes(a *attempt) error {
+	path := p.getenv(protocol.NotesPath)
+	if path == "" || a.in.sandbox == "" || a.isIdle || a.in.context == nil {
+		return nil
+	}
+	notes := contract.Notes{RunAt: a.out.runAt, Problems: a.out.problems}
+	notes.HasUpdates = a.reasonToWithhold() == "" && slices.ContainsFunc(a.out.operations, func(op operation) bool { return op.changes != nil })
+	if r := a.in.replay; r != nil && r.IsByHook {
+		for _, snapshot := range a.seenSnapshots() {
+			notes.Lacking = append(notes.Lacking, r.lacking(snapshot)...)
+		}
+	}
+	return writeFile(path, []byte(encode(notes)))
 }
 
 func usage(h Hook) string {

@@ -6,7 +6,6 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/flant/addon-operator/pkg/utils"
 	"github.com/flant/shell-operator/pkg/hook/config"
 	objectpatch "github.com/flant/shell-operator/pkg/kube/object_patch"
 	"github.com/tidwall/gjson"
@@ -34,7 +33,7 @@ func FuzzContext(f *testing.F) {
 		if !got.wholeOrNothing(t) {
 			return
 		}
-		equal(t, json.Valid([]byte(strings.TrimPrefix(context, "\ufeff"))), true)
+		must(t, json.Unmarshal([]byte(strings.TrimPrefix(context, "\ufeff")), new(json.RawMessage)))
 		_, err := objectpatch.ParseOperations([]byte(got.operations))
 		must(t, err)
 		for line := range strings.Lines(got.operations) {
@@ -57,11 +56,7 @@ func FuzzValues(f *testing.F) {
 		if !got.wholeOrNothing(t) || json.Unmarshal([]byte(values), &before) != nil || encode(before) != values {
 			return
 		}
-		patch, err := utils.ValuesPatchFromBytes([]byte(got.valuesPatch))
-		must(t, err)
-		after, _, err := utils.ApplyValuesPatch(before, *patch, utils.Strict)
-		must(t, err)
-		equal(t, lookup(encode(after), []string{"m", parent, key}).Str, key)
+		equal(t, lookup(applyValuesPatch(t, values, got.valuesPatch), []string{"m", parent, key}).Str, key)
 	})
 }
 
@@ -149,7 +144,7 @@ func FuzzReview(f *testing.F) {
 	f.Fuzz(func(t *testing.T, context string) {
 		got := trial{job: Job{Webhooks: []Webhook{ad, widgetVersions}}, context: context}.run(t)
 		if got.wholeOrNothing(t) {
-			equal(t, json.Valid([]byte(got.response)), true)
+			must(t, json.Unmarshal([]byte(got.response), new(json.RawMessage)))
 		}
 	})
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/doctor"
 )
 
 // A Hook is one executable.
@@ -99,11 +99,11 @@ type Job struct {
 
 	// DaemonSets are those whose Pods the hook waits for. hookctl doctor checks that each one exists,
 	// tolerates the taints in Tolerates, and can run on the Nodes that need it.
-	DaemonSets []DaemonSet
+	DaemonSets []doctor.DaemonSet
 
 	// Checks are problems that Run reports. If there are any, hookctl doctor looks for them in a dry run
 	// on the live cluster's objects. After one that fails, it claims no later one as passed.
-	Checks []Check
+	Checks []doctor.Check
 
 	// Run decides from the current state. It should ask for nothing when the state is already right.
 	// Blocking says what follows an error.
@@ -117,34 +117,17 @@ type Job struct {
 	needsStart bool
 }
 
-// A DaemonSet names one, and the Nodes that need its Pod.
-type DaemonSet struct {
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-	// NodeSelector is in kubectl's syntax. Empty means all Nodes.
-	NodeSelector string `json:"nodeSelector,omitempty"`
-}
-
-// A Check fails for each problem that [Tally.Add] logs with its Reason.
-type Check struct {
-	Reason string `json:"reason"`
-	// Passed says what holds if there is no such problem, as in "the templates are valid".
-	Passed string `json:"passed"`
-	// Fix says what to do about one.
-	Fix string `json:"fix"`
-}
-
 // A Permission is a set of API verbs on some objects. [Output.Update], JQPatch and CreateOrUpdate need
 // get and update; the other patches need patch; Delete needs get besides delete.
 // [Output.UpdateSubresource] needs get on the object, and update with Subresource set.
 type Permission struct {
-	APIVersion  string   `json:"apiVersion"`
-	Kind        string   `json:"kind"`
-	Resource    string   `json:"resource,omitempty"` // as in Watch
-	Subresource string   `json:"subresource,omitempty"`
-	Namespaces  []string `json:"namespaces,omitempty"` // none means all
-	Names       []string `json:"names,omitempty"`      // none means all
-	Verbs       []string `json:"verbs"`
+	APIVersion  string
+	Kind        string
+	Resource    string // as in Watch
+	Subresource string
+	Namespaces  []string // none means all
+	Names       []string // none means all
+	Verbs       []string
 }
 
 func (h Hook) validate() error {
@@ -180,12 +163,12 @@ func (j Job) validate() error {
 	if min(j.OnStartup, j.BeforeHelm, j.AfterHelm, j.AfterDeleteHelm) < 0 {
 		return errors.New("a binding's order is negative")
 	}
-	names := []string{protocol.ResyncBinding}
+	names := []string{resyncBinding}
 	if !j.Blocking && j.Run != nil {
 		names = append(names, retryBinding, reportBinding, valuesBinding)
 	}
 	if j.Tick != 0 {
-		names = append(names, protocol.TickBinding)
+		names = append(names, tickBinding)
 	}
 	if err := j.validateTick(); err != nil {
 		return err
@@ -210,10 +193,10 @@ func (j Job) validate() error {
 			return err
 		}
 	}
-	if slices.ContainsFunc(j.Checks, func(c Check) bool { return c.Reason == "" || c.Passed == "" || c.Fix == "" }) {
+	if slices.ContainsFunc(j.Checks, func(c doctor.Check) bool { return c.Reason == "" || c.Passed == "" || c.Fix == "" }) {
 		return errors.New("a check needs Reason, Passed and Fix")
 	}
-	if slices.ContainsFunc(j.DaemonSets, func(d DaemonSet) bool { return d.Namespace == "" || d.Name == "" }) {
+	if slices.ContainsFunc(j.DaemonSets, func(d doctor.DaemonSet) bool { return d.Namespace == "" || d.Name == "" }) {
 		return errors.New("a DaemonSet needs Namespace and Name")
 	}
 	return slices.Concat(j.Values, j.PublicValues).validate()

@@ -8,7 +8,8 @@ import "github.com/hookset/hookset/lib/internal/core/protocol"
 // own, because the operator would merge them with the failing runs of the hook's queue.
 const (
 	retryBinding  = "retry"
-	reportBinding = protocol.ReportBinding
+	tickBinding   = "tick"
+	reportBinding = "report"
 	valuesBinding = "retry-values"
 
 	// Half-way between two default retries.
@@ -27,7 +28,7 @@ func isolationSchedules(name string, job Job, settings Settings) []scheduleBindi
 	schedules := []scheduleBinding{retry}
 	if job.Tick != 0 {
 		tick := retry
-		tick.Name = protocol.TickBinding
+		tick.Name = tickBinding
 		tick.Crontab = tickCrontab(job.Tick)
 		schedules = []scheduleBinding{tick, retry}
 	}

@@ -93,3 +93,16 @@ func TestUpdateRefusesAWatchWithoutUIDs(t *testing.T) {
 	trial{job: job, context: oneWidget}.run(t).failedWith(t, "SkipUID")
 	equal(t, applyJQ(t, newProjection(Watch{SkipUID: true}).jqFilter(), `{"metadata":{"name":"a","uid":"1"}}`), `{"metadata":{"name":"a"}}`)
 }
+
+func TestGuardHoldsForAnIntegerThatTheSnapshotHasRounded(t *testing.T) {
+	watch := Watch{Name: "w", Fields: Fields{Field("spec")}}
+	seen := see(t, watch, "filterResult", `{"metadata":{"name":"a","uid":"1"},"spec":{"n":1234567890123456800,"small":1}}`)
+	seen.snapshot.isRounded = true
+	filter := string(guardedJQ(seen, []Change{Set(Field("status"), "written")}))
+	for live, want := range map[int64]string{1234567890123456789: "written", 1234567890123466789: ""} {
+		object := map[string]any{"metadata": map[string]any{"uid": "1"}, "spec": map[string]any{"n": live, "small": int64(1)}}
+		result, err := jq.NewFilter().ApplyFilter(filter, object)
+		must(t, err)
+		equal(t, gjson.GetBytes(result, "status").Str, want)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
@@ -40,7 +41,7 @@ func (p process) main(args []string) int {
 		command = func() error { return p.print(help(p.hook)) }
 	default:
 		_, _ = fmt.Fprintf(p.stderr, "%s: unknown arguments %q\n%s", p.hook.Name, args, usage(p.hook))
-		return 2
+		return contract.UsageStatus
 	}
 	if err := protect(command); err != nil {
 		_, _ = fmt.Fprintf(p.stderr, "%s: %s\n", p.hook.Name, oneLine(err.Error()))
@@ -94,12 +95,12 @@ func (p process) printConfig() error {
 }
 
 func (p process) printDescription() error {
-	job, _, err := p.setup()
+	job, settings, err := p.setup()
 	if err != nil {
 		return err
 	}
 	p.stdout = p.hidingSecrets(p.stdout)
-	return p.printJSON(describe(p.hook, job))
+	return p.printJSON(describe(p.hook, job, settings))
 }
 
 // printJSON keeps to what YAML allows too, since the operator reads a config as YAML.

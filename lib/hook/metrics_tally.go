@@ -1,6 +1,10 @@
 package hook
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/hookset/hookset/lib/internal/core/contract"
+)
 
 // maxWarnings is how many objects with one problem a run logs.
 const maxWarnings = 10
@@ -31,6 +35,7 @@ func (t *Tally) Add(object Ref, reason, message string) {
 	t.counts[at]++
 	if t.counts[at] <= maxWarnings {
 		t.out.in.Log.Warn(message, "object", object.String(), "reason", reason)
+		t.out.problems = append(t.out.problems, contract.Problem{Object: object.String(), Reason: reason, Message: message})
 	}
 }
 

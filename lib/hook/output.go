@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/numbers"
 )
 
@@ -28,6 +29,8 @@ type Output struct {
 	// runAt is the earliest time that RunAt has got, and differences are those of children. Both are for recordings.
 	runAt       time.Time
 	differences []string
+	// problems are those that a Tally has logged.
+	problems []contract.Problem
 
 	hook     string
 	job      *Job
@@ -43,8 +46,6 @@ type PatchOptions struct {
 	Subresource string
 	// IgnoreMissingObject makes a missing object no error.
 	IgnoreMissingObject bool
-	// IgnoreHookError is passed on, but a failed run of this package leaves no operations to apply.
-	IgnoreHookError bool
 }
 
 // A PatchStep is one step of an RFC 6902 patch. Path and From are JSON pointers.
@@ -197,7 +198,6 @@ func encodeOperations(operations []operation) []byte {
 		}
 		text("subresource", op.options.Subresource)
 		flag("ignoreMissingObject", op.options.IgnoreMissingObject)
-		flag("ignoreHookError", op.options.IgnoreHookError)
 		if op.changes != nil {
 			dst = op.appendGuardedJQ(appendKey(dst, "jqFilter"))
 		} else if op.body != "" {

@@ -34,21 +34,6 @@ func (p process) readReplay() (r *replay, _ error) {
 // that the library now adds to writes, since the recorded run has had none.
 func (r *replay) isOfEarlierRelease() bool { return r != nil && r.FormatVersion < 4 }
 
-// writeNotes tells a tool what the operator's files do not.
-func (p process) writeNotes(a *attempt) error {
-	path := p.getenv(protocol.NotesPath)
-	if path == "" || a.in.sandbox == "" || a.isIdle || a.in.context == nil {
-		return nil
-	}
-	notes := recording.Notes{RunAt: a.out.runAt}
-	if r := a.in.replay; r != nil && r.IsByHook {
-		for _, snapshot := range a.seenSnapshots() {
-			notes.Lacking = append(notes.Lacking, r.lacking(snapshot)...)
-		}
-	}
-	return writeFile(path, []byte(encode(notes)))
-}
-
 // seenSnapshots has a request's object too.
 func (a *attempt) seenSnapshots() []*snapshot {
 	snapshots := slices.DeleteFunc(slices.Clone(a.in.context.snapshots), func(n *snapshot) bool { return len(n.rows) == 0 })

@@ -150,16 +150,14 @@ func TestDescriptionCarriesThePolicy(t *testing.T) {
 	custom := widgets
 	custom.Sensitive = Fields{Field("spec")}
 	custom.Public = Fields{parts}
-	seeds := Watch{Name: "seeds", APIVersion: "kubermatic.k8c.io/v1", Kind: "Seed"}
 	nodes := Watch{Name: "nodes", APIVersion: "v1", Kind: "Node"}
-	job := Job{Watches: []Watch{custom, secrets, seeds, nodes}, PublicValues: Fields{Field("m", "size")}, Run: resizeAll.Run}
+	job := Job{Watches: []Watch{custom, secrets, nodes}, PublicValues: Fields{Field("m", "size")}, Run: resizeAll.Run}
 	description := gjson.Parse(trial{job: job, args: []string{"--describe"}}.run(t).ok(t).stdout)
 	for path, want := range map[string]string{
 		"watches.0.sensitive": `[["spec"],["metadata","annotations"]]`,
 		"watches.0.public":    `[["spec","parts","name"]]`,
 		"watches.1.sensitive": `[["data"],["stringData"],["metadata","annotations"]]`,
-		"watches.2.sensitive": `[["spec"],["metadata","annotations"]]`,
-		"watches.3.sensitive": ``,
+		"watches.2.sensitive": ``,
 		"publicValues":        `[["m","size"]]`,
 	} {
 		equal(t, description.Get(path+"|@ugly").Raw, want)

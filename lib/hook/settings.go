@@ -15,13 +15,13 @@ import (
 // A Setting is an environment variable. --help, --describe and the manual's table come from it.
 // Its value is printed and recorded, unless it is Secret.
 type Setting struct {
-	Name    string `json:"name"`
-	Default string `json:"default"`
-	Help    string `json:"help"`
+	Name    string
+	Default string
+	Help    string
 	// Secret marks a credential, which can have no Default. Its value is hidden in Input.Log, errors, recordings
 	// and all that hookctl prints, and an installation takes it from a Secret. Setup may then see a placeholder
 	// that starts with [Redacted], as it does in a replay. So Setup must accept that, and only Run can use the value.
-	Secret bool `json:"secret,omitempty"`
+	Secret bool
 }
 
 // Settings holds the values of a hook's declared settings.

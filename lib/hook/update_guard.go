@@ -5,6 +5,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/hookset/hookset/lib/internal/core/numbers"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/core/selectable"
 )
@@ -47,6 +48,16 @@ func (op *operation) appendBranches(dst []byte) []byte {
 
 // appendGuard writes the condition that an object is still as it was seen, escaped for a JSON string.
 func (o Object) appendGuard(dst []byte) []byte {
+	for slot := range o.snapshot.fields {
+		// Since shell-operator v1.16.5, jq sees the exact integer, of which the snapshot has a rounded one.
+		if o.snapshot.isRounded && numbers.AnyLarge(o.raw(slot)) {
+			return append(o.appendComparisons(append(dst, "(((..|numbers)|=.+0.0)|"...)), ')')
+		}
+	}
+	return o.appendComparisons(dst)
+}
+
+func (o Object) appendComparisons(dst []byte) []byte {
 	n := o.snapshot
 	if n.guardTexts == nil {
 		n.prepareGuard()

@@ -43,7 +43,7 @@ type Watch struct {
 	Unguarded Fields
 
 	// Sensitive fields hold credentials. Recordings and hookctl hide them, and the object's annotations.
-	// A Secret's data and a Kubermatic object's spec count without being listed.
+	// A Secret's data counts without being listed.
 	// Public fields inside any of those are kept.
 	Sensitive, Public Fields
 

@@ -20,6 +20,8 @@ type features struct {
 	// narrow is set for a child's Watch, and owner is then a binding's name, or "" for the hook itself.
 	narrow           func(w *Watch, filter string) string
 	owner, ownerKind string
+	// childFields are those that Owned has added.
+	childFields Fields
 	// installed is set if an installation brings the objects.
 	installed bool
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/recording"
 )
 
@@ -26,7 +26,7 @@ type Webhook interface {
 type webhookBinding interface {
 	bindingName() string
 	configure(*bindingConfig, Job)
-	describe() []Reviewed
+	describe() []contract.Reviewed
 	// isCalledBy looks at a context that has not been validated. As a method, it stays out of hooks without webhooks.
 	isCalledBy(contextText string) bool
 	// serve is the rest of a run whose context file has been read.
@@ -93,11 +93,13 @@ func (j *Job) addBinding(binding webhookBinding) error {
 	return nil
 }
 
+const startedBinding = "operator-started"
+
 // watchStart adds the binding by which a webhook knows that the snapshots are filled. The operator lists
 // a hook's bindings in order, and every cluster has this Namespace. So the binding must be the last one.
 func (j *Job) watchStart() {
 	if j.needsStart {
-		watch := Watch{Name: protocol.StartedBinding, APIVersion: "v1", Kind: "Namespace", Names: []string{"kube-system"}, SkipUID: true}
+		watch := Watch{Name: startedBinding, APIVersion: "v1", Kind: "Namespace", Names: []string{"kube-system"}, SkipUID: true}
 		watch.passive = true
 		j.Watches = append(j.Watches, watch)
 	}

@@ -46,7 +46,7 @@ func (c *cli) doctorCommand() *cobra.Command {
 			return err
 		}
 		return c.withConfigured(cmd.Context(), f, func(hooks []*program.Hook) error {
-			if err := doctor.Load(cmd.Context(), f.all.Local(launch), hooks, f.allowed(hooks), c.catalog.CRDs, c.out.Note); err != nil {
+			if err := doctor.Load(cmd.Context(), f.all.Local(launch), hooks, f.allowed, c.catalog.CRDs, c.out.Note); err != nil {
 				return err
 			}
 			checks, problems, err := doctor.Report(cmd.Context())

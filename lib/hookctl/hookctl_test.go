@@ -74,13 +74,15 @@ func TestCommands(t *testing.T) {
 		{"run labeller --state - --set LABEL_VALEU=a", oneNode, result{1, "", "did you mean LABEL_VALUE?"}},
 		{"run labeller --state - --allow get:pods", "", result{2, "", "--allow needs --real"}},
 		{"run labeller --real --values values.yaml", "", result{2, "", "leave one of them out"}},
-		{"run labeller --state - --print-seed a", "", result{1, "", "--print-remote needs -o json or -o yaml"}},
-		{"run labeller --state empty --seed a=node.yaml --print-remote a -o yaml", "", result{0, "name: a", ""}},
+		{"run labeller --state - --print-remote a", "", result{1, "", "--print-remote needs -o json or -o yaml"}},
+		{"run labeller --state empty --remote a=node.yaml --print-remote a -o yaml", "", result{0, "name: a", ""}},
 		{"run labeller --state empty --print-remote a -o yaml", "", result{1, "", `no hook wrote to a remote "a"`}},
 		{"run labeller --state broken", "", result{1, "", "broken, document 1"}},
 		{"run helm --state empty --values values.yaml", "", result{0, "+  a: 1", "1 change."}},
-		{"run printer --state - -v", secret, result{0, "", `"a": "***"`}},
+		{"run printer --state - -v", secret, result{0, "", `"a":"***"`}},
 		{"run copier --state empty", "", result{0, "+  a: '***'", "Credentials are masked"}},
+		{"run labeller --state -", "{apiVersion: v1, kind: Node, metadata: {name: bad}}", result{1, "", "labeller: a bad Node"}},
+		{"run labeller --state -", `{apiVersion: v1, kind: Node, metadata: {name: always, labels: {seen: "yes"}}}`, result{0, "", "its Updates change nothing"}},
 		{"run failer --state -", secret, result{1, "", "failer: exit status 1: ***"}},
 
 		{"plan labeller --kubeconfig empty", "", result{1, "", "no cluster is configured"}},
@@ -142,6 +144,7 @@ func TestCommands(t *testing.T) {
 	}
 }
 
+// The first call finds out whether --describe is safe.
 func TestHookIsAskedAboutItselfOnce(t *testing.T) {
 	putHooksOnPath(t)
 	for line, want := range map[string]string{
@@ -156,6 +159,6 @@ func TestHookIsAskedAboutItselfOnce(t *testing.T) {
 		tooltest.Equal(t, call(t, "", line).status, "0")
 		calls, err := os.ReadFile(os.Getenv("CALLS"))
 		tooltest.Must(t, err)
-		tooltest.Equal(t, strings.Join(strings.Fields(strings.ReplaceAll(string(calls), "[]", "")), " "), want) // a run has no argument
+		tooltest.Equal(t, strings.Join(strings.Fields(strings.ReplaceAll(string(calls), "[]", "")), " "), "[--config --describe] "+want) // a run has no argument
 	}
 }

@@ -36,7 +36,7 @@ func (c *cli) imageCommand() *cobra.Command {
 			"It has no shell, so scripts need --base. A folder goes into /hooks whole, apart from hidden files.\n" + fileHelp + hookHelp,
 		Example: `  hookctl image
   hookctl image ./hooks/website --tag website:1 --out website.tar && kind load image-archive website.tar
-  hookctl image ./hooks --base ghcr.io/flant/shell-operator:v1.12.4 --platform linux/amd64,linux/arm64 --tag example.com/copier:1 --push`,
+  hookctl image ./hooks --base ghcr.io/flant/shell-operator:v1.20.2 --platform linux/amd64,linux/arm64 --tag example.com/copier:1 --push`,
 	}
 	f := imageFlags{configFlags: addConfigFlags(cmd, &program.Launch{})}
 	cmd.Flags().StringVarP(&f.given.Image, "tag", "t", "", "the image's `NAME`")

@@ -41,7 +41,7 @@ func (c *cli) moduleCommand() *cobra.Command {
 			return err
 		}
 		if !cmd.Flags().Changed("name") {
-			module.Name = module.DefaultName(out, c.catalog.Module, c.catalog.Hooks)
+			module.Name = module.DefaultName(c.catalog.Module, c.catalog.Hooks)
 		}
 		forImage := program.Finder{BuildFlags: []string{"-ldflags=-s -w"}, BuildEnv: []string{"GOOS=linux", "GOARCH=" + arch}}
 		return c.withHooks(cmd.Context(), forImage, args, func(hooks []*program.Hook) error {

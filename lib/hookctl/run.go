@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/hookset/hookset/lib/internal/tools/install"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
@@ -33,9 +32,8 @@ func (c *cli) addSessionFlags(cmd *cobra.Command) *simulateFlags {
 	f := &simulateFlags{view: report.View{Printer: c.out}}
 	c.addLaunchFlags(cmd, &f.launch)
 	flags := cmd.Flags()
-	flags.Var(&f.remotes, "remote", "NAME=FILE with the objects of another cluster, which is otherwise empty (repeatable; also --seed)")
+	flags.Var(&f.remotes, "remote", "NAME=FILE with the objects of another cluster, which is otherwise empty (repeatable)")
 	flags.BoolVar(&f.view.ShowSecrets, "show-secrets", false, "do not mask credentials")
-	flags.SetNormalizeFunc(acceptReleasedNames)
 	return f
 }
 
@@ -47,7 +45,7 @@ func (c *cli) addSimulateFlags(cmd *cobra.Command) *simulateFlags {
 	flags.StringVar(&f.user.Name, "then-as", "", "the `USER` that webhooks see behind the changes of --then (default: admin)")
 	flags.StringArrayVar(&f.user.Groups, "then-as-group", nil, "a `GROUP` of that user (repeatable)")
 	flags.StringVar(&f.files.Values, "values", "", "a module's values `FILE`; means addon-operator's rules and Helm bindings")
-	flags.StringVar(&f.view.Remote, "print-remote", "", "with -o json or yaml, print the objects of the cluster `NAME` instead (also --print-seed)")
+	flags.StringVar(&f.view.Remote, "print-remote", "", "with -o json or yaml, print the objects of the cluster `NAME` instead")
 	flags.BoolVarP(&f.view.Verbose, "verbose", "v", false, "print all of the hooks' logs, not only warnings")
 	return f
 }
@@ -59,16 +57,6 @@ func (f *simulateFlags) addStateFlag(cmd *cobra.Command) {
 // addOnlineFlag is not for plan, whose objects are live ones.
 func (f *simulateFlags) addOnlineFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.launch.Online, "online", false, "let hooks that ask in.Offline() call outside systems, such as a mock")
-}
-
-func acceptReleasedNames(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-	switch name {
-	case "seed":
-		return "remote"
-	case "print-seed":
-		return "print-remote"
-	}
-	return pflag.NormalizedName(name)
 }
 
 func (c *cli) runCommand() *cobra.Command {

@@ -19,7 +19,7 @@ func TestEventsFollowSelectorsAndFilters(t *testing.T) {
 	watcher := tooltest.Script(t, "watcher", `kubernetes: [{name: maps, kind: configmaps, jqFilter: "{of: (.metadata.name + .data.v)}",
   namespace: {labelSelector: {matchLabels: {watched: "1"}}}, labelSelector: {matchLabels: {a: "1"}},
   fieldSelector: {matchExpressions: [{field: metadata.name, operator: NotEquals, value: skipped}]}}]`,
-		`echo $(sed -nE 's/.*"(of|watchEvent)": "(.*)".*/\2/p' $BINDING_CONTEXT_PATH)`)
+		`echo $(grep -oE '"(of|watchEvent)":"[^"]*' $BINDING_CONTEXT_PATH | cut -d '"' -f 4)`)
 	configMap := func(namespace, name string) string {
 		return `{apiVersion: v1, kind: ConfigMap, metadata: {namespace: ` + namespace + `, name: ` + name + `, labels: {a: "1"}}}`
 	}
@@ -86,7 +86,7 @@ func TestDroppedWritesAreReported(t *testing.T) {
 		request + `subresource: approval, ` + approve: "[CertificateSigningRequest a]",
 		`{operation: CreateOrUpdate, object: {apiVersion: v1, kind: Node, metadata: {name: a}}}`:                               "[]",
 		`{operation: MergePatch, apiVersion: example.com/v1, kind: Mouse, name: a, mergePatch: {status: {a: 1}}}`:              "warn: if its CRD has a status subresource",
-		`{"operation":"JQPatch","kind":"Node","name":"a","jqFilter":"if (try .metadata.uid catch null)==1 then 1 else . end"}`: "warn: its Updates change nothing",
+		`{"operation":"JQPatch","kind":"Node","name":"a","jqFilter":"if (try .metadata.uid catch null)==1 then 1 else . end"}`: "[]",
 	} {
 		result, err := Scenario{Objects: objects, Hooks: []string{writer(t, operation)}}.Try(t)
 		got := cmp.Or(result.Log(), fmt.Sprint(result.Changed()))
@@ -128,7 +128,6 @@ func TestFailuresThatWouldBlockAQueue(t *testing.T) {
 		"exit status 1: why": tooltest.Script(t, "hook", "onStartup: 1", "echo why >&2; exit 1"),
 		`"gone" not found`:   writer(t, `{operation: MergePatch, kind: Node, name: gone, mergePatch: {a: 1}}`),
 		"jqFilter fails on":  tooltest.Script(t, "hook", `kubernetes: [{kind: Node, jqFilter: ".kind + 1"}]`, ""),
-		"exit status 2":      tooltest.Script(t, "isolated", `schedule: [{name: resync, group: g, crontab: "* * * * *", allowFailure: true}]`, "exit 2"),
 		"CRLF":               tooltest.Write(t, "hook", "#!/bin/sh\r\n"),
 	} {
 		_, err := Scenario{Hooks: []string{hook}, Objects: `{apiVersion: v1, kind: Node, metadata: {name: a}}`}.Try(t)
@@ -136,8 +135,12 @@ func TestFailuresThatWouldBlockAQueue(t *testing.T) {
 			t.Errorf("want %q, got %v", cause, err)
 		}
 	}
-	allowed := Scenario{Hooks: []string{tooltest.Script(t, "hook", `kubernetes: [{kind: Node, allowFailure: true}]`, "exit 1")}}.Run(t)
-	tooltest.Equal(t, allowed.Log(), "warn: failed, which its binding allows: exit status 1\n")
+	// A script is judged by its bindings, whatever their names.
+	for _, name := range []string{"resync", "refresh"} {
+		bindings := `kubernetes: [{kind: Node, group: g, allowFailure: true}], schedule: [{name: ` + name + `, group: g, crontab: "* * * * *", allowFailure: true}]`
+		allowed := Scenario{Hooks: []string{tooltest.Script(t, "hook", bindings, "exit 1")}}.Run(t)
+		tooltest.Contains(t, allowed.Log(), "warn: failed, which its binding allows: exit status 1\n")
+	}
 }
 
 func TestReplayFailsUntilUpdated(t *testing.T) {

@@ -54,9 +54,6 @@ func (r Result) Operations() (operations []Operation) {
 // Remote returns another cluster, which is empty if nothing has written to it.
 func (r Result) Remote(name string) Cluster { return Cluster{new(r.outcome.Remotes[name])} }
 
-// Seed is another name for Remote.
-func (r Result) Seed(name string) Cluster { return r.Remote(name) }
-
 // Values returns addon-operator's values.
 func (r Result) Values() gjson.Result { return parse(r.outcome.Values) }
 

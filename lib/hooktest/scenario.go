@@ -33,8 +33,6 @@ type Scenario struct {
 	Objects string
 	// Values names a values file, and means addon-operator's rules.
 	Values string
-	// Seeds is another name for Remotes.
-	Seeds map[string]string
 	// Settings are NAME=VALUE. A misspelt name is an error.
 	Settings []string
 	// Timeout stops one run of a hook, or of a jq filter. Zero means 30 seconds.
@@ -105,10 +103,8 @@ func (s Scenario) load(ctx context.Context, hooks []*program.Hook) (simulate.Sim
 	launch := program.Launch{Settings: s.Settings, Hermetic: true, Timeout: s.Timeout, Online: s.Online}
 	sim := simulate.Simulation{Launch: launch.At(s.Now), Hooks: hooks, KeepOperations: true}
 	files := simulate.Files{State: append(slices.Clip(s.State), kube.Stdin), Values: s.Values, Remotes: map[string][]string{}}
-	for _, remotes := range []map[string]string{s.Remotes, s.Seeds} {
-		for name, path := range remotes {
-			files.Remotes[name] = append(files.Remotes[name], path)
-		}
+	for name, path := range s.Remotes {
+		files.Remotes[name] = []string{path}
 	}
 	if _, err := sim.Load(ctx, files, strings.NewReader(s.Objects), nil); err != nil {
 		return sim, err

@@ -39,14 +39,10 @@ func TestTryKeepsWhatRemotesGotBeforeAFailure(t *testing.T) {
 	const list = `{"apiVersion":"v1","kind":"List","items":[{"apiVersion":"v1","kind":"Node","metadata":{"name":"new"}}]}`
 	hook := tooltest.Script(t, "hook", "onStartup: 1", `cd "$HOOKSET_SANDBOX"; echo '{' >a-broken.json; echo '`+list+`' | tee given.json >begun.json; exit 3`)
 	remotes := map[string]string{"given": tooltest.Write(t, "given.yaml", `{apiVersion: v1, kind: Node, metadata: {name: old}}`)}
-	for _, scenario := range []Scenario{{Remotes: remotes}, {Seeds: remotes}} {
-		scenario.Hooks = []string{hook}
-		result, err := scenario.Try(t)
-		tooltest.Equal(t, err, "hook: exit status 3")
-		tooltest.Equal(t, result.Remote("given").Changed(), "[Node new Node old]")
-		tooltest.Equal(t, result.Remote("begun").Changed(), "[Node new]")
-		tooltest.Equal(t, result.Seed("begun").Changed(), "[Node new]")
-	}
+	result, err := Scenario{Hooks: []string{hook}, Remotes: remotes}.Try(t)
+	tooltest.Equal(t, err, "hook: exit status 3")
+	tooltest.Equal(t, result.Remote("given").Changed(), "[Node new Node old]")
+	tooltest.Equal(t, result.Remote("begun").Changed(), "[Node new]")
 }
 
 // With the operator's wait of a second after each Delete, this test would outlast go test's timeout.

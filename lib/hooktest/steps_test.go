@@ -43,7 +43,7 @@ func TestAFailedStepIsNamed(t *testing.T) {
 
 func TestTheClockFiresTheSchedulesThatAreDue(t *testing.T) {
 	hook := tooltest.Script(t, "clock", `schedule: [{name: hourly, crontab: "0 * * * *"}, {name: nightly, crontab: "0 3 * * *"}]`,
-		`echo $HOOKSET_NOW $(sed -nE 's/.*"binding": "(.*)".*/\1/p' $BINDING_CONTEXT_PATH)`)
+		`echo $HOOKSET_NOW $(grep -oE '"binding":"[^"]*' $BINDING_CONTEXT_PATH | cut -d '"' -f 4)`)
 	result := Scenario{
 		Hooks: []string{hook},
 		Now:   time.Date(2026, 1, 2, 0, 30, 0, 0, time.UTC).In(time.FixedZone("", 5*60*60)),
@@ -58,7 +58,7 @@ func TestTheClockFiresTheSchedulesThatAreDue(t *testing.T) {
 func TestObjectsGetTheirTimesFromTheClock(t *testing.T) {
 	const held = "{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: default, finalizers: [example.com/hold]}}"
 	times := tooltest.Script(t, "times", `kubernetes: [{kind: ConfigMap, jqFilter: "{t: (.metadata | [.name, .creationTimestamp, .deletionTimestamp] | join(\" \"))}", `+
-		`keepFullObjectsInMemory: false}]`, `sed -nE 's/.*"t": "(.*)".*/\1/p' $BINDING_CONTEXT_PATH`)
+		`keepFullObjectsInMemory: false}]`, `grep -oE '"t":"[^"]*' $BINDING_CONTEXT_PATH | cut -d '"' -f 4`)
 	result := Scenario{
 		Hooks:   []string{times, writer(t, "{operation: CreateIfNotExists, object: "+fmt.Sprintf(held, "written")+"}")},
 		Objects: fmt.Sprintf(held, "given"),

@@ -16,9 +16,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 // podContext has a Pod of two containers with 20 variables each, through the operator's own serializer.
@@ -81,7 +81,7 @@ func upstreamValidator(b *testing.B) string {
 func BenchmarkAdmissionLatency(b *testing.B) {
 	cluster := testcluster.Start(b)
 	hooks := []string{programs.Build(b, "tests/bench/peers/crontabs"), upstreamValidator(b)}
-	manifests := programs.Exec(b, []string{"HOME=" + os.Getenv("HOME")}, programs.Build(b, "cmd/hookctl"), append([]string{"manifests", "--kubeconfig=" + cluster.AdminKubeconfig, "--image=i", "--namespace=" + operator.Name}, hooks...)...)
+	manifests := programs.Exec(b, []string{"HOME=" + os.Getenv("HOME")}, programs.Build(b, "cmd/hookctl"), append([]string{"manifests", "--kubeconfig=" + cluster.AdminKubeconfig, "--image=i", "--namespace=" + testoperator.Name}, hooks...)...)
 	cluster.Kubectl(manifests.OK(b), "apply", "--filename=-").OK(b)
 	crontab := hook.Ref{APIVersion: "stable.example.com/v1", Kind: "CronTab"}
 	cluster.DefineKind(crontab, testcluster.AnySchema)
@@ -89,9 +89,9 @@ func BenchmarkAdmissionLatency(b *testing.B) {
 	for _, name := range namespaces {
 		cluster.Create(testcluster.Namespace(name), "metadata: {labels: {name: "+name+"}}")
 	}
-	op := operator.Pod(b, cluster, operator.Deployment)
+	op := testoperator.Pod(b, cluster, testoperator.Deployment)
 	op.AddUntapped(hooks...)
-	op.StartWebhooks(cluster, operator.Deployment)
+	op.StartWebhooks(cluster, testoperator.Deployment)
 
 	create := func(namespace, name, image string) (milliseconds float64, _ error) {
 		ref := hook.Ref{APIVersion: crontab.APIVersion, Kind: crontab.Kind, Namespace: namespace, Name: name}

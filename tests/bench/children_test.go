@@ -13,7 +13,7 @@ import (
 
 // BenchmarkChildren runs the operator template on Websites that need no change.
 func BenchmarkChildren(b *testing.B) {
-	hook := programs.Build(b, "lib/internal/tools/scaffold/operator")
+	hook := programs.Build(b, "lib/internal/tools/scaffold/website")
 	state := programs.WriteFile(b, b.TempDir()+"/state.yaml",
 		`{apiVersion: my-hook.example.com/v1, kind: Website, metadata: {name: site-N, uid: uid-N}, spec: {image: nginx, replicas: 2}}`)
 	settled := gjson.Parse(programs.Exec(b, nil, programs.Build(b, "cmd/hookctl"), "run", hook, "--state="+state, "-ojson").OK(b))

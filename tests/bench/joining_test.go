@@ -13,9 +13,9 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/tests/internal/fleet"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 const (
@@ -125,7 +125,7 @@ func BenchmarkJoiningOperator(b *testing.B) {
 	const rounds = 3
 	for turn := range 2 * rounds {
 		which := turn % 2
-		s := scale{b, c, operator.Shell(b, c, sets[which], slices.Concat(settings[which], strings.Fields(*tuning), []string{"HOOKSET_RESYNC=@every 24h"})...)}
+		s := scale{b, c, testoperator.Shell(b, c, sets[which], slices.Concat(settings[which], strings.Fields(*tuning), []string{"HOOKSET_RESYNC=@every 24h"})...)}
 		began := time.Now()
 		s.op.Start()
 		for _, name := range sets[which] {

@@ -17,9 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hookset/hookset/tests/internal/fleet"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 var (
@@ -38,7 +38,7 @@ type outcome struct{ seconds, cpuSeconds, requests, oneNodeMilliseconds, megabyt
 // BenchmarkScale runs, in turns and each on a new cluster, a controller and the two operators with both Node
 // hooks. Every Node needs both changes.
 func BenchmarkScale(b *testing.B) {
-	contenders := []string{controller, operator.Stock, operator.Hookset}
+	contenders := []string{controller, testoperator.Stock, testoperator.Hookset}
 	outcomes := map[string][]outcome{}
 	for round := range *rounds {
 		for _, name := range contenders {
@@ -68,17 +68,20 @@ func BenchmarkScale(b *testing.B) {
 }
 
 func newScale(b *testing.B, contender string) scale {
+	if contender != controller {
+		testoperator.Use(b, contender)
+	}
 	c := testcluster.Start(b)
 	// With no schedule in reach, a run can be put down to a change.
-	_, kubeconfig := operator.Install(b, c, fleet.Hooks, "HOOKSET_RESYNC=@every 24h")
+	_, kubeconfig := testoperator.Install(b, c, fleet.Hooks, "HOOKSET_RESYNC=@every 24h")
 	if contender == controller {
 		path, binary := programs.WriteFile(b, filepath.Join(b.TempDir(), "kubeconfig"), kubeconfig), programs.Build(b, "tests/bench/peers/controller")
-		return scale{b, c, operator.Command(b, func(string) *exec.Cmd { return exec.Command(binary, path) })}
+		return scale{b, c, testoperator.Command(b, func(string) *exec.Cmd { return exec.Command(binary, path) })}
 	}
 	inMemory, err := os.MkdirTemp("/dev/shm", "operator") // as the pod's /tmp is
 	must(b, err)
 	b.Cleanup(func() { must(b, os.RemoveAll(inMemory)) })
-	op := operator.Pod(b, c, operator.Deployment).WithElection().With("SHELL_OPERATOR_TMP_DIR=" + inMemory).With(strings.Fields(*tuning)...)
+	op := testoperator.Pod(b, c, testoperator.Deployment).WithElection().With("SHELL_OPERATOR_TMP_DIR=" + inMemory).With(strings.Fields(*tuning)...)
 	for _, name := range fleet.Hooks {
 		op.AddUntapped(programs.Hook(b, name))
 	}
@@ -120,7 +123,7 @@ func (s scale) countRuns() int {
 // BenchmarkIdle is what the retry schedule costs in a converged cluster.
 func BenchmarkIdle(b *testing.B) {
 	c := testcluster.Start(b)
-	s := scale{b, c, operator.Shell(b, c, fleet.Hooks, operator.DefaultRetry)}
+	s := scale{b, c, testoperator.Shell(b, c, fleet.Hooks, testoperator.DefaultRetry)}
 	s.converge()
 	const span = 2 * time.Minute
 	before, requests := s.op.CPUTime(), len(c.Requests())
@@ -132,7 +135,7 @@ func BenchmarkIdle(b *testing.B) {
 type scale struct {
 	b       *testing.B
 	cluster *testcluster.Cluster
-	op      *operator.Operator
+	op      *testoperator.Operator
 }
 
 // converge returns the time from the start to the last write, as the audit log has it.
@@ -157,14 +160,14 @@ func (s scale) converge() time.Duration {
 }
 
 func (s scale) start() {
-	if *profile == "" || operator.Under(s.b) != operator.Hookset {
+	if *profile == "" || testoperator.Under(s.b) != testoperator.Hookset {
 		s.op.Start()
 		return
 	}
-	port := operator.ReservePort(s.b)
+	port := testoperator.ReservePort(s.b)
 	s.op.With("HOOKSET_PPROF_PORT=" + port).Start()
-	s.op.AwaitLog(operator.Hookset)
-	programs.WriteFile(s.b, *profile, operator.Fetch("127.0.0.1:"+port, fmt.Sprint("/debug/pprof/profile?seconds=", *fleetSize/100)))
+	s.op.AwaitLog(testoperator.Hookset)
+	programs.WriteFile(s.b, *profile, testoperator.Fetch("127.0.0.1:"+port, fmt.Sprint("/debug/pprof/profile?seconds=", *fleetSize/100)))
 }
 
 // awaitQuiet follows only the audit log's size, since anything more would load the machine under test.

@@ -6,16 +6,16 @@ import (
 	"time"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 // BenchmarkTicks is what a tick of one second costs under the stock operator, while no lease of the guide's operator is due.
 func BenchmarkTicks(b *testing.B) {
 	c, expire := testcluster.Start(b), programs.Build(b, "docs/example/expire")
-	c.Apply(operator.Hookctl(b, "manifests", nil, expire, "--image=i", "--namespace="+operator.Name).OK(b))
-	op := operator.Pod(b, c, operator.Deployment)
+	c.Apply(testoperator.Hookctl(b, "manifests", nil, expire, "--image=i", "--namespace="+testoperator.Name).OK(b))
+	op := testoperator.Pod(b, c, testoperator.Deployment)
 	op.AddUntapped(expire)
 	op.Start()
 	created := 0

@@ -8,22 +8,22 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 // startPrometheus scrapes an operator, with the manual's rules. The function that it returns names the alerts whose
 // condition holds, which fire once it has held for long enough.
-func startPrometheus(t *testing.T, op *operator.Operator) func() []string {
+func startPrometheus(t *testing.T, op *testoperator.Operator) func() []string {
 	t.Helper()
 	if _, err := exec.LookPath("prometheus"); err != nil {
 		t.Skip("skipped: prometheus is missing; tests/run gets it if micromamba is installed")
 	}
 	config := tempFile(t, fmt.Sprintf(`{global: {scrape_interval: 1s, evaluation_interval: 1s}, rule_files: [%q],
-  scrape_configs: [{job_name: operator, static_configs: [{targets: [%q]}]}]}`, programs.Root("docs/alerts/alerts.yaml"), op.Address()))
+  scrape_configs: [{job_name: operator, static_configs: [{targets: [%q]}]}]}`, programs.Root("lib/internal/tools/install/chart/alerts.yaml"), op.Address()))
 	data := t.TempDir()
-	server := operator.Command(t, func(port string) *exec.Cmd {
+	server := testoperator.Command(t, func(port string) *exec.Cmd {
 		return exec.Command("prometheus", "--config.file="+config, "--storage.tsdb.path="+data, "--web.listen-address=127.0.0.1:"+port)
 	}).Start()
 	return func() (names []string) {
@@ -36,7 +36,7 @@ func startPrometheus(t *testing.T, op *operator.Operator) func() []string {
 
 func TestAlertsOnTheOperator(t *testing.T) {
 	c := start(t)
-	op := operator.Shell(t, c, []string{setProviderID}, eventsOnly)
+	op := testoperator.Shell(t, c, []string{setProviderID}, eventsOnly)
 	alerts := startPrometheus(t, op)
 	await := func(alert string) {
 		t.Helper()

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/hookset/hookset/tests/internal/manual"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 const apiToken = "planted-api-token"
@@ -64,7 +64,7 @@ func TestExpiringOperatorOfTheGuide(t *testing.T) {
 	binary := programs.WriteFile(t, filepath.Join(p.image, "expire"), programs.ReadFile(t, programs.Build(t, "docs/example/expire")))
 	p.env = append(p.env, "TOKEN="+apiToken, "API_TOKEN="+apiToken)
 	commands := manual.Commands(t, "docs/guides/timers.md", "Install it with the token")
-	own := strings.NewReplacer("./hooks/expire", binary, "https://leases.example.org", api.url, operator.Hookset, operator.Under(t))
+	own := strings.NewReplacer("./hooks/expire", binary, "https://leases.example.org", api.url, testoperator.Hookset, testoperator.Under(t))
 	programs.WriteFile(t, filepath.Join(p.dir, "hookset.yaml"), own.Replace(pageConfig(t, "docs/guides/timers.md")))
 	printed := p.run("exec 2>&1\n" + commands + "cat charts/expire/*.* charts/expire/.hookctl-* charts/expire/templates/*; helm get all expire --namespace expire")
 	expectNoneIn(t, printed, apiToken)
@@ -127,7 +127,7 @@ func TestExpiringOperatorOfTheGuide(t *testing.T) {
 	expectEqual(t, len(api.callsFor("stuck")), fmt.Sprint(calls))
 }
 
-func awaitNoMetric(t *testing.T, op *operator.Operator, name string) {
+func awaitNoMetric(t *testing.T, op *testoperator.Operator, name string) {
 	t.Helper()
 	testcluster.Eventually(t, name+" to go", func() bool {
 		metrics := op.Fetch("/metrics/hooks")
@@ -157,7 +157,7 @@ func expectBackoff(t *testing.T, c *testcluster.Cluster, name string, count int)
 
 func TestTwoInstallationsThatUndoEachOtherBackOff(t *testing.T) {
 	c := start(t)
-	var operators []*operator.Operator
+	var operators []*testoperator.Operator
 	c.Create(node("shared"), "{}")
 	for _, name := range []string{"a", "b"} {
 		c.Create(configMap(name), fmt.Sprintf("data: {t: '{names: [shared], taints: [{key: %s, effect: NoSchedule}]}'}", name))
@@ -166,7 +166,7 @@ func TestTwoInstallationsThatUndoEachOtherBackOff(t *testing.T) {
 		testcluster.Eventually(t, "the roles to take effect", func() bool {
 			return p.try(`kubectl auth can-i update nodes --as "system:serviceaccount:$1:$1"`, name).Exit == 0
 		})
-		operators = append(operators, operator.Pod(t, c, deploymentRef(name, name), programs.Hook(t, nodeTemplates)).With(quickRetry).Start())
+		operators = append(operators, testoperator.Pod(t, c, deploymentRef(name, name), programs.Hook(t, nodeTemplates)).With(quickRetry).Start())
 	}
 	expectBackoff(t, c, "shared", 15) // the first write of each may differ from its later ones
 	testcluster.Eventually(t, "a gauge that shows it", func() bool {
@@ -220,7 +220,7 @@ func TestRefusedWriteStallsAndHeals(t *testing.T) {
 	c := start(t)
 	c.Create(node("frozen"), "{}")
 	thaw := c.Freeze(node("frozen"))
-	op := operator.Shell(t, c, []string{setProviderID}, eventsOnly, "HOOKSET_RETRY=* * * * * *").Start()
+	op := testoperator.Shell(t, c, []string{setProviderID}, eventsOnly, "HOOKSET_RETRY=* * * * * *").Start()
 	op.AwaitMetric(stalled(setProviderID))
 	op.AwaitMetric(pending(setProviderID, "1"))
 	c.Create(node("later"), "{}")

@@ -11,9 +11,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 var capture = flag.Bool("capture", false, "rewrite tests/recorded from the real operators")
@@ -22,7 +22,7 @@ var capture = flag.Bool("capture", false, "rewrite tests/recorded from the real 
 var differsEachTime = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\dT[\d:]+Z|"resourceVersion": ?"\d+"`)
 
 // keep saves the first run whose context holds marker, or checks that the saved one is still true.
-func keep(t *testing.T, op *operator.Operator, hook, name, marker string) {
+func keep(t *testing.T, op *testoperator.Operator, hook, name, marker string) {
 	t.Helper()
 	var run string
 	testcluster.Eventually(t, "a context with "+marker, func() bool {
@@ -52,14 +52,10 @@ func keep(t *testing.T, op *operator.Operator, hook, name, marker string) {
 
 // What a hook's first run sees depends on the stock order of starting.
 func TestCaptureGroups(t *testing.T) {
-	t.Parallel()
-	t.Run(operator.Stock, captureGroups)
-}
-
-func captureGroups(t *testing.T) {
+	testoperator.Use(t, testoperator.Stock)
 	c := start(t)
 	populate(c)
-	op := operator.Shell(t, c, programs.NodeManagerHooks, eventsOnly).Start()
+	op := testoperator.Shell(t, c, programs.NodeManagerHooks, eventsOnly).Start()
 	for _, name := range programs.NodeManagerHooks {
 		folder := "group"
 		if name == controlPlanes {
@@ -72,7 +68,7 @@ func captureGroups(t *testing.T) {
 func TestCaptureHelm(t *testing.T) {
 	c := start(t)
 	populate(c)
-	op := operator.Addon(t, c, []string{discoverCloud}, eventsOnly).Start()
+	op := testoperator.Addon(t, c, []string{discoverCloud}, eventsOnly).Start()
 	keep(t, op, discoverCloud, "addon-group", `"Group"`)
 	keep(t, op, discoverCloud, "addon-before-helm", `"beforeHelm"`)
 }
@@ -82,7 +78,7 @@ func TestCaptureFullObjects(t *testing.T) {
 	c := start(t)
 	c.Create(node("first"), `spec: {providerID: "aws:///i-1"}`)
 	c.Create(node("second"), "{}")
-	op := operator.Shell(t, c, []string{setProviderID})
+	op := testoperator.Shell(t, c, []string{setProviderID})
 	op.OverrideConfig(setProviderID, `{"configVersion": "v1", "kubernetes": [
 		{"name": "nodes", "apiVersion": "v1", "kind": "Node", "executeHookOnEvent": ["Added", "Deleted"]}]}`)
 	op.Start()

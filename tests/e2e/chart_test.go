@@ -163,7 +163,7 @@ func TestChartValues(t *testing.T) {
 
 func expectAlertsOfTheManual(t *testing.T, rule gjson.Result) {
 	t.Helper()
-	manual, err := yaml.YAMLToJSON([]byte(programs.ReadFile(t, programs.Root("docs/alerts/alerts.yaml"))))
+	manual, err := yaml.YAMLToJSON([]byte(programs.ReadFile(t, programs.Root("lib/internal/tools/install/chart/alerts.yaml"))))
 	programs.Must(t, err)
 	want := gjson.GetBytes(manual, "groups.#.rules|@flatten|#.[alert,expr,for]").Array()
 	got := rule.Get("spec.groups.0.rules").Array()

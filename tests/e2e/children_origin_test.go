@@ -7,9 +7,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 const controllers = "metadata.ownerReferences.#.uid"
@@ -56,7 +56,7 @@ func TestKeepDeletesOnlyWhatItHasMade(t *testing.T) {
 		}
 		first := keeperOperator(t, c).Start()
 		// This one has no name, as under an operator that the user has installed.
-		second := operator.Shell(t, c, []string{programs.Keeper}, everySecond, "KEEPER_TEAM=b").With("HOOKSET_INSTALLATION=").Start()
+		second := testoperator.Shell(t, c, []string{programs.Keeper}, everySecond, "KEEPER_TEAM=b").With("HOOKSET_INSTALLATION=").Start()
 		c.Create(lot("a"), ofTeam("a", "keeps: [of-a, wanted-again]"))
 		c.Create(lot("b"), ofTeam("b", "keeps: [of-b]"))
 		c.Create(lot("orphaning"), ofTeam("a", "data: {key: value}"))

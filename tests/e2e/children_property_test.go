@@ -18,9 +18,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 var (
@@ -72,7 +72,7 @@ func TestChildEndsAsANewCopy(t *testing.T) {
 }
 
 // operationsThatLast waits for the hook to rest, and otherwise names the objects that it goes on writing.
-func operationsThatLast(op *operator.Operator) (names []string) {
+func operationsThatLast(op *testoperator.Operator) (names []string) {
 	var operations string
 	for range 10 {
 		if operations = op.NextOperations(programs.Bundle); operations == "" {

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 func inDefault(apiVersion, kind, name string) hook.Ref {
@@ -19,8 +19,8 @@ func inDefault(apiVersion, kind, name string) hook.Ref {
 func bundle(name string) hook.Ref    { return inDefault("example.com/v1", "Bundle", name) }
 func configMap(name string) hook.Ref { return inDefault("v1", "ConfigMap", name) }
 
-func bundleOperator(t *testing.T, c *testcluster.Cluster, settings ...string) *operator.Operator {
-	return operator.Shell(t, c, []string{programs.Bundle}, settings...)
+func bundleOperator(t *testing.T, c *testcluster.Cluster, settings ...string) *testoperator.Operator {
+	return testoperator.Shell(t, c, []string{programs.Bundle}, settings...)
 }
 
 // tenant names a cluster-scoped Bundle.
@@ -29,10 +29,10 @@ func tenant(name string) hook.Ref {
 }
 
 // startTenants runs the bundle hook on cluster-scoped Bundles, with the right to grant any role.
-func startTenants(t *testing.T) (*testcluster.Cluster, *operator.Operator) {
+func startTenants(t *testing.T) (*testcluster.Cluster, *testoperator.Operator) {
 	c := start(t)
 	c.DefineClusterKind(tenant(""), testcluster.AnySchema)
-	c.Kubectl("", "create", "clusterrolebinding", "tenants", "--clusterrole=cluster-admin", "--serviceaccount="+operator.Name+":"+operator.Name).OK(t)
+	c.Kubectl("", "create", "clusterrolebinding", "tenants", "--clusterrole=cluster-admin", "--serviceaccount="+testoperator.Name+":"+testoperator.Name).OK(t)
 	return c, bundleOperator(t, c, everySecond).Start()
 }
 
@@ -108,7 +108,7 @@ func TestStaleDecisionsAboutChildren(t *testing.T) {
 func TestTwoReplicasNeedNoLeader(t *testing.T) {
 	c := start(t)
 	c.DefineKind(bundle(""), testcluster.AnySchema)
-	replicas := []*operator.Operator{bundleOperator(t, c, everySecond).Start(), bundleOperator(t, c, everySecond).Start()}
+	replicas := []*testoperator.Operator{bundleOperator(t, c, everySecond).Start(), bundleOperator(t, c, everySecond).Start()}
 	for _, op := range replicas {
 		op.NextOperations(programs.Bundle)
 	}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/tests/internal/guest"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 const webhookPods = "pods --namespace images"
@@ -31,14 +31,14 @@ hookctl chart ./images --out charts/hookset-operator`,
 
 func (k *kubeadmCluster) tryWebhookUnderStockOperator(p *project) {
 	p.run("kubectl apply --filename hooks/images/testdata/state.yaml")
-	k.installWebhook(p, operator.Stock)
+	k.installWebhook(p, testoperator.Stock)
 	p.run("helm uninstall images --namespace images")
 	k.await(webhookPods, "#", "0")
 }
 
 func (k *kubeadmCluster) tryWebhookUnderHooksetOperator(p *project) {
 	k.worker.Feed(programs.ReadFile(k.t, filepath.Join(p.dir, "images.tar")), "ctr --namespace k8s.io images import -")
-	k.installWebhook(p, operator.Hookset)
+	k.installWebhook(p, testoperator.Hookset)
 
 	old := hook.Ref{APIVersion: "v1", Kind: "Pod", Namespace: "images", Name: k.get(webhookPods).Get("0.metadata.name").Str}
 	p.run("helm upgrade images ./charts/hookset-operator --namespace images --set podAnnotations.upgraded=once")

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 // olderStatus is that of the contract v1beta1.
@@ -23,7 +23,7 @@ func TestControlPlaneStatusIsRepairedAndPruningCausesNoLoop(t *testing.T) {
 	c.DefineKind(controlPlane, controlPlaneSchema("version: {type: string}"))
 	c.Create(testcluster.Namespace(controlPlane.Namespace), "{}")
 	c.Create(controlPlane, "spec: {}")
-	op := operator.Shell(t, c, []string{controlPlanes}, eventsOnly, "HOOKSET_CONTROL_PLANE_CONTRACT=v1beta2").Start()
+	op := testoperator.Shell(t, c, []string{controlPlanes}, eventsOnly, "HOOKSET_CONTROL_PLANE_CONTRACT=v1beta2").Start()
 	c.Await(controlPlane, "status", olderStatus)
 	op.AwaitRuns(controlPlanes, 2)
 
@@ -54,7 +54,7 @@ func TestBothContractsAreServedAsFarAsTheCRDKeepsTheirFields(t *testing.T) {
 	c.Create(testcluster.Namespace(controlPlane.Namespace), "{}")
 	c.Create(controlPlane, "spec: {}")
 	c.AddWorker()
-	op := operator.Shell(t, c, []string{controlPlanes}, eventsOnly, "HOOKSET_RETRY=* * * * * *").Start()
+	op := testoperator.Shell(t, c, []string{controlPlanes}, eventsOnly, "HOOKSET_RETRY=* * * * * *").Start()
 	doctor := func() string {
 		return hookctl(t, "doctor", []string{controlPlanes}, "--kubeconfig="+c.AdminKubeconfig).Stdout
 	}

@@ -9,9 +9,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 const nodeTemplates = "node-templates"
@@ -81,7 +81,7 @@ func TestSlipsInTemplatesCostNothing(t *testing.T) {
 		c.Create(node(fmt.Sprint("db-", i)), "metadata: {labels: {pool: database}}")
 	}
 	hooks, source := []string{nodeTemplates, setProviderID}, "HOOKSET_TEMPLATES_CONFIGMAP=ops/templates"
-	op := operator.Shell(t, c, hooks, source, everySecond).Start()
+	op := testoperator.Shell(t, c, hooks, source, everySecond).Start()
 	tool := func(command string, more ...string) programs.Result {
 		return hookctl(t, command, hooks, append(more, "--kubeconfig="+c.AdminKubeconfig, "--set="+source)...)
 	}
@@ -137,6 +137,6 @@ func TestSlipsInTemplatesCostNothing(t *testing.T) {
 	c.Await(node("later"), providerID, "static://")
 
 	// An operator without Events needs no rights for them.
-	operator.Install(t, c, hooks, source, "HOOKSET_EVENTS=false")
+	testoperator.Install(t, c, hooks, source, "HOOKSET_EVENTS=false")
 	expectNoneIn(t, tool("doctor", "--as=hookset/hookset").OK(t), "Event is served")
 }

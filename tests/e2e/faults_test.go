@@ -14,9 +14,9 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/hookset/hookset/tests/internal/fleet"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 const fleetSize = 40
@@ -37,8 +37,8 @@ func startFleet(t *testing.T) *stormy {
 }
 
 // newOperator can finish its work only through events and retries.
-func (s *stormy) newOperator(settings ...string) *operator.Operator {
-	return operator.Shell(s.t, s.Cluster, fleet.Hooks, append(settings, eventsOnly, quickRetry, "HOOKSET_PROVIDER_ID=static:///{name}")...)
+func (s *stormy) newOperator(settings ...string) *testoperator.Operator {
+	return testoperator.Shell(s.t, s.Cluster, fleet.Hooks, append(settings, eventsOnly, quickRetry, "HOOKSET_PROVIDER_ID=static:///{name}")...)
 }
 
 // slowly makes a batch last long enough to meet another writer.
@@ -139,7 +139,7 @@ func TestFaultTwoOperators(t *testing.T) {
 // The manual warns of this: a guard compares values, and cannot see that they have been others meanwhile.
 func TestStalledReplicaRedoesAChangeThatWasUndone(t *testing.T) {
 	c := start(t)
-	stalled := operator.Shell(t, c, []string{removeCSITaints}, eventsOnly).Start()
+	stalled := testoperator.Shell(t, c, []string{removeCSITaints}, eventsOnly).Start()
 	stalled.AwaitRuns(removeCSITaints, 1)
 	tainted := `spec: {taints: [` + csiTaint + `, {key: ` + notReadyKey + `, effect: NoSchedule}]}`
 	stalled.Race(removeCSITaints, func() { join(c, "a") }, func() {

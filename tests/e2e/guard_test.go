@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 var (
@@ -20,7 +20,7 @@ var (
 
 func TestNodeThatLeavesTheSelectorIsLeftAlone(t *testing.T) {
 	c := start(t)
-	op := operator.Shell(t, c, []string{setProviderID}, eventsOnly, "HOOKSET_NODE_SELECTOR=pool=metal,!spot").Start()
+	op := testoperator.Shell(t, c, []string{setProviderID}, eventsOnly, "HOOKSET_NODE_SELECTOR=pool=metal,!spot").Start()
 	op.AwaitRuns(setProviderID, 1)
 	const metal = `metadata: {labels: {pool: metal}}`
 	for name, labels := range map[string]string{"moved": `{pool: aws}`, "unlabelled": `null`, "spot": `{spot: ""}`} {
@@ -39,7 +39,7 @@ func TestPausedControlPlaneIsLeftAlone(t *testing.T) {
 		c.Patch(controlPlane, `metadata: {annotations: {cluster.x-k8s.io/paused: `+value+`}}`)
 	}
 	pause(`""`)
-	op := operator.Shell(t, c, []string{controlPlanes}, eventsOnly).Start()
+	op := testoperator.Shell(t, c, []string{controlPlanes}, eventsOnly).Start()
 	op.AwaitMetric(pending(controlPlanes, "0"))
 
 	op.Race(controlPlanes, func() { pause("null") }, func() { pause(`"true"`) })
@@ -49,12 +49,12 @@ func TestPausedControlPlaneIsLeftAlone(t *testing.T) {
 	c.Await(controlPlane, "status", readyStatus)
 }
 
-func startSample(t *testing.T) (*testcluster.Cluster, *operator.Operator) {
+func startSample(t *testing.T) (*testcluster.Cluster, *testoperator.Operator) {
 	t.Helper()
 	c := start(t)
 	c.DefineKind(gateway, testcluster.AnySchema)
 	c.DefineKind(mouse, testcluster.AnySchema)
-	op := operator.Shell(t, c, []string{programs.Sample}, eventsOnly).Start()
+	op := testoperator.Shell(t, c, []string{programs.Sample}, eventsOnly).Start()
 	op.AwaitRuns(programs.Sample, 1)
 	return c, op
 }

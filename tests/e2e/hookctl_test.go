@@ -10,10 +10,10 @@ import (
 	"github.com/tidwall/sjson"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/seeds"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 const specSecret = "planted-spec-secret"
@@ -76,7 +76,7 @@ func expectSameObjects(t *testing.T, simulated, real string) {
 	}
 }
 
-var hookctl = operator.Hookctl
+var hookctl = testoperator.Hookctl
 
 func tempFile(t *testing.T, content string) string {
 	return programs.WriteFile(t, filepath.Join(t.TempDir(), "file"), content)
@@ -84,9 +84,9 @@ func tempFile(t *testing.T, content string) string {
 
 func TestRunAndPlanEndWhereTheOperatorDoes(t *testing.T) {
 	master, remote := startWithWorkForAll(t)
-	op := operator.Shell(t, master, programs.HooksOnByDefault, everySecond)
+	op := testoperator.Shell(t, master, programs.HooksOnByDefault, everySecond)
 	kinds := append([]hook.Ref{node(""), csiNode(""), controlPlane}, seedKinds...)
-	state, seedState := "--state="+tempFile(t, dump(master, kinds...)), "--seed=a="+tempFile(t, dump(remote, seedKinds...))
+	state, seedState := "--state="+tempFile(t, dump(master, kinds...)), "--remote=a="+tempFile(t, dump(remote, seedKinds...))
 	kubeconfig := "--kubeconfig=" + tempFile(t, master.Kubeconfig("planner", "system:masters"))
 
 	diff := hookctl(t, "run", programs.HooksOnByDefault, state, seedState).OK(t)
@@ -104,9 +104,9 @@ func TestRunAndPlanEndWhereTheOperatorDoes(t *testing.T) {
 	op.Start()
 	awaitWorkOfAll(master, remote)
 	expectSameObjects(t, hookctl(t, "run", programs.HooksOnByDefault, state, seedState, "-ojson", "--show-secrets").OK(t), dump(master, kinds...))
-	expectSameObjects(t, hookctl(t, "run", programs.HooksOnByDefault, state, seedState, "-ojson", "--show-secrets", "--print-seed=a").OK(t), dump(remote, seedKinds...))
+	expectSameObjects(t, hookctl(t, "run", programs.HooksOnByDefault, state, seedState, "-ojson", "--show-secrets", "--print-remote=a").OK(t), dump(remote, seedKinds...))
 
-	if left := hookctl(t, "plan", programs.HooksOnByDefault, kubeconfig, "--seed=a="+tempFile(t, dump(remote, seedKinds...))).OK(t); left != "" {
+	if left := hookctl(t, "plan", programs.HooksOnByDefault, kubeconfig, "--remote=a="+tempFile(t, dump(remote, seedKinds...))).OK(t); left != "" {
 		t.Errorf("a converged cluster still has a plan:\n%s", left)
 	}
 	if missing := hookctl(t, "plan", []string{controlPlanes}, kubeconfig, "--set=HOOKSET_CONTROL_PLANE_KIND=Other"); missing.Exit != 1 || !strings.Contains(missing.Stderr, "does not serve") {
@@ -143,7 +143,7 @@ func TestRecordingsReplayAndHoldNoCredentials(t *testing.T) {
 	master, remote := startWithWorkForAll(t)
 	master.Create(valuesSecret, `{metadata: {labels: {hookset.io/owner: discover-cloud-provider}}, stringData: {values.yaml: `+cloudPassword+`-old}}`)
 	dir := t.TempDir()
-	op := operator.Shell(t, master, programs.HooksOnByDefault, everySecond, "HOOKSET_RECORD_DIR="+dir).Start()
+	op := testoperator.Shell(t, master, programs.HooksOnByDefault, everySecond, "HOOKSET_RECORD_DIR="+dir).Start()
 	awaitWorkOfAll(master, remote)
 	for _, name := range programs.HooksOnByDefault {
 		op.NextOperations(name)
@@ -158,10 +158,10 @@ func TestRecordingsUnderAddonOperator(t *testing.T) {
 	c := start(t)
 	c.Create(cloudSecret, cloudData)
 	dir := t.TempDir()
-	op := operator.Addon(t, c, []string{discoverCloud}, eventsOnly, "HOOKSET_RECORD_DIR="+dir).Start()
-	c.Await(operator.Rendered, "data.provider", base64Of(cloudValue))
+	op := testoperator.Addon(t, c, []string{discoverCloud}, eventsOnly, "HOOKSET_RECORD_DIR="+dir).Start()
+	c.Await(testoperator.Rendered, "data.provider", base64Of(cloudValue))
 	c.Delete(cloudSecret) // the password is then in the values alone
-	c.Await(operator.Rendered, "data.provider", base64Of(`"none"`))
+	c.Await(testoperator.Rendered, "data.provider", base64Of(`"none"`))
 	op.Kill()
 	expectCleanReplays(t, dir, discoverCloud)
 }

@@ -24,8 +24,8 @@ import (
 	"github.com/tidwall/gjson"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 // startRegistry returns its host and port.
@@ -65,6 +65,7 @@ const accountPath = "/var/run/secrets/kubernetes.io/serviceaccount"
 // TestImageOfHooksetOperator runs the image as the kubelet would: with the Deployment's command and environment,
 // the files of its ServiceAccount, and nothing to write to but /tmp.
 func TestImageOfHooksetOperator(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	needsBuildah(t)
 	c := start(t)
 	b, p := builder{t, t.TempDir()}, newProject(t, c)
@@ -91,12 +92,12 @@ func TestImageOfHooksetOperator(t *testing.T) {
 		t.Error("the image has a /bin, or no root certificates")
 	}
 	join(c, "metal")
-	env, kubeconfig := operator.Install(t, c, []string{setProviderID, removeCSITaints})
-	c.Expect(operator.Deployment, containers+".0.command", gjson.Get(b.run("inspect", container), "OCIv1.config.[Entrypoint.0,Cmd.0]").Raw)
+	env, kubeconfig := testoperator.Install(t, c, []string{setProviderID, removeCSITaints})
+	c.Expect(testoperator.Deployment, containers+".0.command", gjson.Get(b.run("inspect", container), "OCIv1.config.[Entrypoint.0,Cmd.0]").Raw)
 	account, server := serviceAccountFiles(t, kubeconfig)
 	emptyDir := t.TempDir()
 	programs.Must(t, os.Chmod(emptyDir, 0o777))
-	op := operator.Command(t, func(port string) *exec.Cmd {
+	op := testoperator.Command(t, func(port string) *exec.Cmd {
 		args := []string{"run", "--volume=" + emptyDir + ":/tmp", "--volume=" + account + ":" + accountPath + ":ro"}
 		for _, variable := range append(env, "KUBERNETES_SERVICE_HOST="+server.Hostname(), "KUBERNETES_SERVICE_PORT="+server.Port(),
 			"SHELL_OPERATOR_LISTEN_ADDRESS=127.0.0.1", "SHELL_OPERATOR_LISTEN_PORT="+port) {
@@ -120,7 +121,7 @@ func serviceAccountFiles(t *testing.T, kubeconfig string) (folder string, server
 	programs.Must(t, err)
 	folder = t.TempDir()
 	programs.Must(t, os.Chmod(folder, 0o755))
-	for name, content := range map[string]string{"token": config.BearerToken, "ca.crt": string(config.CAData), "namespace": operator.Name} {
+	for name, content := range map[string]string{"token": config.BearerToken, "ca.crt": string(config.CAData), "namespace": testoperator.Name} {
 		programs.Must(t, os.WriteFile(filepath.Join(folder, name), []byte(content), 0o644))
 	}
 	server, err = url.Parse(config.Host)

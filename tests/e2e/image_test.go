@@ -13,9 +13,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/hookset/hookset/tests/internal/manual"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 // A builder is buildah with a store of its own.
@@ -64,7 +64,7 @@ func TestImage(t *testing.T) {
 	for _, library := range regexp.MustCompile(`/\S+`).FindAllString(programs.Exec(t, nil, "ldd", "/bin/sh").Stdout, -1) {
 		shell[library] = library
 	}
-	b.base("go-stand-in", shell, "--env=PATH=/go/bin:/bin", "--env=GOMODCACHE=/modules", "--env=GOCACHE=/cache", "--env=GOPROXY=off")
+	b.base("go-stand-in", shell, "--env=PATH=/go/bin:/bin", "--env=GOMODCACHE=/modules", "--env=GOCACHE=/cache", "--env=GOPROXY=off", "--env=GOTOOLCHAIN=local")
 	// Like the official image, this one has no C library that a dynamic binary could use.
 	b.base("operator-stand-in", map[string]string{"/shell-operator": filepath.Join(os.Getenv(testcluster.OperatorsEnv), "shell-operator")},
 		"--env=SHELL_OPERATOR_HOOKS_DIR=/hooks", "--env=LOG_TYPE=json", `--entrypoint=["/shell-operator"]`, "--cmd=start")
@@ -114,9 +114,9 @@ func TestImage(t *testing.T) {
 
 	// A stock cluster, and no settings but where the cluster is and where to listen.
 	c.Create(node("metal"), "{}")
-	_, kubeconfig := operator.Install(t, c, []string{setProviderID, removeCSITaints, discoverCloud})
+	_, kubeconfig := testoperator.Install(t, c, []string{setProviderID, removeCSITaints, discoverCloud})
 	b.run("copy", container, tempFile(t, kubeconfig), "/kubeconfig")
-	op := operator.Command(t, func(port string) *exec.Cmd {
+	op := testoperator.Command(t, func(port string) *exec.Cmd {
 		return b.command("run", "--env=KUBE_CONFIG=/kubeconfig", "--env=SHELL_OPERATOR_LISTEN_ADDRESS=127.0.0.1", "--env=SHELL_OPERATOR_LISTEN_PORT="+port,
 			container, "/shell-operator", "start")
 	}).Start()

@@ -10,10 +10,10 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/tests/internal/manual"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/seeds"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 func expectAllIn(t *testing.T, text string, parts ...string) {
@@ -32,7 +32,7 @@ func TestServiceAccountCanDoNoMoreThanItMust(t *testing.T) {
 	for _, namespace := range []string{"kube-system", "default"} {
 		c.Create(testcluster.Secret(namespace, "unrelated"), "{}")
 	}
-	_, kubeconfig := operator.Install(t, c, programs.HooksOnByDefault)
+	_, kubeconfig := testoperator.Install(t, c, programs.HooksOnByDefault)
 	asAccount := "--kubeconfig=" + tempFile(t, kubeconfig)
 	for _, command := range []string{
 		"get secret unrelated -n kube-system", "get secret unrelated -n default", "get secrets -n kube-system", "get secrets -A",
@@ -84,9 +84,9 @@ func TestDoctorGuidesAStockClusterToRunningHooks(t *testing.T) {
 	applyFor(newContract)
 
 	c.Create(controlPlane, "spec: {}")
-	op := operator.Shell(t, c, hooks, newContract).Start()
+	op := testoperator.Shell(t, c, hooks, newContract).Start()
 	c.Await(controlPlane, "[status.ready,status.initialization]", `[true,{"controlPlaneInitialized":true}]`)
-	pod := c.Get(operator.Deployment).Get("spec.template")
+	pod := c.Get(testoperator.Deployment).Get("spec.template")
 	for _, probe := range []string{"startupProbe", "readinessProbe", "livenessProbe"} {
 		if path := pod.Get("spec.containers.0." + probe + ".httpGet.path").Str; path == "" || op.Fetch(path) == "" {
 			t.Errorf("the %s would fail", probe)
@@ -96,15 +96,15 @@ func TestDoctorGuidesAStockClusterToRunningHooks(t *testing.T) {
 		t.Errorf("the pod tolerates %s", got)
 	}
 	// The API server itself judges the pod, by the strictest Pod Security Standard.
-	c.Patch(testcluster.Namespace(operator.Name), `metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}`)
-	c.Create(hook.Ref{APIVersion: "v1", Kind: "Pod", Namespace: operator.Name, Name: "pod"}, pod.Raw)
+	c.Patch(testcluster.Namespace(testoperator.Name), `metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}`)
+	c.Create(hook.Ref{APIVersion: "v1", Kind: "Pod", Namespace: testoperator.Name, Name: "pod"}, pod.Raw)
 	op.ExpectNoErrors(lostRace)
 }
 
 func TestGeneratedModuleRunsWithoutTemplates(t *testing.T) {
 	c := start(t)
 	populate(c)
-	op := operator.Addon(t, c, []string{discoverCloud, removeCSITaints}).WithoutTemplate().Start()
+	op := testoperator.Addon(t, c, []string{discoverCloud, removeCSITaints}).WithoutTemplate().Start()
 	c.Await(node("metal"), taintKeys, list("dedicated", notReadyKey))
 	testcluster.Eventually(t, "the operator to be ready", func() bool { return op.Fetch("/readyz") != "" })
 	op.ExpectNoErrors()
@@ -113,7 +113,7 @@ func TestGeneratedModuleRunsWithoutTemplates(t *testing.T) {
 func TestHookThatTheManifestsDoNotNameIsDisabled(t *testing.T) {
 	c := start(t)
 	c.Create(node("metal"), "{}")
-	op := operator.Shell(t, c, []string{setProviderID})
+	op := testoperator.Shell(t, c, []string{setProviderID})
 	op.AddUnnamedHook(programs.Sample) // starts first, and has neither its CRDs nor its rights
 	op.Start()
 	c.Await(node("metal"), providerID, "static://")

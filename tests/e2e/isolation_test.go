@@ -4,9 +4,9 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 func pending(hook, count string) string {
@@ -28,7 +28,7 @@ func awaitWorkOfFour(c *testcluster.Cluster) {
 }
 
 // expectCounted checks a metric of the manual's alerts.
-func expectCounted(t *testing.T, op *operator.Operator, metric string, want bool) {
+func expectCounted(t *testing.T, op *testoperator.Operator, metric string, want bool) {
 	t.Helper()
 	page := op.Fetch("/metrics")
 	expectAllIn(t, page, metric+"{")
@@ -42,7 +42,7 @@ func TestRefusedNodeStopsNothingElse(t *testing.T) {
 	populate(c)
 	join(c, "frozen")
 	thaw := c.Freeze(node("frozen"))
-	op := operator.Shell(t, c, programs.NodeManagerHooks, eventsOnly, operator.DefaultRetry).Start()
+	op := testoperator.Shell(t, c, programs.NodeManagerHooks, eventsOnly, testoperator.DefaultRetry).Start()
 	awaitWorkOfFour(c)
 	c.Await(valuesSecret, `data.values\.yaml`, valuesOf(cloudValue))
 
@@ -69,14 +69,14 @@ func TestRefusedNodeDoesNotStopAHelmRelease(t *testing.T) {
 	populate(c)
 	join(c, "frozen")
 	thaw := c.Freeze(node("frozen"))
-	op := operator.Addon(t, c, programs.NodeManagerHooks, eventsOnly, quickRetry).Start()
-	c.Await(operator.Rendered, "data.provider", base64Of(cloudValue))
+	op := testoperator.Addon(t, c, programs.NodeManagerHooks, eventsOnly, quickRetry).Start()
+	c.Await(testoperator.Rendered, "data.provider", base64Of(cloudValue))
 	awaitWorkOfFour(c)
 
 	join(c, "later")
 	awaitServed(c, "later")
 	c.Delete(cloudSecret)
-	c.Await(operator.Rendered, "data.provider", base64Of(`"none"`))
+	c.Await(testoperator.Rendered, "data.provider", base64Of(`"none"`))
 	gauge := regexp.MustCompile(`(?m)^hookset_pending_operations\{hook=".*remove-csi-taints.*\} 1$`)
 	testcluster.Eventually(t, "the gauge of pending operations", func() bool { return gauge.MatchString(op.Fetch("/metrics/hooks")) })
 	expectCounted(t, op, "addon_operator_module_hook_allowed_errors_total", true)
@@ -94,7 +94,7 @@ func TestValuesNamespaceMayBeMissingOrTerminating(t *testing.T) {
 	hooks := []string{discoverCloud, removeCSITaints, setProviderID}
 	settings := []string{eventsOnly, quickRetry, "HOOKSET_CLOUD_PROVIDER_VALUES_SECRET=flux/values"}
 	c.Create(namespace, "{}")
-	op := operator.Shell(t, c, hooks, settings...)
+	op := testoperator.Shell(t, c, hooks, settings...)
 	serve := func(name string) {
 		join(c, name)
 		op.Start()
@@ -115,6 +115,6 @@ func TestValuesNamespaceMayBeMissingOrTerminating(t *testing.T) {
 	serve("while-missing")
 
 	c.Create(namespace, "{}")
-	operator.Install(t, c, hooks, settings...)
+	testoperator.Install(t, c, hooks, settings...)
 	c.Await(target, `data.values\.yaml`, valuesOf(cloudValue))
 }

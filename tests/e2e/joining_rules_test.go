@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 const readyAndGated = `{spec: {taints: [` + gateTaint + `]}, status: {conditions: [{type: Ready, status: "True"}]}}`
@@ -27,7 +27,7 @@ func TestOnlyAControlPlaneGetsACertificateForTheAPIServersHost(t *testing.T) {
 	c.Create(info, serving("api.example.com"))
 	rogue := register(t, c, "api.example.com", "10.0.0.11", "")
 	byName := rogue.request("by-name", "10.0.0.11")
-	op := operator.Shell(t, c, []string{name}, eventsOnly, "HOOKSET_CSR_IP_RANGES=10.0.0.0/24").Start()
+	op := testoperator.Shell(t, c, []string{name}, eventsOnly, "HOOKSET_CSR_IP_RANGES=10.0.0.0/24").Start()
 	c.Await(register(t, c, "honest", "10.0.0.12", "").request("honest", "10.0.0.12"), csrDecisions, list("Approved"))
 	c.Expect(byName, "status", "{}")
 	op.AwaitMetric(`hookset_csr_pending{hook="approve-kubelet-csrs",reason="reserved-name"} 1`)
@@ -50,7 +50,7 @@ func TestNoNodeIsReleasedBeforeItsTemplatesAreApplied(t *testing.T) {
 	const nodeTemplates = "node-templates"
 	c.Create(hook.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: "kube-system", Name: "templates"},
 		`data: {gpu: "{names: [gpu-0, gpu-1, gpu-2, gpu-3, gpu-4], labels: {pool: gpu}}"}`)
-	op := operator.Shell(t, c, []string{nodeTemplates, releaseNodes}, eventsOnly,
+	op := testoperator.Shell(t, c, []string{nodeTemplates, releaseNodes}, eventsOnly,
 		"HOOKSET_TEMPLATES_CONFIGMAP=kube-system/templates", "HOOKSET_GATE_DAEMONSETS=kube-system/driver@pool=gpu").Start()
 	op.AwaitMetric(gateGauge("DaemonSet kube-system/driver", "0"))
 	op.AwaitRuns(nodeTemplates, 1)
@@ -83,7 +83,7 @@ func TestARefusedReleaseStillCountsAsWaiting(t *testing.T) {
 	c := start(t)
 	c.Create(node("a"), readyAndGated)
 	thaw := c.Freeze(node("a"))
-	op := operator.Shell(t, c, []string{releaseNodes}, eventsOnly, quickRetry, "HOOKSET_GATE_CONDITIONS=Warm=True").Start()
+	op := testoperator.Shell(t, c, []string{releaseNodes}, eventsOnly, quickRetry, "HOOKSET_GATE_CONDITIONS=Warm=True").Start()
 	awaitEvents := func(count int, text string) {
 		t.Helper()
 		testcluster.Eventually(t, fmt.Sprintf("%d Events that say %q", count, text), func() bool {

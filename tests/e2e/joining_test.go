@@ -6,9 +6,9 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/tests/internal/manual"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 const (
@@ -36,7 +36,7 @@ func TestNodeHooksBesideOtherWritersAndARogueKubelet(t *testing.T) {
 	p.run(manual.Commands(t, kubeadmPage, templatesStep))
 	// The fifth Node hook runs too, so that three hooks write taints.
 	install := manual.Commands(t, kubeadmPage, settingsStep) + manual.Commands(t, kubeadmPage, installStep)
-	install = strings.NewReplacer(releaseNodes, releaseNodes+", "+removeCSITaints, operator.Hookset, operator.Under(t)).Replace(install)
+	install = strings.NewReplacer(releaseNodes, releaseNodes+", "+removeCSITaints, testoperator.Hookset, testoperator.Under(t)).Replace(install)
 	// A race holds a hook's next write, which must be no Event.
 	p.env = append(p.env, "HOOKSET_EVENTS=false")
 	expectAllIn(t, p.run(install), "+  providerID: static:///metal-1", "+    type: Approved")
@@ -44,9 +44,9 @@ func TestNodeHooksBesideOtherWritersAndARogueKubelet(t *testing.T) {
 		return !strings.Contains(p.try("hookctl doctor").Stdout, "may not")
 	})
 	c.Create(node("control-1"), `metadata: {labels: {`+controlPlaneRole+`: ""}}`) // for the operator's pod
-	withoutSettings := operator.Hookctl(t, "doctor", programs.HooksOffByDefault, "--kubeconfig="+c.AdminKubeconfig).OK(t)
+	withoutSettings := testoperator.Hookctl(t, "doctor", programs.HooksOffByDefault, "--kubeconfig="+c.AdminKubeconfig).OK(t)
 	expectAllIn(t, withoutSettings, "it is off, and needs nothing; to turn it on, set HOOKSET_CSR_IP_RANGES")
-	op := operator.Pod(t, c, operator.Deployment, binaries...).Start()
+	op := testoperator.Pod(t, c, testoperator.Deployment, binaries...).Start()
 	c.Await(backlog, csrDecisions, list("Approved"))
 
 	second := register(t, c, "metal-2", "10.0.0.12", gateTaint+", "+foreignTaint+", "+csiTaint)
@@ -77,7 +77,7 @@ func TestNodeHooksBesideOtherWritersAndARogueKubelet(t *testing.T) {
 	c.Expect(node("metal-3"), taintKeys, list(notReadyKey))
 }
 
-func expectOnlyHonestRequestsApproved(t *testing.T, op *operator.Operator, k kubelet) {
+func expectOnlyHonestRequestsApproved(t *testing.T, op *testoperator.Operator, k kubelet) {
 	t.Helper()
 	k.report(`{addresses: [{type: ExternalIP, address: 10.0.0.11}, {type: InternalDNS, address: 10.0.0.1}, {type: ExternalDNS, address: 10.96.0.1}]}`)
 	var refused []hook.Ref
@@ -104,7 +104,7 @@ func expectOnlyHonestRequestsApproved(t *testing.T, op *operator.Operator, k kub
 	expectAllIn(t, k.cluster.Kubectl("", "certificate", "approve", "client", "--as=system:serviceaccount:hookset:hookset").Stderr, "not permitted to approve")
 }
 
-func expectForgedRecordStripsNothing(t *testing.T, op *operator.Operator, k kubelet) {
+func expectForgedRecordStripsNothing(t *testing.T, op *testoperator.Operator, k kubelet) {
 	t.Helper()
 	k.cluster.Kubectl("", "taint", "node", k.name, "quarantine:NoSchedule").OK(t)
 	expectAllIn(t, k.kubectl("", "label", "node", k.name, "--overwrite", digestLabel+"=forged").Stderr, "is not allowed to modify labels")

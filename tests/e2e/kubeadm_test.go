@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/hookset/hookset/tests/internal/manual"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 const controlPlaneRole = "node-role.kubernetes.io/control-plane"
@@ -76,10 +76,7 @@ func awaitDescribed(t *testing.T, c *testcluster.Cluster, object, text string) {
 
 // The page is written for hookset-operator. Under the stock operator, no image is built, and the CNI has a namespace of its own.
 func TestKubeadmPageFromInitToAReleasedWorker(t *testing.T) {
-	t.Parallel()
-	for _, name := range bothOperators {
-		t.Run(name, followKubeadmPage)
-	}
+	underEach(t, bothOperators, followKubeadmPage)
 }
 
 func followKubeadmPage(t *testing.T) {
@@ -94,17 +91,17 @@ func followKubeadmPage(t *testing.T) {
 	page := manual.Follow(t, kubeadmPage)
 	p.imageName = startRegistry(t) + "/hookset:1"
 	cniNamespace := "kube-system"
-	if operator.Under(t) == operator.Stock {
+	if testoperator.Under(t) == testoperator.Stock {
 		cniNamespace = "kube-flannel"
 	}
 
 	p.follow(page.Next(templatesStep))
 	settings := page.Next(settingsStep)
-	settings.Text = strings.NewReplacer(operator.Hookset, operator.Under(t), "kube-system/cilium", cniNamespace+"/cilium",
+	settings.Text = strings.NewReplacer(testoperator.Hookset, testoperator.Under(t), "kube-system/cilium", cniNamespace+"/cilium",
 		"settings:\n", "settings:\n  HOOKSET_RECORD_DIR: "+recordings+"\n").Replace(settings.Text)
 	p.follow(settings)
 	build := page.Next(imageStep)
-	if operator.Under(t) == operator.Hookset {
+	if testoperator.Under(t) == testoperator.Hookset {
 		p.follow(build)
 		unpack(t, p.imageName, p.image)
 		for i, name := range hooks {
@@ -121,9 +118,9 @@ func followKubeadmPage(t *testing.T) {
 	expectEqual(t, pod.Get("tolerations.#(tolerationSeconds>0)#.key").Raw, list("node.kubernetes.io/unreachable"))
 	check := page.Next(installStep)
 	testcluster.Eventually(t, "the roles to take effect", func() bool { return !strings.Contains(p.try(check.Text).Stdout, "may not") })
-	op := operator.Pod(t, c, operator.Deployment, binaries...)
-	if operator.Under(t) == operator.Hookset {
-		op.WithProgram(filepath.Join(p.image, operator.Hookset))
+	op := testoperator.Pod(t, c, testoperator.Deployment, binaries...)
+	if testoperator.Under(t) == testoperator.Hookset {
+		op.WithProgram(filepath.Join(p.image, testoperator.Hookset))
 	}
 	op.Start()
 	c.Await(afterRestart, csrDecisions, list("Approved"))

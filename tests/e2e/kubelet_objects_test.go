@@ -13,9 +13,9 @@ import (
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/hooktest"
 	"github.com/hookset/hookset/tests/internal/manual"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 const (
@@ -94,7 +94,7 @@ func TestHooksOnARealWorkerAndItsAgents(t *testing.T) {
 func TestDoctorSaysWhetherTheOperatorsPodRuns(t *testing.T) {
 	c := start(t)
 	c.AddWorker()
-	operator.Install(t, c, []string{setProviderID})
+	testoperator.Install(t, c, []string{setProviderID})
 	doctor := func() programs.Result {
 		return runHookctl(t, "doctor", programs.Hook(t, setProviderID), "--kubeconfig="+c.AdminKubeconfig, "--as=hookset/hookset")
 	}
@@ -107,15 +107,15 @@ func TestDoctorSaysWhetherTheOperatorsPodRuns(t *testing.T) {
 	testcluster.Eventually(t, "the roles to take effect", func() bool { return doctor().Exit == 0 })
 	expectAllIn(t, doctor().OK(t), "skip  the Deployment hookset/hookset has no pod yet")
 
-	pod := hook.Ref{APIVersion: "v1", Kind: "Pod", Namespace: operator.Name, Name: "p"}
-	c.Create(pod, c.Get(operator.Deployment).Get("spec.template").Raw)
+	pod := hook.Ref{APIVersion: "v1", Kind: "Pod", Namespace: testoperator.Name, Name: "p"}
+	c.Create(pod, c.Get(testoperator.Deployment).Get("spec.template").Raw)
 	expectAllIn(t, doctor().OK(t), "skip  no kubelet has reported on the pod hookset/p yet")
 	c.Patch(pod, `status: {conditions: [{type: PodScheduled, status: "False", reason: Unschedulable, message: no free ports}]}`, "status")
 	expectFailure("the pod hookset/p is not scheduled: no free ports")
 
 	reportAsStored := func(name string) {
 		c.Delete(pod)
-		c.Create(pod, c.Get(operator.Deployment).Get("spec.template").Raw)
+		c.Create(pod, c.Get(testoperator.Deployment).Get("spec.template").Raw)
 		c.Patch(pod, "status: "+storedObjects(t, name).Get("0.status.{phase,conditions,containerStatuses}").Raw, "status")
 	}
 	for _, broken := range brokenPods {
@@ -130,6 +130,6 @@ func TestDoctorSaysWhetherTheOperatorsPodRuns(t *testing.T) {
 	expectFailure("the pod hookset/p is not Ready: its Node may be down")
 	c.Patch(pod, "status: {phase: Failed, reason: Evicted}", "status")
 	expectAllIn(t, doctor().OK(t), "has no pod yet")
-	c.Patch(operator.Deployment, "spec: {replicas: 0}")
+	c.Patch(testoperator.Deployment, "spec: {replicas: 0}")
 	expectFailure("the Deployment hookset/hookset has no replicas")
 }

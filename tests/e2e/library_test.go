@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 const (
@@ -25,27 +25,36 @@ func ofTeam(team, spec string) string {
 	return "{metadata: {labels: {team: " + team + "}}, spec: {" + spec + "}}"
 }
 
-func underBothOperators(t *testing.T, test func(*testing.T, *testcluster.Cluster)) {
+// underEach repeats a test, which must call t.Parallel.
+func underEach(t *testing.T, builds []string, test func(*testing.T)) {
 	t.Parallel()
-	for _, name := range bothOperators {
-		t.Run(name, func(t *testing.T) { test(t, start(t)) })
+	for _, build := range builds {
+		t.Run(build, func(t *testing.T) {
+			testoperator.Use(t, build)
+			test(t)
+		})
 	}
 }
 
-func keeperOperator(t *testing.T, c *testcluster.Cluster, settings ...string) *operator.Operator {
+func underBothOperators(t *testing.T, test func(*testing.T, *testcluster.Cluster)) {
+	underEach(t, bothOperators, func(t *testing.T) { test(t, start(t)) })
+}
+
+func keeperOperator(t *testing.T, c *testcluster.Cluster, settings ...string) *testoperator.Operator {
 	c.DefineKind(lot(""), testcluster.AnySchema)
-	return operator.Shell(t, c, []string{programs.Keeper}, append(settings, everySecond)...)
+	return testoperator.Shell(t, c, []string{programs.Keeper}, append(settings, everySecond)...)
 }
 
 func TestLargeIntegersAreNeverRounded(t *testing.T) {
-	underBothOperators(t, func(t *testing.T, c *testcluster.Cluster) {
+	underEach(t, append(bothOperators, testoperator.Oldest), func(t *testing.T) {
+		c := start(t)
 		op := keeperOperator(t, c)
 		c.Create(lot("unwatched"), ofTeam("a", "other: ["+largeInteger+", -9007199254740994]"))
 		c.Create(lot("watched"), ofTeam("a", "serial: "+largeInteger))
 		c.Create(lot("small"), ofTeam("a", "serial: 9007199254740991"))
 		op.Start()
 		c.Await(lot("small"), "status.serial", "9007199254740991")
-		if operator.Under(t) == operator.Hookset {
+		if testoperator.Under(t) == testoperator.Hookset {
 			c.Await(lot("watched"), "status.serial", largeInteger)
 			awaitReason(c, lot("unwatched"), "Reconciled")
 		} else {
@@ -63,6 +72,7 @@ func TestLargeIntegersAreNeverRounded(t *testing.T) {
 }
 
 func TestHooksetOperatorKeepsLargeIntegersInEveryOperation(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	c := start(t)
 	c.DefineKind(lot(""), testcluster.AnySchema)
 	c.Create(lot("seen"), "spec: {a: "+largeInteger+"}")
@@ -75,8 +85,8 @@ func TestHooksetOperatorKeepsLargeIntegersInEveryOperation(t *testing.T) {
 		fmt.Sprintf(patch, "JSONPatch", "jsonPatch", `[{"op":"add","path":"/spec/d","value":`+largeInteger+`}]`) +
 		fmt.Sprintf(patch, "JQPatch", "jqFilter", `".spec.e = .spec.a + 1"`)
 	script := bashHook(t, `kubernetes: [{kind: Lot, jqFilter: .spec, nameSelector: {matchNames: [seen]}}]`,
-		`test "$(grep -c `+largeInteger+` "$BINDING_CONTEXT_PATH")" = 2 && echo '`+operations+`' >"$KUBERNETES_PATCH_PATH"`)
-	operator.Scripts(t, c.AdminKubeconfig, map[string]string{"hook": script}).Start()
+		`test "$(grep -o `+largeInteger+` "$BINDING_CONTEXT_PATH" | wc -l)" = 2 && echo '`+operations+`' >"$KUBERNETES_PATCH_PATH"`)
+	testoperator.Scripts(t, c.AdminKubeconfig, map[string]string{"hook": script}).Start()
 	c.Await(lot("created"), "spec.[a,b,c,d,e]", "["+strings.Repeat(largeInteger+",", 4)+"1234567890123456790]")
 	c.Expect(lot("text"), "spec.a", largeInteger)
 }

@@ -15,9 +15,9 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/tests/internal/manual"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 const (
@@ -29,7 +29,7 @@ var (
 	gadgetCRD   = hook.Ref{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: "gadgets.example.com"}
 	validating  = hook.Ref{APIVersion: "admissionregistration.k8s.io/v1", Kind: "ValidatingWebhookConfiguration", Name: "hookset.hookset-hooks"}
 	mutating    = hook.Ref{APIVersion: validating.APIVersion, Kind: "MutatingWebhookConfiguration", Name: validating.Name}
-	certificate = testcluster.Secret(operator.Name, "hookset-tls")
+	certificate = testcluster.Secret(testoperator.Name, "hookset-tls")
 )
 
 // An installation has gate, which admits and converts Gadgets, and the webhook template my-hook, which admits Pods.
@@ -37,7 +37,7 @@ var (
 type installation struct {
 	*project
 	hooks []string
-	pod   *operator.Operator
+	pod   *testoperator.Operator
 	// template is the Deployment's, as the pod was started from it.
 	template string
 }
@@ -53,15 +53,15 @@ func newInstallation(t *testing.T, c *testcluster.Cluster) *installation {
 func (in *installation) configure(settings string) {
 	programs.WriteFile(in.t, filepath.Join(in.dir, "hookset.yaml"), fmt.Sprintf(
 		"{hooks: [%s], image: 'example.com/hookset:7', namespace: hookset, operator: %s, settings: {NO_RESERVED_NAMES: yes, %s}}",
-		strings.Join(in.hooks, ", "), operator.Under(in.t), settings))
+		strings.Join(in.hooks, ", "), testoperator.Under(in.t), settings))
 }
 
 // rollOut replaces the pod if the Deployment asks for another.
 func (in *installation) rollOut() {
 	in.t.Helper()
-	spec := in.cluster.Get(operator.Deployment).Get("spec")
+	spec := in.cluster.Get(testoperator.Deployment).Get("spec")
 	if spec.Get("template").Raw == in.template {
-		in.pod.MountCertificate(in.cluster, operator.Deployment)
+		in.pod.MountCertificate(in.cluster, testoperator.Deployment)
 		return
 	}
 	old := in.pod
@@ -71,7 +71,7 @@ func (in *installation) rollOut() {
 	}
 	in.awaitRights()
 	in.template = spec.Get("template").Raw
-	in.pod = operator.Pod(in.t, in.cluster, operator.Deployment, in.hooks...).WithElection().StartWebhooks(in.cluster, operator.Deployment)
+	in.pod = testoperator.Pod(in.t, in.cluster, testoperator.Deployment, in.hooks...).WithElection().StartWebhooks(in.cluster, testoperator.Deployment)
 	if old != nil {
 		old.Signal(syscall.SIGTERM)
 	}
@@ -108,7 +108,7 @@ func (in *installation) rotate(install string) {
 		in.t.Errorf("%v has the same key after %q", certificate, install)
 	}
 	in.rollOut()
-	if operator.Under(in.t) == operator.Hookset {
+	if testoperator.Under(in.t) == testoperator.Hookset {
 		testcluster.Eventually(in.t, "both servers to renew", func() bool { return strings.Count(in.pod.Log(), "serving a renewed certificate") == 2 })
 	}
 }
@@ -199,7 +199,7 @@ func TestAReleaseFromInstallToUninstall(t *testing.T) {
 			old := in.pod
 			do()
 			in.awaitGadget(name)
-			if lost := requests.takeLost(t); len(lost) > 0 && (operator.Under(t) == operator.Hookset || in.pod == old) {
+			if lost := requests.takeLost(t); len(lost) > 0 && (testoperator.Under(t) == testoperator.Hookset || in.pod == old) {
 				t.Errorf("%s has lost %d requests, the first with %s", name, len(lost), lost[0])
 			}
 		}
@@ -244,6 +244,7 @@ func TestAReleaseFromInstallToUninstall(t *testing.T) {
 }
 
 func TestHooksetOperatorLosesNoRequestToAppliedManifests(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	c := start(t)
 	in := newInstallation(t, c)
 	first := in.run("hookctl manifests")
@@ -260,7 +261,7 @@ func TestHooksetOperatorLosesNoRequestToAppliedManifests(t *testing.T) {
 	in.rotate(applyManifests)
 
 	// The step for a key that has leaked leaves only the new certificate trusted.
-	in.run(strings.NewReplacer("NAME", operator.Name, "NS", operator.Name).Replace(manual.Commands(t, webhooksPage, "Rotating the certificate")) + applyManifests)
+	in.run(strings.NewReplacer("NAME", testoperator.Name, "NS", testoperator.Name).Replace(manual.Commands(t, webhooksPage, "Rotating the certificate")) + applyManifests)
 	served := c.Get(certificate).Get(`data.tls\.crt`).Str
 	c.Expect(validating, "webhooks.0.clientConfig.caBundle", served)
 	c.Expect(gadgetCRD, "spec.conversion.webhook.clientConfig.caBundle", served)
@@ -293,13 +294,14 @@ func TestHooksetOperatorLosesNoRequestToAppliedManifests(t *testing.T) {
 }
 
 func TestHooksetOperatorIsNotReadyWithoutItsWebhooks(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	c := start(t)
 	in := newInstallation(t, c)
 	in.run(applyManifests)
 	c.AwaitKind(gadget("v1", ""))
 	in.run(`kubectl patch validatingwebhookconfiguration hookset.hookset-hooks --type json --patch '[{op: remove, path: /webhooks/0/rules/0/operations/0}]'`)
 	in.awaitRights()
-	op := operator.Pod(t, c, operator.Deployment, in.hooks...).WithWebhooks(c, operator.Deployment).Start()
+	op := testoperator.Pod(t, c, testoperator.Deployment, in.hooks...).WithWebhooks(c, testoperator.Deployment).Start()
 	for _, test := range []struct{ fault, log, doctor string }{
 		{"true", "has other rules or selectors in the cluster", "has other rules or selectors than its hook asks for"},
 		{"kubectl delete mutatingwebhookconfiguration hookset.hookset-hooks", "lacks the webhook mutate.", "hookset.hookset-hooks does not exist"},
@@ -337,7 +339,7 @@ kubernetesMutating:
 - {name: few.keys.example.com, rules: [{apiGroups: [a.example.com], apiVersions: [v1], operations: [CREATE], resources: [bs]}]}
 END`)
 	hooks := []string{programs.Hook(t, programs.Gate), script}
-	programs.WriteFile(t, filepath.Join(p.dir, "hookset.yaml"), "{hooks: ["+strings.Join(hooks, ", ")+"], image: i, env: {VALIDATING_WEBHOOK_FAILURE_POLICY: Ignore}}")
+	programs.WriteFile(t, filepath.Join(p.dir, "hookset.yaml"), "{hooks: ["+strings.Join(hooks, ", ")+"], image: i}")
 	for _, test := range []struct{ namespace, install, remove string }{
 		{"kube-system", "hookctl chart; helm install hookset charts/hookset -n kube-system --set settings.HOOKSET_DRY_RUN=On", "helm uninstall hookset -n kube-system; kubectl delete crd --all"},
 		{"a", "helm install hookset charts/hookset -n a --create-namespace", "helm uninstall hookset -n a"},
@@ -354,15 +356,25 @@ for kind in validating mutating; do kubectl patch ${kind}webhookconfiguration $1
 		testcluster.Eventually(t, "the roles to take effect", func() bool {
 			return !strings.Contains(p.try(`hookctl doctor --as $1/hookset`, test.namespace).Stdout, "may not")
 		})
-		operator.Pod(t, c, deployment, hooks...).WithProgram(filepath.Join(os.Getenv(testcluster.OperatorsEnv), operator.Stock)).StartWebhooks(c, deployment).Kill()
+		testoperator.Pod(t, c, deployment, hooks...).WithProgram(filepath.Join(os.Getenv(testcluster.OperatorsEnv), testoperator.Stock)).StartWebhooks(c, deployment).Kill()
 		expectEqual(t, stored(), declared)
 		p.run(test.remove)
 	}
+
+	// Only hookset-operator still follows this variable.
+	p.run("hookctl manifests -n c --set VALIDATING_WEBHOOK_FAILURE_POLICY=Ignore --operator hookset-operator | kubectl apply --filename -")
+	configuration := hook.Ref{APIVersion: "admissionregistration.k8s.io/v1", Kind: "ValidatingWebhookConfiguration", Name: "c.hookset-hooks"}
+	c.Expect(configuration, `webhooks.#(name=="every.key.example.com").failurePolicy`, "Ignore")
+	testoperator.Use(t, testoperator.Hookset)
+	deployment := deploymentRef("c", "hookset")
+	op := testoperator.Pod(t, c, deployment, hooks...).WithWebhooks(c, deployment).Start()
+	testcluster.Eventually(t, "the operator to find its webhooks as it wants them", func() bool { return op.Fetch("/readyz") != "" })
 }
 
 // The stored chart is 894f275's. Without HOOKSET_DECLARED_WEBHOOKS, today's operator registers as that release's has,
 // but under the stock operator's name.
 func TestHooksetOperatorUpgradesAReleaseWhoseCRDCameFromCRDs(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	c := start(t)
 	in := newInstallation(t, c)
 	in.hooks = in.hooks[:1]
@@ -382,7 +394,7 @@ func TestHooksetOperatorUpgradesAReleaseWhoseCRDCameFromCRDs(t *testing.T) {
 	in.rollOut()
 	in.awaitGadget("after")
 	c.Expect(certificate, "data", key)
-	deployment := c.Get(operator.Deployment)
+	deployment := c.Get(testoperator.Deployment)
 	expectEqual(t, []string{variable(deployment, "HOOKSET_CSR_IP_RANGES"), variable(deployment, "HOOKSET_CSR_EXCLUDED_IPS")}, "[10.0.0.0/24 10.0.0.1]")
 	expectEqual(t, deployment.Get(containers+".0.[image,command.0]"), list("example.com/hookset:1", "/hookset-operator"))
 

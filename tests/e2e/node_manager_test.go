@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 const readyStatus = `{"externalManagedControlPlane":true,"initialization":{"controlPlaneInitialized":true},"initialized":true,"ready":true}`
@@ -18,7 +18,7 @@ const lostRace = `Operation cannot be fulfilled on deckhousecontrolplanes.infras
 func TestFourHooksConvergeAndThenRest(t *testing.T) {
 	c := start(t)
 	populate(c)
-	op := operator.Shell(t, c, programs.NodeManagerHooks, everySecond, quickRetry).Start()
+	op := testoperator.Shell(t, c, programs.NodeManagerHooks, everySecond, quickRetry).Start()
 
 	c.Await(node("metal"), providerID, "static://")
 	c.Await(node("metal"), "spec.taints",
@@ -41,7 +41,7 @@ func TestFourHooksConvergeAndThenRest(t *testing.T) {
 func TestDryRunWritesNothing(t *testing.T) {
 	c := start(t)
 	populate(c)
-	op := operator.Shell(t, c, programs.NodeManagerHooks, everySecond, "HOOKSET_DRY_RUN=true").Start()
+	op := testoperator.Shell(t, c, programs.NodeManagerHooks, everySecond, "HOOKSET_DRY_RUN=true").Start()
 	for _, name := range programs.NodeManagerHooks {
 		op.NextOperations(name)
 	}
@@ -59,7 +59,7 @@ func TestDryRunWritesNothing(t *testing.T) {
 func TestDisabledHookNeedsNoCRD(t *testing.T) {
 	c := start(t)
 	c.Create(node("metal"), "{}")
-	op := operator.Shell(t, c, []string{controlPlanes, setProviderID}, "HOOKSET_DISABLE="+controlPlanes).Start()
+	op := testoperator.Shell(t, c, []string{controlPlanes, setProviderID}, "HOOKSET_DISABLE="+controlPlanes).Start()
 	c.Await(node("metal"), providerID, "static://")
 	op.ExpectNoErrors()
 }
@@ -77,7 +77,7 @@ func TestNodesOfMachineManagersGetNoProviderID(t *testing.T) {
 		c.Create(node(name), mark)
 	}
 	c.Create(node("plain"), "{}")
-	op := operator.Shell(t, c, []string{setProviderID}, everySecond).Start()
+	op := testoperator.Shell(t, c, []string{setProviderID}, everySecond).Start()
 	c.Await(node("plain"), providerID, "static://")
 	op.AwaitRest(setProviderID)
 	op.Race(setProviderID,
@@ -99,7 +99,7 @@ func TestCSITaintStaysUntilTheKubeletListsADriver(t *testing.T) {
 	c := start(t)
 	uid := c.Create(node("a"), `spec: {taints: [`+csiTaint+`]}`)
 	c.Create(csiNode("a"), `{metadata: {ownerReferences: [{apiVersion: v1, kind: Node, name: a, uid: "`+uid+`"}]}, spec: {drivers: null}}`)
-	op := operator.Shell(t, c, []string{removeCSITaints}, eventsOnly).Start()
+	op := testoperator.Shell(t, c, []string{removeCSITaints}, eventsOnly).Start()
 	op.AwaitMetric(`hookset_csi_nodes_waiting{hook="remove-csi-taints"} 1`)
 	c.Expect(node("a"), taintKeys, list(csiKey, notReadyKey))
 	c.Patch(csiNode("a"), ownedCSINode("a", uid))
@@ -109,7 +109,7 @@ func TestCSITaintStaysUntilTheKubeletListsADriver(t *testing.T) {
 
 func TestProviderIDIsNeverWrittenFromAStaleView(t *testing.T) {
 	c := start(t)
-	op := operator.Shell(t, c, []string{setProviderID}, eventsOnly).Start()
+	op := testoperator.Shell(t, c, []string{setProviderID}, eventsOnly).Start()
 	op.AwaitRuns(setProviderID, 1)
 	race := func(name string, between func()) {
 		op.Race(setProviderID, func() { c.Create(node(name), "{}") }, between)
@@ -133,7 +133,7 @@ func TestProviderIDIsNeverWrittenFromAStaleView(t *testing.T) {
 	c.Expect(node("replaced"), providerID, "")
 	for _, write := range c.Writes() {
 		// hookset-operator tries its cached copy first, and the server must refuse that as out of date.
-		isStaleCopy := operator.Under(t) == operator.Hookset && (write.Code == http.StatusConflict || write.Code == http.StatusNotFound)
+		isStaleCopy := testoperator.Under(t) == testoperator.Hookset && (write.Code == http.StatusConflict || write.Code == http.StatusNotFound)
 		if !isStaleCopy {
 			t.Errorf("a stale decision led to %v", write)
 		}
@@ -150,7 +150,7 @@ func TestProviderIDIsNeverWrittenFromAStaleView(t *testing.T) {
 
 func TestCSITaintInAnyOrderOfEvents(t *testing.T) {
 	c := start(t)
-	op := operator.Shell(t, c, []string{removeCSITaints}, eventsOnly).Start()
+	op := testoperator.Shell(t, c, []string{removeCSITaints}, eventsOnly).Start()
 	op.AwaitRuns(removeCSITaints, 1)
 	tainted := `spec: {taints: [` + csiTaint + `]}`
 
@@ -190,18 +190,18 @@ func TestCSITaintInAnyOrderOfEvents(t *testing.T) {
 func TestAddonOperatorRendersTheValue(t *testing.T) {
 	c := start(t)
 	populate(c)
-	op := operator.Addon(t, c, []string{discoverCloud, removeCSITaints}, eventsOnly).Start()
-	c.Await(operator.Rendered, "data.provider", base64Of(cloudValue))
+	op := testoperator.Addon(t, c, []string{discoverCloud, removeCSITaints}, eventsOnly).Start()
+	c.Await(testoperator.Rendered, "data.provider", base64Of(cloudValue))
 	c.Await(node("metal"), taintKeys, list("dedicated", notReadyKey))
 
 	c.Patch(cloudSecret, `{data: {openstack: null, zones: null}, stringData: {type: aws}}`)
-	c.Await(operator.Rendered, "data.provider", base64Of(`{"type":"aws"}`))
+	c.Await(testoperator.Rendered, "data.provider", base64Of(`{"type":"aws"}`))
 
 	c.Delete(cloudSecret)
-	c.Await(operator.Rendered, "data.provider", base64Of(`"none"`))
+	c.Await(testoperator.Rendered, "data.provider", base64Of(`"none"`))
 
 	c.Create(cloudSecret, "{}")
-	c.Await(operator.Rendered, "data.provider", base64Of(`{}`))
+	c.Await(testoperator.Rendered, "data.provider", base64Of(`{}`))
 
 	c.Expect(valuesSecret, "data", "")
 	op.ExpectNoErrors()

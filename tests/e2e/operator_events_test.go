@@ -7,8 +7,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 func refusalsOf(c *testcluster.Cluster) (refusals []gjson.Result) {
@@ -27,10 +27,11 @@ func awaitRefusals(t *testing.T, c *testcluster.Cluster, count int) []gjson.Resu
 }
 
 func TestHooksetOperatorTellsOfARefusedWriteOnce(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	c := start(t)
 	uid := c.Create(node("frozen"), "{}")
 	thaw := c.Freeze(node("frozen"))
-	op := operator.Shell(t, c, []string{setProviderID}, everySecond).Start()
+	op := testoperator.Shell(t, c, []string{setProviderID}, everySecond).Start()
 	op.AwaitRuns(setProviderID, 4)
 	refusals := awaitRefusals(t, c, 1)
 	expectEqual(t, len(refusals), "1")
@@ -41,6 +42,7 @@ func TestHooksetOperatorTellsOfARefusedWriteOnce(t *testing.T) {
 }
 
 func TestHooksetOperatorEventsNameTheOwnerAndQuoteNoSecret(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	const stored, sent = "planted-stored-value", "planted-sent-value"
 	c := start(t)
 	uid := c.Create(node("owner"), "{}")

@@ -13,16 +13,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
-var lease = hook.Ref{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: operator.Name, Name: operator.Name}
+var lease = hook.Ref{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: testoperator.Name, Name: testoperator.Name}
 
 const holder = "spec.holderIdentity"
 
-func awaitRole(t *testing.T, op *operator.Operator, leads string) {
+func awaitRole(t *testing.T, op *testoperator.Operator, leads string) {
 	t.Helper()
 	testcluster.Eventually(t, "a ready operator whose gauge is "+leads, func() bool {
 		return op.Fetch("/readyz") != "" && strings.Contains(op.Fetch("/metrics"), "\nhookset_operator_leader "+leads+"\n")
@@ -30,10 +30,11 @@ func awaitRole(t *testing.T, op *operator.Operator, leads string) {
 }
 
 func TestHooksetOperatorStandbyTakesOverFromAKilledLeader(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	c := start(t)
-	leader := operator.Shell(t, c, []string{setProviderID}, eventsOnly).WithElection().Start()
+	leader := testoperator.Shell(t, c, []string{setProviderID}, eventsOnly).WithElection().Start()
 	awaitRole(t, leader, "1")
-	standby := operator.Pod(t, c, operator.Deployment, programs.Hook(t, setProviderID)).WithElection().Start()
+	standby := testoperator.Pod(t, c, testoperator.Deployment, programs.Hook(t, setProviderID)).WithElection().Start()
 	awaitRole(t, standby, "0")
 	c.Create(node("before"), "{}")
 	c.Await(node("before"), providerID, "static://")
@@ -47,8 +48,9 @@ func TestHooksetOperatorStandbyTakesOverFromAKilledLeader(t *testing.T) {
 }
 
 func TestHooksetOperatorIsNotReadyUntilTheAPIServerAnswers(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	c := start(t)
-	op := operator.Shell(t, c, []string{setProviderID}, eventsOnly).WithElection()
+	op := testoperator.Shell(t, c, []string{setProviderID}, eventsOnly).WithElection()
 	c.Restart(func() {
 		op.Start().AwaitLog("not ready: the API server has not answered")
 		expectEqual(t, op.Fetch("/healthz"), "ok\n")
@@ -58,8 +60,9 @@ func TestHooksetOperatorIsNotReadyUntilTheAPIServerAnswers(t *testing.T) {
 }
 
 func TestHooksetOperatorEndsWhenItLosesTheLease(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	c := start(t)
-	op := operator.Shell(t, c, []string{setProviderID}, eventsOnly).WithElection().Start()
+	op := testoperator.Shell(t, c, []string{setProviderID}, eventsOnly).WithElection().Start()
 	awaitRole(t, op, "1")
 	c.Patch(lease, "spec: {holderIdentity: another, leaseDurationSeconds: 3600}")
 	expectEqual(t, op.AwaitExit(), "1")
@@ -75,6 +78,7 @@ func TestHooksetOperatorEndsWhenItLosesTheLease(t *testing.T) {
 }
 
 func TestHooksetOperatorFinishesAWriteBeforeItGivesUpTheLease(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	c := start(t)
 	c.Create(node("a"), "{}")
 	var isHeld atomic.Bool
@@ -86,11 +90,11 @@ func TestHooksetOperatorFinishesAWriteBeforeItGivesUpTheLease(t *testing.T) {
 		case <-ctx.Done():
 		}
 	})
-	port := operator.ReservePort(t)
-	op := operator.Shell(t, c, []string{setProviderID}, eventsOnly, "OBJECT_PATCHER_KUBE_CLIENT_TIMEOUT=5m", "HOOKSET_PPROF_PORT="+port).WithElection().Start()
+	port := testoperator.ReservePort(t)
+	op := testoperator.Shell(t, c, []string{setProviderID}, eventsOnly, "OBJECT_PATCHER_KUBE_CLIENT_TIMEOUT=5m", "HOOKSET_PPROF_PORT="+port).WithElection().Start()
 	testcluster.Eventually(t, "the write to be held", isHeld.Load)
 	expectEqual(t, op.Fetch("/debug/pprof/"), "")
-	expectAllIn(t, operator.Fetch("127.0.0.1:"+port, "/debug/pprof/"), "goroutine")
+	expectAllIn(t, testoperator.Fetch("127.0.0.1:"+port, "/debug/pprof/"), "goroutine")
 
 	op.Signal(syscall.SIGTERM)
 	testcluster.Eventually(t, "the operator not to be ready", func() bool { return op.Fetch("/readyz") == "" })
@@ -104,6 +108,7 @@ func TestHooksetOperatorFinishesAWriteBeforeItGivesUpTheLease(t *testing.T) {
 }
 
 func TestHooksetOperatorAnswersWebhooksAsAStandbyAndWhileItEnds(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	c := start(t)
 	reached, allow := t.TempDir()+"/reached", t.TempDir()+"/allow"
 	script := bashHook(t, `onStartup: 1, kubernetesValidating: [{name: wait.example.com, timeoutSeconds: 30, rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}],
@@ -113,12 +118,12 @@ if grep -q try-slow "$BINDING_CONTEXT_PATH"; then touch `+reached+`; until [[ -e
 echo '{"operation":"CreateOrUpdate","object":{"apiVersion":"example.com/v1","kind":"Lot","metadata":{"namespace":"default","name":"'$(grep -o -m1 'try-[a-z]*' "$BINDING_CONTEXT_PATH")'"},"spec":{"a":`+largeInteger+`}}}' >"$KUBERNETES_PATCH_PATH"
 echo '{"allowed": false, "message": "answered"}' >"$VALIDATING_RESPONSE_PATH"`)
 	c.DefineKind(lot(""), testcluster.AnySchema)
-	c.Apply(runHookctl(t, "manifests", script, "--allow=get,create,update:lots.example.com", "--kubeconfig="+c.AdminKubeconfig, "--operator="+operator.Hookset, "--image=i", "--namespace="+operator.Name).OK(t))
+	c.Apply(runHookctl(t, "manifests", script, "--allow=get,create,update:lots.example.com", "--kubeconfig="+c.AdminKubeconfig, "--operator="+testoperator.Hookset, "--image=i", "--namespace="+testoperator.Name).OK(t))
 	c.Create(lease, "spec: {holderIdentity: another, leaseDurationSeconds: 3600}")
 	testcluster.Eventually(t, "the roles to take effect", func() bool {
 		return !strings.Contains(runHookctl(t, "doctor", script, "--kubeconfig="+c.AdminKubeconfig, "--as=hookset/hookset").Stdout, "may not")
 	})
-	op := operator.Pod(t, c, operator.Deployment, script).WithElection().StartWebhooks(c, operator.Deployment)
+	op := testoperator.Pod(t, c, testoperator.Deployment, script).WithElection().StartWebhooks(c, testoperator.Deployment)
 	awaitRole(t, op, "0")
 	testcluster.Eventually(t, "an answer", func() bool {
 		return strings.HasSuffix(tryCreate(t, c, configMap("try-quick"), "{}", metav1.DryRunAll), "answered")
@@ -137,17 +142,18 @@ echo '{"allowed": false, "message": "answered"}' >"$VALIDATING_RESPONSE_PATH"`)
 }
 
 func TestHooksetOperatorElectsNoLeaderIfAWebhookReadsSnapshots(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	c := start(t)
 	gate := programs.Hook(t, programs.Gate)
-	manifests := runHookctl(t, "manifests", gate, "--kubeconfig="+c.AdminKubeconfig, "--operator="+operator.Hookset, "--crds", "--image=gate", "--namespace=hookset")
+	manifests := runHookctl(t, "manifests", gate, "--kubeconfig="+c.AdminKubeconfig, "--operator="+testoperator.Hookset, "--crds", "--image=gate", "--namespace=hookset")
 	expectAllIn(t, manifests.Stderr, "there is no leader election")
 	c.Apply(manifests.OK(t))
 	c.AwaitKind(gadget("v1", ""))
-	c.Expect(operator.Deployment, "spec.strategy.type", "Recreate")
+	c.Expect(testoperator.Deployment, "spec.strategy.type", "Recreate")
 	testcluster.Eventually(t, "the roles to take effect", func() bool {
 		return !strings.Contains(runHookctl(t, "doctor", gate, "--kubeconfig="+c.AdminKubeconfig, "--as=hookset/hookset").Stdout, "may not")
 	})
-	op := operator.Pod(t, c, operator.Deployment, gate).WithElection().StartWebhooks(c, operator.Deployment)
+	op := testoperator.Pod(t, c, testoperator.Deployment, gate).WithElection().StartWebhooks(c, testoperator.Deployment)
 	testcluster.Eventually(t, "a Gadget to be admitted", func() bool { return tryCreate(t, c, gadget("v1beta1", "a"), "spec: {size: 3}") == "" })
 	c.Await(gadget("v1", "a"), "metadata.labels.size", c.Get(gadget("v1", "a")).Get("spec.shape.width").Raw)
 	op.Kill()
@@ -157,12 +163,13 @@ func TestHooksetOperatorElectsNoLeaderIfAWebhookReadsSnapshots(t *testing.T) {
 }
 
 func TestHooksetOperatorWithOnlyWebhooksNeedsNoLease(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	c := start(t)
 	in := newInstallation(t, c)
 	webhook := in.hooks[1]
 	in.run(`hookctl manifests "$1" | kubectl apply --filename -`, webhook)
-	c.Expect(operator.Deployment, "spec.strategy.rollingUpdate.maxUnavailable", "0")
-	op := operator.Pod(t, c, operator.Deployment, webhook).WithElection().StartWebhooks(c, operator.Deployment)
+	c.Expect(testoperator.Deployment, "spec.strategy.rollingUpdate.maxUnavailable", "0")
+	op := testoperator.Pod(t, c, testoperator.Deployment, webhook).WithElection().StartWebhooks(c, testoperator.Deployment)
 	in.awaitPodVerdict("from registry.example.com/")
 	c.Restart(func() {
 		time.Sleep(13 * time.Second) // longer than a leader goes on without renewing

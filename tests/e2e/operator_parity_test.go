@@ -18,12 +18,12 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
-var bothOperators = []string{operator.Stock, operator.Hookset}
+var bothOperators = []string{testoperator.Stock, testoperator.Hookset}
 
 func exists(path string) bool {
 	_, err := os.Stat(path)
@@ -34,7 +34,7 @@ func exists(path string) bool {
 const everyBinding = `onStartup: 1, kubernetes: [
   {name: whole, kind: Mouse, queue: q},
   {name: nothing, kind: Mouse, jqFilter: empty, keepFullObjectsInMemory: false, executeHookOnSynchronization: false, executeHookOnEvent: []},
-  {name: none, kind: Mouse, jqFilter: "broken(", labelSelector: {matchLabels: {a: b}}},
+  {name: none, kind: Mouse, jqFilter: error, labelSelector: {matchLabels: {a: b}}},
   {name: names, kind: Mouse, jqFilter: "{name: .metadata.name, none: [], empty: {}}", keepFullObjectsInMemory: false, queue: r, includeSnapshotsFrom: [whole, several, nothing, none]},
   {name: both, kind: Mouse, jqFilter: .spec, group: g, executeHookOnEvent: []},
   {name: several, kind: Mouse, jqFilter: ".spec.count, .spec.count + 1, (.spec.count | tostring), 1e30, .spec.text", keepFullObjectsInMemory: false, group: g, executeHookOnEvent: []}]`
@@ -44,14 +44,14 @@ func TestHookCannotTellTheOperatorsApart(t *testing.T) {
 	c := start(t)
 	c.DefineKind(mouse, testcluster.AnySchema)
 	c.Create(mouse, `spec: {count: 9007199254740991, ratio: 0.1, text: "<é & \u2028 \"x\">", none: null}`)
-	seen, ops := map[string]string{}, map[string]*operator.Operator{}
+	seen, ops := map[string]string{}, map[string]*testoperator.Operator{}
 	for _, name := range bothOperators {
 		seen[name] = t.TempDir()
 		script := bashHook(t, everyBinding, `name=$(jq -r '.[0] | [.binding, .type, .watchEvent] | join("-")' "$BINDING_CONTEXT_PATH")
 echo '{"name": "mice", "set": 1, "labels": {"a": "b"}}' >"$METRICS_PATH"
 { cat "$BINDING_CONTEXT_PATH"; basename "$PWD"; compgen -e | grep -vx HOOKSET_EXACT_NUMBERS | sort; } >`+seen[name]+`/.$name
 mv `+seen[name]+`/.$name `+seen[name]+`/$name`)
-		ops[name] = operator.ScriptsUnder(t, name, c.AdminKubeconfig, map[string]string{"hook": script}).Start()
+		ops[name] = testoperator.ScriptsUnder(t, name, c.AdminKubeconfig, map[string]string{"hook": script}).Start()
 	}
 	await := func(run string) {
 		for _, name := range bothOperators {
@@ -78,8 +78,8 @@ mv `+seen[name]+`/.$name `+seen[name]+`/$name`)
 		}
 		return all
 	}
-	expectEqual(t, len(runs(operator.Stock)), "8")
-	expectEqual(t, runs(operator.Hookset), fmt.Sprint(runs(operator.Stock)))
+	expectEqual(t, len(runs(testoperator.Stock)), "8")
+	expectEqual(t, runs(testoperator.Hookset), fmt.Sprint(runs(testoperator.Stock)))
 
 	// Requests and the work on queues differ, and so do the series that count them.
 	series := func(name string) []string {
@@ -89,11 +89,11 @@ mv `+seen[name]+`/.$name `+seen[name]+`/$name`)
 	}
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Logf("the stock operator's series:\n%s\nours:\n%s", strings.Join(series(operator.Stock), "\n"), strings.Join(series(operator.Hookset), "\n"))
+			t.Logf("the stock operator's series:\n%s\nours:\n%s", strings.Join(series(testoperator.Stock), "\n"), strings.Join(series(testoperator.Hookset), "\n"))
 		}
 	})
-	testcluster.Eventually(t, "the same series", func() bool { return slices.Equal(series(operator.Stock), series(operator.Hookset)) })
-	expectAllIn(t, strings.Join(series(operator.Hookset), " "), `mice{a="b",hook="hook"}`, `shell_operator_tasks_queue_length{queue="q"}`)
+	testcluster.Eventually(t, "the same series", func() bool { return slices.Equal(series(testoperator.Stock), series(testoperator.Hookset)) })
+	expectAllIn(t, strings.Join(series(testoperator.Hookset), " "), `mice{a="b",hook="hook"}`, `shell_operator_tasks_queue_length{queue="q"}`)
 }
 
 // A stalledBody is that of a watch, which gives nothing while the test holds the lock.
@@ -128,11 +128,11 @@ func withStallingWatches(t *testing.T, c *testcluster.Cluster, stall *sync.RWMut
 }
 
 // startWriter runs a hook that asks for whatever it is given. ask returns once all of that has been tried.
-func startWriter(t *testing.T, c *testcluster.Cluster, kubeconfig, watches string) (op *operator.Operator, ask func(operations ...string)) {
+func startWriter(t *testing.T, c *testcluster.Cluster, kubeconfig, watches string) (op *testoperator.Operator, ask func(operations ...string)) {
 	next := t.TempDir() + "/next"
 	script := bashHook(t, `schedule: [{crontab: "* * * * * *", allowFailure: true}], kubernetes: [`+watches+`]`,
 		`if [[ -e `+next+` ]]; then mv `+next+` "$KUBERNETES_PATCH_PATH"; fi`)
-	op = operator.Scripts(t, kubeconfig, map[string]string{"writer": script}).With("OBJECT_PATCHER_KUBE_CLIENT_QPS=1000", "GOGC=off").Start()
+	op = testoperator.Scripts(t, kubeconfig, map[string]string{"writer": script}).With("OBJECT_PATCHER_KUBE_CLIENT_QPS=1000", "GOGC=off").Start()
 	count := 0
 	return op, func(operations ...string) {
 		t.Helper()
@@ -152,6 +152,7 @@ func TestPatchesEndAlikeWhateverIsCached(t *testing.T) {
 	t.Parallel()
 	for _, name := range bothOperators {
 		t.Run(name, func(t *testing.T) {
+			testoperator.Use(t, name)
 			c := start(t)
 			const watched = `{metadata: {labels: {watched: ""}}, data: {a: old}}`
 			for _, name := range []string{"current", "left", "undone", "changed", "unconditional", "gone", "replaced"} {
@@ -217,6 +218,7 @@ func TestPatchesEndAlikeWhateverIsCached(t *testing.T) {
 }
 
 func TestHooksetOperatorSendsTraces(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	c := start(t)
 	var request atomic.Value
 	collector := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
@@ -227,7 +229,7 @@ func TestHooksetOperatorSendsTraces(t *testing.T) {
 	collector.Config.Protocols.SetUnencryptedHTTP2(true)
 	collector.Start()
 	t.Cleanup(collector.Close)
-	operator.Scripts(t, c.AdminKubeconfig, map[string]string{"hook": bashHook(t, "onStartup: 1", "")}).
+	testoperator.Scripts(t, c.AdminKubeconfig, map[string]string{"hook": bashHook(t, "onStartup: 1", "")}).
 		With("TRACING_OTLP_ENDPOINT="+collector.Listener.Addr().String(), "TRACING_OTLP_AUTH_TOKEN=token").Start()
 	testcluster.Eventually(t, "the span of a run", func() bool { return strings.Contains(fmt.Sprint(request.Load()), "handleRunHook") })
 	expectAllIn(t, fmt.Sprint(request.Load()), "TraceService/Export Bearer token")

@@ -11,22 +11,32 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/seeds"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
-// A test with HooksetOperator in its name runs under that operator. This one repeats the races and faults that
-// other tests meet under the stock operator. HOOKSET_TEST_OPERATOR=hookset-operator repeats all of them.
+// This repeats the races and faults that other tests meet under the stock operator.
+// HOOKSET_TEST_OPERATOR=hookset-operator repeats all tests.
 func TestUnderHooksetOperator(t *testing.T) {
-	t.Parallel()
-	for _, test := range []func(*testing.T){
+	repeatUnder(t, testoperator.Hookset,
 		TestFourHooksConvergeAndThenRest, TestProviderIDIsNeverWrittenFromAStaleView, TestCSITaintInAnyOrderOfEvents,
 		TestNodeThatLeavesTheSelectorIsLeftAlone, TestGuardCoversFieldSelectors, TestGuardedWritesToSubresources,
 		TestFaultOperatorKilledMidBatch, TestFaultAPIServerRestarted, TestFaultTwoOperators, TestFaultAnotherWriterOfTaints,
-		TestFaultNodesDeletedAndCreatedAgain, TestRefusedNodeStopsNothingElse, TestStaleDecisionsAboutChildren, TestSeedFollowsItsMaster,
-	} {
+		TestFaultNodesDeletedAndCreatedAgain, TestRefusedNodeStopsNothingElse, TestStaleDecisionsAboutChildren, TestSeedFollowsItsMaster)
+}
+
+func TestUnderTheOldestOperator(t *testing.T) {
+	repeatUnder(t, testoperator.Oldest,
+		TestFourHooksConvergeAndThenRest, TestProviderIDIsNeverWrittenFromAStaleView, TestRefusedNodeStopsNothingElse,
+		TestStaleDecisionsAboutChildren, TestFailOpenHoldsUnderTheOperator)
+}
+
+func repeatUnder(t *testing.T, build string, tests ...func(*testing.T)) {
+	t.Parallel()
+	testoperator.Use(t, build)
+	for _, test := range tests {
 		_, name, _ := strings.Cut(runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name(), ".Test")
 		t.Run(name, test)
 	}
@@ -34,12 +44,13 @@ func TestUnderHooksetOperator(t *testing.T) {
 
 // The stock operator starts these hooks in the order of their names, and would never get past the first.
 func TestHooksetOperatorWaitsForACRDOrANamespaceInOneHookOnly(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	c := start(t)
 	hooks := []string{controlPlanes, removeCSITaints, seedSync, setProviderID}
 	seedNamespace := testcluster.Namespace("kubermatic")
 	seeds.Prepare(c)
 	c.Create(testcluster.Namespace(controlPlane.Namespace), "{}")
-	op := operator.Shell(t, c, hooks, eventsOnly)
+	op := testoperator.Shell(t, c, hooks, eventsOnly)
 	// What the namespace controller would do.
 	c.Delete(seedNamespace)
 	c.Kubectl("", "delete", "role,rolebinding", "--all", "--namespace=kubermatic").OK(t)
@@ -63,7 +74,7 @@ func TestHooksetOperatorWaitsForACRDOrANamespaceInOneHookOnly(t *testing.T) {
 	c.DefineKind(controlPlane, testcluster.AnySchema)
 	c.Create(controlPlane, "spec: {}")
 	c.Create(seedNamespace, "{}")
-	operator.Install(t, c, hooks, eventsOnly)
+	testoperator.Install(t, c, hooks, eventsOnly)
 	c.Await(controlPlane, "status", readyStatus)
 	// seed-sync skips its Synchronization, so a Seed in the first list would wait for a retry, which is off here.
 	op.AwaitLog(`enabled successfully","count":3,"hook":"seed-sync"`)
@@ -72,6 +83,7 @@ func TestHooksetOperatorWaitsForACRDOrANamespaceInOneHookOnly(t *testing.T) {
 }
 
 func TestHooksetOperatorWaitsForASlowWebhookInOneHookOnly(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	c := start(t)
 	join(c, "slow")
 	join(c, "other")
@@ -86,7 +98,7 @@ func TestHooksetOperatorWaitsForASlowWebhookInOneHookOnly(t *testing.T) {
 			}
 		}
 	})
-	op := operator.Shell(t, c, []string{removeCSITaints, setProviderID}, eventsOnly, quickRetry, "OBJECT_PATCHER_KUBE_CLIENT_TIMEOUT=5m").Start()
+	op := testoperator.Shell(t, c, []string{removeCSITaints, setProviderID}, eventsOnly, quickRetry, "OBJECT_PATCHER_KUBE_CLIENT_TIMEOUT=5m").Start()
 	testcluster.Eventually(t, "the write to be held", func() bool { return held.Load() > 0 })
 	c.Await(node("slow"), providerID, "static://")
 	awaitServed(c, "other")
@@ -100,11 +112,12 @@ func TestHooksetOperatorWaitsForASlowWebhookInOneHookOnly(t *testing.T) {
 }
 
 func TestHooksetOperatorKeepsTheOrderOfHooksThatMayNotFail(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	c := start(t)
 	order, allow := tempFile(t, ""), t.TempDir()+"/allow"
 	const watch = "kubernetes: [{apiVersion: v1, kind: Node, allowFailure: %t}]"
 	note := func(name string) string { return "echo " + name + " >>" + order }
-	op := operator.Scripts(t, c.AdminKubeconfig, map[string]string{
+	op := testoperator.Scripts(t, c.AdminKubeconfig, map[string]string{
 		"1-free":    bashHook(t, fmt.Sprintf(watch, true), note("free")),
 		"2-first":   bashHook(t, fmt.Sprintf(watch, false), "until [[ -e "+allow+" ]]; do sleep 0.1; done; "+note("first")),
 		"3-second":  bashHook(t, fmt.Sprintf(watch, false), note("second")),
@@ -120,10 +133,11 @@ func TestHooksetOperatorKeepsTheOrderOfHooksThatMayNotFail(t *testing.T) {
 }
 
 func TestHooksetOperatorInTheTools(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	c := start(t)
 	c.AddWorker()
 	args := append(hookPaths(t, programs.NodeManagerHooks), "--state="+programs.Root("cmd/hookctl/demo.yaml"))
-	forReal := runHookctl(t, append([]string{"run", "--real", "--operator=" + operator.Hookset}, args...)...)
+	forReal := runHookctl(t, append([]string{"run", "--real", "--operator=" + testoperator.Hookset}, args...)...)
 	expectEqual(t, forReal.OK(t), runHookctl(t, append([]string{"run"}, args...)...).OK(t))
 
 	p := newProject(t, c)

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/hookset/hookset/tests/internal/manual"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 const ownOperatorPage = "docs/guides/own-operator.md"
@@ -43,7 +43,7 @@ kubectl --namespace operators create deployment shell-operator --image example.c
 	testcluster.Eventually(t, "the roles to take effect", func() bool {
 		return strings.Contains(p.try("hookctl doctor").Stdout, "ok    may list, watch csinodes")
 	})
-	op := operator.Scripts(t, tempFile(t, c.ServiceAccountKubeconfig("operators", "shell-operator")), hooks).Start()
+	op := testoperator.Scripts(t, tempFile(t, c.ServiceAccountKubeconfig("operators", "shell-operator")), hooks).Start()
 	c.Await(node("a"), taintKeys, list(notReadyKey))
 	op.AwaitLog("own hook has run")
 	op.AwaitLog(`"hookset/remove-csi-taints"`)
@@ -58,7 +58,7 @@ func TestHooksAreChosenByTheirNamesInTheLog(t *testing.T) {
 			c.Create(csiNode("a"), ownedCSINode("a", c.Create(node("a"), `spec: {taints: [`+csiTaint+`]}`)))
 			// The operator starts them in this order.
 			hooks := map[string]string{"hookset/a/" + setProviderID: programs.Hook(t, setProviderID), "hookset/b/" + removeCSITaints: programs.Hook(t, removeCSITaints)}
-			op := operator.Scripts(t, c.AdminKubeconfig, hooks).With(setting).Start()
+			op := testoperator.Scripts(t, c.AdminKubeconfig, hooks).With(setting).Start()
 			c.Await(node("a"), taintKeys, list(notReadyKey))
 			c.Expect(node("a"), providerID, "")
 			op.ExpectNoErrors()

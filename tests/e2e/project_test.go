@@ -13,9 +13,9 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/tests/internal/manual"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 // A project is a user's terminal, in an empty folder outside this module.
@@ -106,14 +106,14 @@ func (p *project) follow(block manual.Block) string {
 }
 
 // pod prepares the operator of a release that has the name of its namespace and its hook.
-func (p *project) pod(name string) *operator.Operator {
+func (p *project) pod(name string) *testoperator.Operator {
 	p.t.Helper()
 	binary := filepath.Join(p.image, name)
 	p.cluster.AddWorker()
 	testcluster.Eventually(p.t, "the roles to take effect", func() bool {
 		return p.try(`hookctl doctor "$1" --as "$2"`, binary, name+"/"+name).Exit == 0
 	})
-	return operator.Pod(p.t, p.cluster, deploymentRef(name, name), binary)
+	return testoperator.Pod(p.t, p.cluster, deploymentRef(name, name), binary)
 }
 
 func deploymentRef(namespace, name string) hook.Ref {

@@ -13,7 +13,7 @@ func TestNoEventIsLeftForTheNextStep(t *testing.T) {
 	needsServers(t)
 	watcher := bashHook(t, `kubernetes: [{kind: ConfigMap, namespace: {labelSelector: {matchLabels: {watched: "1"}}}, executeHookOnSynchronization: false}],
   kubernetesValidating: [{name: a.example.com, namespace: {labelSelector: {matchLabels: {closed: "1"}}}, `+onConfigMaps+`}]`,
-		`sed -nE 's/.*"watchEvent": "(.*)".*/\1/p' $BINDING_CONTEXT_PATH; echo '{"allowed":false,"message":"closed"}' >$ADMISSION_RESPONSE_PATH`)
+		`grep -oE '"watchEvent":"[^"]*' $BINDING_CONTEXT_PATH | cut -d '"' -f 4; echo '{"allowed":false,"message":"closed"}' >$ADMISSION_RESPONSE_PATH`)
 	flasher := bashHook(t, `kubernetes: [{kind: Node, executeHookOnSynchronization: false}]`, `cat >$KUBERNETES_PATCH_PATH <<END
 {operation: Create, object: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: a, name: brief-$$}}}
 ---

@@ -129,7 +129,7 @@ func TestStepsAndTheClockAreTheSameInMemoryAndForReal(t *testing.T) {
 	needsServers(t)
 	hook := bashHook(t, `schedule: [{name: nightly, crontab: "0 3 * * *", includeSnapshotsFrom: [maps]}],
   kubernetes: [{name: maps, kind: ConfigMap, namespace: {labelSelector: {matchLabels: {watched: "1"}}}, jqFilter: "{of: (.metadata.name + .data.v)}"}]`,
-		`echo $HOOKSET_NOW $(sed -nE 's/.*"(of|watchEvent)": "(.*)".*/\2/p' $BINDING_CONTEXT_PATH)`)
+		`echo $HOOKSET_NOW $(grep -oE '"(of|watchEvent)":"[^"]*' $BINDING_CONTEXT_PATH | cut -d '"' -f 4)`)
 	configMap := func(namespace, name, value string) string {
 		return fmt.Sprintf("\n- {apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: %s}, data: {v: %q}}", namespace, name, value)
 	}

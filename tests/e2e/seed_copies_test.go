@@ -14,10 +14,10 @@ import (
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/hooktest"
 	"github.com/hookset/hookset/tests/internal/manual"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/seeds"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 func TestAnotherInstallationLosesNothing(t *testing.T) {
@@ -25,7 +25,7 @@ func TestAnotherInstallationLosesNothing(t *testing.T) {
 	other.Create(testcluster.Namespace(seeds.Namespace), "{}")
 	other.Create(configuration, `{metadata: {finalizers: [`+cleanupFinalizer+`]}, spec: {theirs: true}}`)
 	other.Create(seed("namesake"), `spec: {theirs: true}`)
-	op := operator.Shell(t, master, []string{seedSync}, everySecond).Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond).Start()
 
 	const handOver = "kubectl --namespace kubermatic label --overwrite kubermaticconfiguration kubermatic app.kubernetes.io/managed-by=kkp-seed-sync-controller"
 	for _, name := range []string{"namesake", "mistake"} {
@@ -56,7 +56,7 @@ func TestOnlyAnUnlabelledConfigurationWithTheSameSpecIsTakenOver(t *testing.T) {
 	renamed.Name = "theirs"
 	remote.Create(renamed, "spec: {theirs: true}")
 	seeds.Add(master, "a", kubeconfig)
-	op := operator.Shell(t, master, []string{seedSync}, everySecond).Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond).Start()
 	awaitWarning(t, master, "a", "with another name and spec")
 	if writes := remote.Writes(); len(writes) > 0 {
 		t.Errorf("the other installation got %v", writes)
@@ -94,7 +94,7 @@ func TestObjectThatChangesJustBeforeItsDeletionSurvives(t *testing.T) {
 	secret := seeds.Secret("a")
 	remote.Create(testcluster.Namespace(seeds.Namespace), "{}")
 	remote.Create(secret, `immutable: true`)
-	op := operator.Shell(t, master, []string{seedSync}, everySecond, "HOOKSET_SEED_TIMEOUT=1m").Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond, "HOOKSET_SEED_TIMEOUT=1m").Start()
 
 	var successor string
 	beforeDeletion(func() {
@@ -122,7 +122,7 @@ func TestSeedWithAnotherVersionOfTheCRD(t *testing.T) {
 	master.Create(configuration, `spec: {a: 1}`)
 	seeds.Add(master, "a", remote.Kubeconfig("master", "system:masters"))
 	master.Patch(seed("a"), `spec: {newerField: planted-value}`)
-	op := operator.Shell(t, master, []string{seedSync}, everySecond).Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond).Start()
 
 	awaitWarning(t, master, "a", "does not store spec.newerField of Seed a")
 	op.AwaitMetric(seedGauge("failed", "a", "1"))
@@ -159,7 +159,7 @@ func TestSecretIsReplacedByAnAccountWithOneRole(t *testing.T) {
 	remote.Kubectl("", "create", "rolebinding", "seed-sync", "--role=seed-sync", "--user=seed-sync", "--namespace="+seeds.Namespace).OK(t)
 	first := remote.Create(secret, `{immutable: true, metadata: {annotations: {example.com/local: x}}, data: {kubeconfig: `+base64Of(kubeconfig)+`}}`)
 	seeds.Add(master, "a", kubeconfig)
-	op := operator.Shell(t, master, []string{seedSync}, everySecond, "HOOKSET_SEED_LOCAL_METADATA=example.com/").Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond, "HOOKSET_SEED_LOCAL_METADATA=example.com/").Start()
 	op.AwaitMetric(seedGauge("synced", "a", "1"))
 	remote.Expect(secret, "metadata.[uid,labels]", `["`+first+`",{`+managedBy+`}]`)
 
@@ -195,7 +195,7 @@ func TestMissingNamespaceIsNamedToAnAccountThatCannotSeeIt(t *testing.T) {
 	remote.Kubectl("", "create", "clusterrole", "copies", "--verb=*", "--resource=secrets,seeds,kubermaticconfigurations").OK(t)
 	remote.Kubectl("", "create", "clusterrolebinding", "copies", "--clusterrole=copies", "--user=copies").OK(t)
 	seeds.Add(master, "a", remote.Kubeconfig("copies"))
-	op := operator.Shell(t, master, []string{seedSync}, everySecond).Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond).Start()
 	awaitWarning(t, master, "a", "the namespace kubermatic does not exist there")
 	remote.Create(testcluster.Namespace(seeds.Namespace), "{}")
 	op.AwaitMetric(seedGauge("synced", "a", "1"))
@@ -208,7 +208,7 @@ func TestLocalMetadataStaysWhereItIs(t *testing.T) {
 	for _, ref := range copied {
 		master.Patch(ref, `metadata: {labels: {argocd.argoproj.io/instance: master, tier: gold}, annotations: {fluxcd.io/id: master}}`)
 	}
-	op := operator.Shell(t, master, []string{seedSync}, everySecond, "HOOKSET_SEED_LOCAL_METADATA=argocd.argoproj.io/, fluxcd.io").Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond, "HOOKSET_SEED_LOCAL_METADATA=argocd.argoproj.io/, fluxcd.io").Start()
 	op.AwaitMetric(seedGauge("synced", "a", "1"))
 	for _, ref := range copied {
 		remote.Expect(ref, "metadata.[labels,annotations]", `[{`+managedBy+`,"tier":"gold"}]`)
@@ -226,7 +226,7 @@ func TestRecordedRunWithAJSONKubeconfigReplaysTheSame(t *testing.T) {
 	programs.Must(t, err)
 	seeds.Add(master, "europe-west", string(kubeconfig))
 	dir := t.TempDir()
-	op := operator.Shell(t, master, []string{seedSync}, everySecond, "HOOKSET_RECORD_DIR="+dir).Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond, "HOOKSET_RECORD_DIR="+dir).Start()
 	op.AwaitMetric(seedGauge("synced", "europe-west", "1"))
 	op.Kill()
 

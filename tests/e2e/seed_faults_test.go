@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/seeds"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 func TestFailingSeedsDoNotStopAHealthyOne(t *testing.T) {
@@ -22,7 +22,7 @@ func TestFailingSeedsDoNotStopAHealthyOne(t *testing.T) {
 	standIn := func(handler http.HandlerFunc) string { return seeds.Kubeconfig(seeds.Serve(t, handler), "") }
 	failing := map[string]struct{ kubeconfig, cause string }{
 		"hangs":     {standIn(seeds.Hang), "no answer within 3s"},
-		"refuses":   {seeds.Kubeconfig(`server: "https://127.0.0.1:`+operator.ReservePort(t)+`"`, ""), "connection refused"},
+		"refuses":   {seeds.Kubeconfig(`server: "https://127.0.0.1:`+testoperator.ReservePort(t)+`"`, ""), "connection refused"},
 		"forbids":   {remote.Kubeconfig("nobody"), "403 Forbidden"},
 		"untrusted": {seeds.Kubeconfig(`server: "`+elsewhere+`"`, ""), "certificate is not trusted"},
 		"no-crds":   {testcluster.Borrow(t).Kubeconfig("master", "system:masters"), "CRD seeds.kubermatic.k8c.io is not installed"},
@@ -37,7 +37,7 @@ func TestFailingSeedsDoNotStopAHealthyOne(t *testing.T) {
 		seeds.Add(master, name, bad.kubeconfig)
 	}
 	seeds.Add(master, "healthy", kubeconfig)
-	op := operator.Shell(t, master, []string{seedSync}, everySecond, "HOOKSET_SEED_TIMEOUT=3s").Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond, "HOOKSET_SEED_TIMEOUT=3s").Start()
 	op.AwaitMetric(seedGauge("synced", "healthy", "1"))
 	remote.Expect(configuration, "kind", configuration.Kind)
 	op.NextOperations(seedSync) // a repeat must not add Events
@@ -88,7 +88,7 @@ func TestBadKubeconfigsAreRefusedUnused(t *testing.T) {
 		master.Create(seed(name), `spec: {kubeconfig: `+bad.reference+`}`)
 		causes[name] = bad.cause
 	}
-	op := operator.Shell(t, master, []string{seedSync}, everySecond).Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond).Start()
 	op.NextOperations(seedSync)
 	for name, cause := range causes {
 		awaitWarning(t, master, name, cause)

@@ -9,16 +9,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/seeds"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 // The test stands in for the timeout: the seed hangs until it is told to fail, and it is told once.
 func TestNewSeedWaitsForOneTimeoutAtMost(t *testing.T) {
 	master, remote, kubeconfig := startMasterAndSeed(t)
-	op := operator.Shell(t, master, []string{seedSync}, everySecond, "HOOKSET_SEED_TIMEOUT=1h").Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond, "HOOKSET_SEED_TIMEOUT=1h").Start()
 
 	op.Race(seedSync,
 		func() { seeds.Add(master, "edited", kubeconfig) },
@@ -74,7 +74,7 @@ func TestRefusedFinalizerIsReportedAndHoldsUpNoOtherSeed(t *testing.T) {
 	seeds.Add(master, "healthy", kubeconfig)
 	thaw := master.Freeze(seed("frozen"))
 	master.Freeze(seed("hangs"))
-	op := operator.Shell(t, master, []string{seedSync}, everySecond, "HOOKSET_SEED_TIMEOUT=2s").Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond, "HOOKSET_SEED_TIMEOUT=2s").Start()
 
 	op.AwaitMetric(seedGauge("synced", "healthy", "1"))
 	awaitWarning(t, master, "frozen", "refuses to add the finalizer")
@@ -111,7 +111,7 @@ func TestRefusedEventCostsNoWriteAndNoGauge(t *testing.T) {
 	master.RefuseCreation(events)
 	master.Create(seed("broken"), `spec: {kubeconfig: {name: missing}}`)
 	seeds.Add(master, "healthy", kubeconfig)
-	op := operator.Shell(t, master, []string{seedSync}, everySecond).Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond).Start()
 	op.AwaitMetric(seedGauge("synced", "healthy", "1"))
 	op.AwaitMetric(seedGauge("failed", "broken", "1"))
 	if first := master.Writes()[0]; first.Name != "healthy" {

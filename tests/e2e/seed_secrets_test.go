@@ -5,9 +5,9 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/seeds"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 const copyLabels = "labels: {" + managedBy + "}"
@@ -29,7 +29,7 @@ func TestASeedGetsOnlyItsOwnKeys(t *testing.T) {
 	whole := master.Get(shared)
 	remote.Create(shared, `{metadata: {`+copyLabels+`, annotations: `+whole.Get("metadata.annotations").Raw+`}, data: `+whole.Get("data").Raw+`}`)
 
-	op := operator.Shell(t, master, []string{seedSync}, everySecond).Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond).Start()
 	want := `[{` + own + `},{"note":"x"}]`
 	for _, name := range []string{"a", "b", "c", "home"} {
 		op.AwaitMetric(seedGauge("synced", name, "1"))
@@ -56,7 +56,7 @@ func TestTheCopyOfARenamedSecretIsDeleted(t *testing.T) {
 	remote.Create(secret("foreign"), "{}")
 	seeds.Add(master, "a", kubeconfig)
 	master.Create(seed("b"), "spec: {kubeconfig: {name: "+secret("a").Name+"}}")
-	op := operator.Shell(t, master, []string{seedSync}, everySecond).Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond).Start()
 	remote.AwaitGone(secret("renamed-long-ago"))
 	op.AwaitMetric(seedGauge("synced", "b", "1"))
 
@@ -90,7 +90,7 @@ kubectl create clusterrole copies --verb=list,create,update,delete --resource=se
 for role in secrets copies; do kubectl create rolebinding $role --clusterrole=$role --user=seed-sync --namespace=kubermatic; done`)
 	kubeconfig := remote.Kubeconfig("seed-sync")
 	seeds.Add(master, "a", kubeconfig)
-	op := operator.Shell(t, master, []string{seedSync}, everySecond).Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond).Start()
 	op.AwaitMetric(seedGauge("synced", "a", "1"))
 
 	master.Create(seeds.Secret("new"), "data: {kubeconfig: "+base64Of(kubeconfig)+"}")
@@ -104,17 +104,18 @@ func TestASeedGetsNoRoundedNumber(t *testing.T) {
 	t.Parallel()
 	for _, name := range bothOperators {
 		t.Run(name, func(t *testing.T) {
+			testoperator.Use(t, name)
 			master, remote, kubeconfig := startMasterAndSeed(t)
 			master.Create(testcluster.Secret(seeds.Namespace, "shared"), "data: {kubeconfig: "+base64Of(kubeconfig)+"}")
 			for _, name := range []string{"large", "small"} {
 				master.Create(seed(name), "spec: {kubeconfig: {name: shared}, serial: 1}")
 			}
-			op := operator.Shell(t, master, []string{seedSync}, everySecond).Start()
+			op := testoperator.Shell(t, master, []string{seedSync}, everySecond).Start()
 			remote.Await(seed("large"), "spec.serial", "1")
 			master.Patch(seed("large"), "spec: {serial: "+largeInteger+"}")
 			master.Patch(seed("small"), "spec: {serial: 2}")
 			remote.Await(seed("small"), "spec.serial", "2")
-			if name == operator.Hookset {
+			if name == testoperator.Hookset {
 				remote.Await(seed("large"), "spec.serial", largeInteger)
 				return
 			}

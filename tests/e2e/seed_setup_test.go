@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/seeds"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 const (
@@ -42,7 +42,7 @@ func seedGauge(gauge, name, value string) string {
 }
 
 // expectRest checks that two further runs write nothing to the clusters, and claim no change.
-func expectRest(t *testing.T, op *operator.Operator, clusters ...*testcluster.Cluster) {
+func expectRest(t *testing.T, op *testoperator.Operator, clusters ...*testcluster.Cluster) {
 	t.Helper()
 	activity := func() (count int) {
 		op.NextOperations(seedSync)
@@ -81,7 +81,7 @@ func awaitEvent(t *testing.T, master *testcluster.Cluster, name, reason, text st
 func eventsOf(master *testcluster.Cluster, name string) (found []string) {
 	uid := master.Get(seed(name)).Get("metadata.uid").Str
 	for _, event := range master.List(events) {
-		if event.Get("involvedObject.uid").Str == uid && event.Get("source.component").Str != operator.Hookset {
+		if event.Get("involvedObject.uid").Str == uid && event.Get("source.component").Str != testoperator.Hookset {
 			found = append(found, event.Get("[type,reason,message]").Raw)
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/seeds"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 func TestSeedFollowsItsMaster(t *testing.T) {
@@ -19,7 +19,7 @@ metadata:
   ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, uid: "1"}]
 spec: {country: DE, port: 30000000, kubeconfig: {name: a-kubeconfig, namespace: kubermatic, fieldPath: admin.conf}}`)
 	master.Patch(seed("a"), `status: {conditions: {ClusterInitialized: {status: "False"}}}`, "status")
-	op := operator.Shell(t, master, []string{seedSync}, everySecond).Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond).Start()
 	if op.NextOperations(seedSync) != "" || len(remote.Requests()) > 0 {
 		t.Error("a Seed that is not initialized was touched")
 	}
@@ -69,7 +69,7 @@ func TestSharedClusterIsNeverWritten(t *testing.T) {
 	master.Create(configuration, `{metadata: {finalizers: [`+cleanupFinalizer+`]}, spec: {}}`)
 	seeds.Add(master, "self", master.Kubeconfig("self", "system:masters"))
 	configurationBefore, secretBefore := master.Get(configuration).Raw, master.Get(seeds.Secret("self")).Raw
-	op := operator.Shell(t, master, []string{seedSync}, everySecond).Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond).Start()
 	op.AwaitMetric(seedGauge("synced", "self", "1"))
 	master.Expect(seed("self"), "[metadata.labels,metadata.finalizers]", "["+list(syncFinalizer)+"]")
 
@@ -83,7 +83,7 @@ func TestSharedClusterIsNeverWritten(t *testing.T) {
 
 func TestSeedDeletionEndsFromEveryState(t *testing.T) {
 	master, remote, kubeconfig := startMasterAndSeed(t)
-	op := operator.Shell(t, master, []string{seedSync}, everySecond).Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond).Start()
 	hold := func(ref hook.Ref, finalizer string) { remote.Patch(ref, `metadata: {finalizers: [`+finalizer+`]}`) }
 	for name, halfFinish := range map[string]func(hook.Ref){
 		"nothing-done":   func(hook.Ref) {},
@@ -144,7 +144,7 @@ func TestTwoSeedsShareOneConfiguration(t *testing.T) {
 	for _, name := range names {
 		seeds.Add(master, name, kubeconfig)
 	}
-	op := operator.Shell(t, master, []string{seedSync}, everySecond).Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond).Start()
 	for _, name := range names {
 		op.AwaitMetric(seedGauge("synced", name, "1"))
 	}
@@ -171,7 +171,7 @@ func TestSeedDryRunAndSeveralConfigurations(t *testing.T) {
 	second.Name = "second"
 	master.Create(second, "spec: {}")
 	seeds.Add(master, "a", kubeconfig)
-	dry := operator.Shell(t, master, []string{seedSync}, everySecond, "HOOKSET_DRY_RUN=true").Start()
+	dry := testoperator.Shell(t, master, []string{seedSync}, everySecond, "HOOKSET_DRY_RUN=true").Start()
 	dry.AwaitLog("create Seed a")
 	dry.NextOperations(seedSync)
 	if writes := slices.Concat(master.Writes(), remote.Writes()); len(writes) > 0 {
@@ -179,7 +179,7 @@ func TestSeedDryRunAndSeveralConfigurations(t *testing.T) {
 	}
 	dry.Kill()
 
-	op := operator.Shell(t, master, []string{seedSync}, everySecond).Start()
+	op := testoperator.Shell(t, master, []string{seedSync}, everySecond).Start()
 	op.AwaitMetric(seedGauge("synced", "a", "1"))
 	op.AwaitLog("several KubermaticConfigurations")
 	remote.Expect(seed("a"), "kind", "Seed")

@@ -12,9 +12,9 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/tests/internal/manual"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 // followNew runs hookctl new, and then the commands that it prints, for the test's operator.
@@ -23,7 +23,7 @@ func (p *project) followNew(args string) (printed string) {
 	p.t.Helper()
 	commands := regexp.MustCompile(`(?m)^  \S.*\n`).FindAllString(p.run("hookctl new "+args), -1)
 	expectAllIn(p.t, strings.Join(commands, ""), "go test", "run --real", "helm install")
-	p.edit("hookset.yaml", operator.Hookset, operator.Under(p.t))
+	p.edit("hookset.yaml", testoperator.Hookset, testoperator.Under(p.t))
 	return p.run(strings.Replace(strings.Join(commands, ""), "hookctl image", `go build -o "$IMAGE/" ./hooks/...`, 1))
 }
 
@@ -113,7 +113,7 @@ func TestOperatorTemplateFromNewToACluster(t *testing.T) {
 }
 
 // expectNoMoreRequests needs a short HOOKSET_RESYNC.
-func expectNoMoreRequests(t *testing.T, c *testcluster.Cluster, op *operator.Operator, hooks ...string) {
+func expectNoMoreRequests(t *testing.T, c *testcluster.Cluster, op *testoperator.Operator, hooks ...string) {
 	t.Helper()
 	op.AwaitRest(hooks...)
 	requests := len(c.Requests())
@@ -141,7 +141,7 @@ func TestTutorialAsWritten(t *testing.T) {
 		}
 		if strings.Contains(block.Text, "helm install") {
 			c.StartControllers()
-			p.pod("website").WithProgram(filepath.Join(p.image, operator.Hookset)).WithElection().Start()
+			p.pod("website").WithProgram(filepath.Join(p.image, testoperator.Hookset)).WithElection().Start()
 		}
 	}
 	c.Expect(blogDeployment, containers+".0.[image,env.#.value]", `["nginx:1.29",["hello","kept"]]`)

@@ -8,18 +8,22 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
 	"k8s.io/client-go/discovery"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 func TestToolsAgreeWithARealServer(t *testing.T) {
 	c := start(t)
 	expectUndeclaredWriteIsForbidden(t, c)
 	expectShortNames(t, c)
+	expectStatusSubresources(t, c)
 	expectPlanReadsEveryPage(t, c)
 }
 
@@ -32,7 +36,7 @@ func expectUndeclaredWriteIsForbidden(t *testing.T, c *testcluster.Cluster) {
 	if planned.Exit != 1 || !strings.Contains(planned.Stderr, "Writes lack update") {
 		t.Errorf("plan gave %+v", planned)
 	}
-	op := operator.Shell(t, c, hooks, lacksUpdate).Start()
+	op := testoperator.Shell(t, c, hooks, lacksUpdate).Start()
 	testcluster.Eventually(t, "a forbidden update", func() bool {
 		return slices.ContainsFunc(c.Writes(), func(r testcluster.Request) bool { return r.Verb == "update" && r.Code == http.StatusForbidden })
 	})
@@ -64,6 +68,31 @@ echo "{operation: MergePatch, apiVersion: $VERSION, kind: '$KIND', name: missing
 	}
 	if checked < 25 {
 		t.Errorf("the server lists only %d short names", checked)
+	}
+}
+
+// The cluster in memory has the subresource status for the kinds for which the server has it.
+func expectStatusSubresources(t *testing.T, c *testcluster.Cluster) {
+	for _, ref := range []hook.Ref{
+		testcluster.Namespace("default"), {APIVersion: "v1", Kind: "Service", Namespace: "default", Name: "status"},
+		{APIVersion: "v1", Kind: "ConfigMap", Namespace: "default", Name: "status"}, testcluster.Secret("default", "status"),
+		{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: "default", Name: "status"},
+		{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "ClusterRole", Name: "status"},
+	} {
+		switch ref.Kind {
+		case "Namespace":
+		case "Service":
+			c.Create(ref, "spec: {type: ExternalName, externalName: example.com}")
+		default:
+			c.Create(ref, "{}")
+		}
+		_, err := c.Resource(ref).Patch(t.Context(), ref.Name, types.MergePatchType, []byte("{}"), metav1.PatchOptions{}, "status")
+		patch := fmt.Sprintf(`{operation: MergePatch, apiVersion: %s, kind: %s, namespace: "%s", name: %s, subresource: status, mergePatch: {status: {}}}`,
+			ref.APIVersion, ref.Kind, ref.Namespace, ref.Name)
+		patcher := bashHook(t, "onStartup: 1", `echo '`+patch+`' >"$KUBERNETES_PATCH_PATH"`)
+		if got := hookctl(t, "run", nil, patcher, "--state="+tempFile(t, c.Get(ref).Raw)); (got.Exit == 0) != (err == nil) {
+			t.Errorf("a patch of the status of %s gives %v on the server, and in memory %d: %s", ref, err, got.Exit, got.Stderr)
+		}
 	}
 }
 

@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/hookset/hookset/tests/internal/manual"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 
 func TestValuesSecretFollowsItsSourceWithNoRightToCreate(t *testing.T) {
 	c := start(t)
-	op := operator.Shell(t, c, []string{discoverCloud}, everySecond).Start()
+	op := testoperator.Shell(t, c, []string{discoverCloud}, everySecond).Start()
 	const account = "--as=system:serviceaccount:hookset:hookset"
 	expectAllIn(t, c.Kubectl("", "create", "secret", "generic", "token", "--namespace=kube-system", account).Stderr, "forbidden")
 	expectAllIn(t, c.Kubectl("", "delete", "secret", valuesSecret.Name, "--namespace=kube-system", account).Stderr, "forbidden")
@@ -52,7 +52,7 @@ func TestValuesSecretFollowsItsSourceWithNoRightToCreate(t *testing.T) {
 	c.Delete(valuesSecret)
 	expectAllIn(t, doctor(), "FAIL  the Secret kube-system/"+valuesSecret.Name+" does not exist")
 	op.AwaitMetric(valuesBlocked + "1")
-	operator.Install(t, c, []string{discoverCloud}, everySecond)
+	testoperator.Install(t, c, []string{discoverCloud}, everySecond)
 	c.Await(valuesSecret, valuesKey, valuesOf(cloudValue))
 	op.AwaitMetric(valuesBlocked + "0")
 	expectNoneIn(t, op.Log(), cloudPassword)
@@ -60,7 +60,7 @@ func TestValuesSecretFollowsItsSourceWithNoRightToCreate(t *testing.T) {
 
 func TestValuesSecretIsCreatedAndReplacedWhereTheHookMay(t *testing.T) {
 	c := start(t)
-	op := operator.Shell(t, c, []string{discoverCloud}, eventsOnly)
+	op := testoperator.Shell(t, c, []string{discoverCloud}, eventsOnly)
 	newProject(t, c).run(`kubectl --namespace kube-system create role wider --verb=create,delete --resource=secrets
 kubectl --namespace kube-system create rolebinding wider --role=wider --serviceaccount=hookset:hookset
 until kubectl --namespace kube-system auth can-i create secrets --as=system:serviceaccount:hookset:hookset; do sleep 0.1; done`)
@@ -113,7 +113,7 @@ func TestValuesSecretKeepsItsValuesThroughUpgrades(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := start(t)
 			p, binary := newProject(t, c), programs.Hook(t, discoverCloud)
-			run := func(commands string) { p.run(commands, binary, operator.Under(t)) }
+			run := func(commands string) { p.run(commands, binary, testoperator.Under(t)) }
 			run(`hookctl chart "$1" --operator "$2" --image i --out chart`)
 			stored := ""
 			if test.earlier != "" {
@@ -127,7 +127,7 @@ func TestValuesSecretKeepsItsValuesThroughUpgrades(t *testing.T) {
 			c.Create(cloudSecret, cloudData)
 			c.AddWorker()
 			testcluster.Eventually(t, "the roles to take effect", func() bool { return p.try(`hookctl doctor "$1" --as hookset/hookset`, binary).Exit == 0 })
-			op := operator.Pod(t, c, operator.Deployment, binary).Start()
+			op := testoperator.Pod(t, c, testoperator.Deployment, binary).Start()
 			c.Await(valuesSecret, valuesKey, valuesOf(cloudValue))
 			op.ExpectNoErrors()
 			op.Kill()

@@ -19,9 +19,9 @@ import (
 	"k8s.io/client-go/util/keyutil"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 const (
@@ -56,7 +56,7 @@ func tryWebhooks(t *testing.T, c *testcluster.Cluster) {
 	expectAllIn(t, doctor().Stdout, "FAIL  the Secret hookset/hookset-tls does not exist", "FAIL  the Service hookset/hookset-admit does not exist",
 		"FAIL  may not list, update validatingwebhookconfigurations.admissionregistration.k8s.io hookset.hookset-hooks", "no hook runs without a CRD")
 
-	manifests := runHookctl(t, "manifests", gate, "--kubeconfig="+c.AdminKubeconfig, "--operator="+operator.Under(t), "--image=gate", "--namespace=hookset", "--set=HOOKSET_RECORD_DIR="+records)
+	manifests := runHookctl(t, "manifests", gate, "--kubeconfig="+c.AdminKubeconfig, "--operator="+testoperator.Under(t), "--image=gate", "--namespace=hookset", "--set=HOOKSET_RECORD_DIR="+records)
 	expectAllIn(t, manifests.Stderr, "holds a new private key")
 	c.Kubectl(manifests.OK(t), "apply", "--filename=-").OK(t)
 	c.AwaitKind(gadget("v1", ""))
@@ -65,7 +65,7 @@ func tryWebhooks(t *testing.T, c *testcluster.Cluster) {
 	expectAllIn(t, tryCreate(t, c, gadget("v1", "early"), "spec: {shape: {width: 1}}"), "webhook")
 
 	c.Create(inDefault("v1", "ConfigMap", "taken"), `metadata: {labels: {reserved: ""}}`)
-	op := operator.Pod(t, c, operator.Deployment, gate).StartWebhooks(c, operator.Deployment)
+	op := testoperator.Pod(t, c, testoperator.Deployment, gate).StartWebhooks(c, testoperator.Deployment)
 	testcluster.Eventually(t, "the snapshot to be filled", func() bool {
 		refusal := tryCreate(t, c, gadget("v1", "taken"), "spec: {}", metav1.DryRunAll)
 		if refusal == "" {
@@ -103,7 +103,7 @@ func expectDoctorJudgesTheCertificate(t *testing.T, c *testcluster.Cluster, doct
 	expectAllIn(t, doctor().Stdout, "is not for hookset-convert.hookset.svc", "FAIL  the certificate in the Secret hookset/hookset-tls is valid until")
 }
 
-func expectAdmission(t *testing.T, c *testcluster.Cluster, op *operator.Operator) {
+func expectAdmission(t *testing.T, c *testcluster.Cluster, op *testoperator.Operator) {
 	t.Helper()
 	created := c.Kubectl(`{apiVersion: example.com/v1, kind: Gadget, metadata: {name: a}, spec: {pin: `+gadgetPin+`, shape: {width: 11}}}`, "create", "--filename=-")
 	expectEqual(t, created.Stderr, "Warning: 11 is wide\n")
@@ -119,7 +119,7 @@ func expectAdmission(t *testing.T, c *testcluster.Cluster, op *operator.Operator
 	expectEqual(t, len(c.List(inDefault("v1", "ConfigMap", ""))), "2")
 	expectAllIn(t, op.Fetch("/metrics/hooks"), `gadgets{hook="gate"} 1`)
 
-	for _, namespace := range []string{"kube-system", operator.Name} {
+	for _, namespace := range []string{"kube-system", testoperator.Name} {
 		spared := gadget("v1", "spared")
 		spared.Namespace = namespace
 		c.Create(spared, "spec: {shape: {width: 101}}")
@@ -213,7 +213,7 @@ func TestWebhookTemplateFromNewToACluster(t *testing.T) {
 	testcluster.Eventually(t, "the roles to take effect", func() bool { return !strings.Contains(doctor().Stdout, "may not") })
 	pod := hook.Ref{APIVersion: "v1", Kind: "Pod", Namespace: "shop", Name: "a"}
 	p.run("kubectl apply --filename hooks/images/testdata/state.yaml")
-	op := operator.Pod(t, c, deploymentRef("images", "images"), filepath.Join(p.image, "images")).StartWebhooks(c, deploymentRef("images", "images"))
+	op := testoperator.Pod(t, c, deploymentRef("images", "images"), filepath.Join(p.image, "images")).StartWebhooks(c, deploymentRef("images", "images"))
 	testcluster.Eventually(t, "a denial", func() bool {
 		return strings.Contains(tryCreate(t, c, pod, "spec: {containers: [{name: web, image: web}]}", metav1.DryRunAll), "an image from own.example.com/")
 	})
@@ -248,7 +248,7 @@ func TestFailOpenHoldsUnderTheOperator(t *testing.T) {
 	c := start(t)
 	vase := func(name string) hook.Ref { return inDefault("example.com/v1", "Vase", name) }
 	c.DefineKind(vase(""), testcluster.AnySchema)
-	op := operator.Shell(t, c, []string{programs.Fragile}).StartWebhooks(c, operator.Deployment)
+	op := testoperator.Shell(t, c, []string{programs.Fragile}).StartWebhooks(c, testoperator.Deployment)
 	testcluster.Eventually(t, "a denial", func() bool {
 		return strings.Contains(tryCreate(t, c, vase("whole"), "spec: {}", metav1.DryRunAll), "no Vase is allowed")
 	})
@@ -267,9 +267,10 @@ func TestFailOpenHoldsUnderTheOperator(t *testing.T) {
 
 // fragile brings no CRD, so no installation can declare its conversion.
 func TestHooksetOperatorRegistersAConversionInAnothersCRD(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	c := start(t)
 	vase := inDefault("example.com/v1", "Vase", "")
-	op := operator.Shell(t, c, []string{programs.Fragile}).WithWebhooks(c, operator.Deployment).Start()
+	op := testoperator.Shell(t, c, []string{programs.Fragile}).WithWebhooks(c, testoperator.Deployment).Start()
 	op.AwaitLog("the CRD vases.example.com does not exist")
 	expectEqual(t, len(op.Runs(programs.Fragile)), "0")
 	c.DefineKind(vase, testcluster.AnySchema)

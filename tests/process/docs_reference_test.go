@@ -16,7 +16,6 @@ import (
 	"github.com/tidwall/gjson"
 	"sigs.k8s.io/yaml"
 
-	"github.com/hookset/hookset/docs/alerts"
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/tests/internal/programs"
 )
@@ -44,8 +43,15 @@ func settingsTable(settings []hook.Setting) string {
 // allOn gives each hook all the watches and writes that it can have.
 var allOn = append([]string{"HOOKSET_EVENTS=true", "HOOKSET_GATE_CSI_DRIVERS=disk.example.com"}, programs.TurnOn...)
 
+// A description has what the manual shows of a hook's --describe.
+type description struct {
+	Name, Summary, Queue string
+	Settings             []hook.Setting
+	Watches, Writes      []hook.Permission
+}
+
 // describe returns a hook's description, with its own settings apart from those that every hook has.
-func describe(t *testing.T, name string) (description hook.Description, own, common []hook.Setting) {
+func describe(t *testing.T, name string) (description description, own, common []hook.Setting) {
 	must(t, json.Unmarshal([]byte(programs.Exec(t, allOn, programs.Hook(t, name), "--describe").OK(t)), &description))
 	first := slices.IndexFunc(description.Settings, func(setting hook.Setting) bool { return setting.Name == "HOOKSET_OPERATOR" })
 	return description, description.Settings[:first], description.Settings[first:]
@@ -62,14 +68,10 @@ func kindsOf(permissions []hook.Permission) string {
 	return strings.Join(kinds, ", ")
 }
 
-func overview(t *testing.T, description hook.Description) string {
-	var watched []hook.Permission
-	for _, watch := range description.Watches {
-		watched = append(watched, watch.Permission)
-	}
+func overview(t *testing.T, description description) string {
 	config := gjson.Parse(programs.Exec(t, append([]string{"HOOKSET_OPERATOR=addon-operator"}, allOn...), programs.Hook(t, description.Name), "--config").OK(t))
 	text := fmt.Sprintf("%s\n\n- Can watch: %s\n- Can write: %s\n- Queue: %s\n",
-		description.Summary, kindsOf(watched), kindsOf(description.Writes), code(config.Get("kubernetes.0.queue").Str))
+		description.Summary, kindsOf(description.Watches), kindsOf(description.Writes), code(description.Queue))
 	if order := config.Get("beforeHelm"); order.Exists() {
 		text += "- Under addon-operator: `beforeHelm`, with order " + order.Raw + "\n"
 	}
@@ -195,7 +197,7 @@ func gaugesIn(t *testing.T, path, reporter string) (rows []string) {
 
 func TestMetricsPage(t *testing.T) {
 	const page = "docs/reference/metrics.md"
-	reporters := map[string]string{"lib/hook": "the library", "lib/operator": "hookset-operator"}
+	reporters := map[string]string{"lib/hook": "the library", "lib/operatorcmd": "hookset-operator"}
 	for _, name := range programs.AllHooks {
 		reporters["hooks/"+name] = name
 	}
@@ -208,7 +210,7 @@ func TestMetricsPage(t *testing.T) {
 	slices.Sort(gauges)
 	expectInManual(t, page, "gauges", tableHead("Gauge", "Reported by", "Meaning")+strings.Join(gauges, ""))
 
-	rules, err := yaml.YAMLToJSON([]byte(alerts.Rules))
+	rules, err := yaml.YAMLToJSON([]byte(programs.ReadFile(t, programs.Root("lib/internal/tools/install/chart/alerts.yaml"))))
 	must(t, err)
 	table := tableHead("Alert", "Reads", "Fires after", "Meaning")
 	for _, rule := range gjson.GetBytes(rules, "groups.#.rules|@flatten").Array() {

@@ -166,9 +166,16 @@ func TestOneSignalEndsHookctlWhereverItWaits(t *testing.T) {
 func TestChildrenEndWithTheirHook(t *testing.T) {
 	for ending, wantExit := range map[string]int{"exit 0": 0, "exit 1": 1, "sleep 3000 & echo $! >>$WORK/pids; exit 1": 1} {
 		w := newWorkplace(t)
-		equal(t, programs.Finish(t, w.run(w.script("onStartup: 1", children+ending))).Exit, wantExit)
+		equal(t, programs.Finish(t, w.run(w.script("onStartup: 1", `sleep 3000 >/dev/null 2>&1 & echo $! >>"$WORK/pids"; `+ending))).Exit, wantExit)
 		w.expectNothingLeft()
 	}
+}
+
+func TestStoppedHookLosesChildrenThatHaveLeftItsGroup(t *testing.T) {
+	w := newWorkplace(t)
+	cmd := w.run(w.script("onStartup: 1", children+"yes"))
+	equal(t, programs.Finish(t, cmd).Exit, 1) // for printing too much
+	w.expectNothingLeft()
 }
 
 func TestClosedStdoutLeavesNothing(t *testing.T) {

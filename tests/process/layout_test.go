@@ -12,13 +12,15 @@ import (
 // layers go from the top down. A package may import those of its own layer and of later ones.
 var layers = [][]string{
 	{"cmd"},
-	{"lib/hookctl", "lib/operator"},
+	{"lib/hookctl", "lib/operatorcmd"},
 	{"lib/hooktest"},
 	{"lib/internal/tools"},
 	{"lib/internal/operator"},
+	{"lib/internal/runfiles", "lib/internal/jq", "lib/internal/safeyaml"},
 	{"hooks"},
 	{"lib/hook", "lib/selector", "lib/names", "lib/nodes"},
-	{"lib/internal/core", "lib/internal/tooltest", "docs/alerts"},
+	{"lib/internal/core", "lib/internal/tooltest"},
+	{"lib/doctor"},
 }
 
 // toolRows go from the top down too. A package of the tools imports only later rows, and packages in its own folder.

@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"bufio"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -10,7 +9,6 @@ import (
 	"path/filepath"
 
 	metricoperation "github.com/deckhouse/deckhouse/pkg/metrics-storage/operation"
-	"github.com/flant/shell-operator/pkg/app"
 	"github.com/flant/shell-operator/pkg/executor"
 	"github.com/flant/shell-operator/pkg/hook"
 	bindingcontext "github.com/flant/shell-operator/pkg/hook/binding_context"
@@ -18,13 +16,8 @@ import (
 	"github.com/flant/shell-operator/pkg/webhook/conversion"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/runfiles"
 )
-
-// runFiles has the middle of each file's name, by the variable that gives a hook its path.
-var runFiles = map[string]string{
-	protocol.ContextPath: "binding-context", protocol.MetricsPath: "metrics", protocol.OperationsPath: "object-patch",
-	protocol.AdmissionPath: "admission-response", protocol.ConversionPath: "conversion-response",
-}
 
 var metricActions = map[string]metricoperation.MetricAction{
 	"add": metricoperation.ActionCounterAdd, "set": metricoperation.ActionGaugeSet,
@@ -33,42 +26,33 @@ var metricActions = map[string]metricoperation.MetricAction{
 
 // execute stands in for Hook.Run, which parses and prints every filter result of a snapshot again for each run.
 func execute(ctx context.Context, h *hook.Hook, contexts []bindingcontext.BindingContext, logLabels map[string]string) (result hook.Result, err error) {
-	paths, env, id := map[string]string{}, os.Environ(), rand.Text()
-	defer func() {
-		for _, path := range paths {
-			if app.DebugKeepTmpFilesVar != "yes" {
-				_ = os.Remove(path) // the hook may have done so
-			}
-		}
-	}()
-	for variable, name := range runFiles {
-		paths[variable] = filepath.Join(h.TmpDir, "hook-"+h.SafeName()+"-"+name+"-"+id+".json")
-		env = append(env, variable+"="+paths[variable])
-		if err := os.WriteFile(paths[variable], nil, 0o644); err != nil {
-			return result, err
-		}
+	files, err := runfiles.Create(h.TmpDir, "hook-"+h.SafeName()+"-"+rand.Text()+"-", nil)
+	if !h.KeepTemporaryHookFiles {
+		defer files.Remove()
 	}
-	env = append(env, protocol.ValidatingPath+"="+paths[protocol.AdmissionPath])
+	if err != nil {
+		return result, err
+	}
 	current := bindingcontext.ConvertBindingContextList(h.Config.Version, h.HookController.UpdateSnapshots(contexts))
-	if err := saveContexts(paths[protocol.ContextPath], current); err != nil {
+	if err := saveContexts(files[protocol.ContextPath], current); err != nil {
 		return result, err
 	}
 
-	process := executor.NewExecutor(filepath.Dir(h.Path), h.Path, nil, env).WithLogger(h.Logger.Named("executor")).
+	process := executor.NewExecutor(filepath.Dir(h.Path), h.Path, nil, append(os.Environ(), files.Variables()...)).WithLogger(h.Logger.Named("executor")).
 		WithLogProxyHookJSON(h.LogProxyHookJSON).WithLogProxyHookJSONKey(h.LogProxyHookJSONKey)
 	if result.Usage, err = process.RunAndLogLines(ctx, logLabels); err != nil {
 		return result, fmt.Errorf("%s FAILED: %w", h.Name, err)
 	}
-	if result.Metrics, err = readMetrics(h, paths[protocol.MetricsPath]); err != nil {
+	if result.Metrics, err = readMetrics(h, files[protocol.MetricsPath]); err != nil {
 		return result, fmt.Errorf("got bad metrics: %w", err)
 	}
-	if result.AdmissionResponse, err = admission.ResponseFromFile(paths[protocol.AdmissionPath]); err != nil {
+	if result.AdmissionResponse, err = admission.ResponseFromFile(files[protocol.AdmissionPath]); err != nil {
 		return result, fmt.Errorf("got bad validating response: %w", err)
 	}
-	if result.ConversionResponse, err = conversion.ResponseFromFile(paths[protocol.ConversionPath]); err != nil {
+	if result.ConversionResponse, err = conversion.ResponseFromFile(files[protocol.ConversionPath]); err != nil {
 		return result, fmt.Errorf("got bad conversion response: %w", err)
 	}
-	result.KubernetesPatchBytes, err = os.ReadFile(paths[protocol.OperationsPath])
+	result.KubernetesPatchBytes, err = files.Read(protocol.OperationsPath)
 	return result, err
 }
 
@@ -77,8 +61,7 @@ func saveContexts(path string, contexts bindingcontext.BindingContextList) error
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriterSize(file, 64<<10)
-	return errors.Join(writeContexts(out, contexts), out.Flush(), file.Close())
+	return errors.Join(writeContexts(file, contexts), file.Close())
 }
 
 func readMetrics(h *hook.Hook, path string) (operations []metricoperation.MetricOperation, _ error) {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/hookset/hookset/lib/internal/core/numbers"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/jq"
 )
 
 // maxTurnWait is short, since the write that is waited for may be held by a slow webhook.
@@ -28,14 +29,14 @@ const maxTurnWait = 100 * time.Millisecond
 // It first tries a cached copy, and believes only the server: an update that is taken was made from the
 // current object, and anything else is decided on a fresh one.
 func (w *writer) jqPatch(op *operation) error {
-	f := compile(op.JQFilter)
+	filter := jq.Compile(op.JQFilter)
 	defer w.awaitTurn(op.key())()
 
 	var refusal error
 	fields, writtenAfter := w.cache.get(op.key())
 	cached := unstructured.Unstructured{Object: fields}
 	if fields != nil {
-		changed, err := f.change(fields)
+		changed, err := change(filter, fields)
 		switch {
 		case err != nil:
 		case changed == nil && writtenAfter.After(op.dueSince):
@@ -55,7 +56,7 @@ func (w *writer) jqPatch(op *operation) error {
 		if refusal != nil && !apierrors.IsConflict(refusal) && hasSameVersion(live, &cached) {
 			return refusal
 		}
-		changed, err := f.change(live.Object)
+		changed, err := change(filter, live.Object)
 		if err != nil || changed == nil {
 			return err
 		}
@@ -94,8 +95,8 @@ func isRefusal(err error) bool {
 }
 
 // change returns nil if the filter leaves the object as it is.
-func (f filter) change(object map[string]any) (*unstructured.Unstructured, error) {
-	result, err := f.run(object)
+func change(filter jq.Filter, object map[string]any) (*unstructured.Unstructured, error) {
+	result, err := runFilter(filter, object)
 	if err != nil {
 		return nil, fmt.Errorf("failed to apply jqFilter: %w", err)
 	}

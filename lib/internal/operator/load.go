@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/deckhouse/deckhouse/pkg/log"
-	metricsstorage "github.com/deckhouse/deckhouse/pkg/metrics-storage"
 	"github.com/flant/shell-operator/pkg/app"
 	"github.com/flant/shell-operator/pkg/config"
 	"github.com/flant/shell-operator/pkg/hook"
@@ -14,25 +13,24 @@ import (
 	file "github.com/flant/shell-operator/pkg/utils/file"
 	"github.com/flant/shell-operator/pkg/webhook/admission"
 	"github.com/flant/shell-operator/pkg/webhook/conversion"
+	"github.com/flant/shell-operator/pkg/webhook/server"
 )
 
-// Load puts shell-operator's parts together, and loads the hooks. It stands in for that operator's Init,
+// Load puts shell-operator's parts together, and loads the hooks. It stands in for NewShellOperator,
 // which would also serve the webhooks and register them.
-func Load(logger *log.Logger) (*shelloperator.ShellOperator, error) {
+func Load(settings *app.Config, logger *log.Logger) (*shelloperator.ShellOperator, error) {
 	runtimeConfig := config.NewConfig(logger)
-	app.SetupLogging(runtimeConfig, logger)
-	logger.Info(app.AppStartMessage)
+	app.SetupLogging(settings.Log.Level, runtimeConfig, logger)
+	metrics.InitMetrics(settings.App.PrometheusMetricsPrefix)
 
-	ownMetrics := metricsstorage.NewMetricStorage(metricsstorage.WithLogger(logger.Named("metric-storage")))
-	hookMetrics := metricsstorage.NewMetricStorage(metricsstorage.WithNewRegistry(), metricsstorage.WithLogger(logger.Named("hook-metric-storage")))
-	stock := shelloperator.NewShellOperator(context.Background(), ownMetrics, hookMetrics, shelloperator.WithLogger(logger))
-	if err := stock.AssembleCommonOperator(app.ListenAddress, app.ListenPort, []string{"hook", "binding", "queue"}); err != nil {
+	stock := shelloperator.NewBareShellOperator(context.Background(), shelloperator.WithLogger(logger))
+	if err := stock.AssembleCommonOperatorFromConfig(settings, []string{"hook", "binding", "queue"}); err != nil {
 		return nil, err
 	}
 	if err := metrics.RegisterHookMetrics(stock.HookMetricStorage); err != nil {
 		return nil, err
 	}
-	debugServer, err := shelloperator.RunDefaultDebugServer(app.DebugUnixSocket, app.DebugHttpServerAddr, logger.Named("debug-server"))
+	debugServer, err := shelloperator.RunDefaultDebugServer(settings.Debug.UnixSocket, settings.Debug.HTTPServerAddr, logger.Named("debug-server"))
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the debug server: %w", err)
 	}
@@ -40,36 +38,40 @@ func Load(logger *log.Logger) (*shelloperator.ShellOperator, error) {
 	stock.RegisterDebugHookRoutes(debugServer)
 	stock.RegisterDebugConfigRoutes(debugServer, runtimeConfig)
 
-	addWebhookManagers(stock)
+	addWebhookManagers(stock, settings, logger)
 	hooks := &hook.ManagerConfig{
-		Kmgr: stock.KubeEventsManager, Smgr: stock.ScheduleManager, Wmgr: stock.AdmissionWebhookManager, Cmgr: stock.ConversionWebhookManager,
+		KubeEventsManager: stock.KubeEventsManager, ScheduleManager: stock.ScheduleManager,
+		AdmissionWebhookManager: stock.AdmissionWebhookManager, ConversionWebhookManager: stock.ConversionWebhookManager,
+		KeepTemporaryHookFiles: settings.Debug.KeepTempFiles, LogProxyHookJSON: settings.Log.ProxyHookJSON, LogProxyHookJSONKey: app.ProxyJsonLogKey,
 		Logger: logger.Named("hook-manager"),
 	}
-	if hooks.WorkingDir, err = file.RequireExistingDirectory(app.HooksDir); err != nil {
+	if hooks.WorkingDir, err = file.RequireExistingDirectory(settings.App.HooksDir); err != nil {
 		return nil, fmt.Errorf("the hooks' folder: %w", err)
 	}
-	if hooks.TempDir, err = file.EnsureTempDirectory(app.TempDir); err != nil {
+	if hooks.TempDir, err = file.EnsureTempDirectory(settings.App.TempDir); err != nil {
 		return nil, fmt.Errorf("the temporary folder: %w", err)
 	}
 	stock.HookManager = hook.NewHookManager(hooks)
 	return stock, stock.HookManager.Init()
 }
 
-func addWebhookManagers(stock *shelloperator.ShellOperator) {
-	admission.InitFromFlags(app.ValidatingWebhookConfigurationName, app.ValidatingWebhookServiceName,
-		app.ValidatingWebhookServerCert, app.ValidatingWebhookServerKey, app.ValidatingWebhookCA, app.ValidatingWebhookClientCA,
-		app.ValidatingWebhookFailurePolicy, app.ValidatingWebhookListenPort, app.ValidatingWebhookListenAddress)
-	admissions := admission.NewWebhookManager(stock.KubeClient)
-	admissions.Settings = admission.DefaultSettings
-	admissions.Namespace = app.Namespace
+func addWebhookManagers(stock *shelloperator.ShellOperator, settings *app.Config, logger *log.Logger) {
+	a := settings.Admission
+	admissions := admission.NewWebhookManager(stock.KubeClient, admission.WithLogger(logger.Named("admission-webhook-manager")))
+	admissions.Namespace = settings.App.Namespace
+	admissions.Settings = &admission.WebhookSettings{CAPath: a.CA, ConfigurationName: a.ConfigurationName, Settings: server.Settings{
+		ServerCertPath: a.ServerCert, ServerKeyPath: a.ServerKey, ClientCAPaths: a.ClientCA,
+		ServiceName: a.ServiceName, ListenAddr: a.ListenAddress, ListenPort: a.ListenPort,
+	}}
 	stock.AdmissionWebhookManager = admissions
 
-	conversion.InitFromFlags(app.ConversionWebhookServiceName,
-		app.ConversionWebhookServerCert, app.ConversionWebhookServerKey, app.ConversionWebhookCA, app.ConversionWebhookClientCA,
-		app.ConversionWebhookListenPort, app.ConversionWebhookListenAddress)
-	conversions := conversion.NewWebhookManager()
+	c := settings.Conversion
+	conversions := conversion.NewWebhookManager(conversion.WithLogger(logger.Named("conversion-webhook-manager")))
 	conversions.KubeClient = stock.KubeClient
-	conversions.Settings = conversion.DefaultSettings
-	conversions.Namespace = app.Namespace
+	conversions.Namespace = settings.App.Namespace
+	conversions.Settings = &conversion.WebhookSettings{CAPath: c.CA, Settings: server.Settings{
+		ServerCertPath: c.ServerCert, ServerKeyPath: c.ServerKey, ClientCAPaths: c.ClientCA,
+		ServiceName: c.ServiceName, ListenAddr: c.ListenAddress, ListenPort: c.ListenPort,
+	}}
 	stock.ConversionWebhookManager = conversions
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/flant/shell-operator/pkg/app"
 	"github.com/flant/shell-operator/pkg/hook"
 	"github.com/flant/shell-operator/pkg/hook/config"
+	"github.com/flant/shell-operator/pkg/hook/types"
 	kubeevents "github.com/flant/shell-operator/pkg/kube_events_manager"
 	shelloperator "github.com/flant/shell-operator/pkg/shell-operator"
 	"k8s.io/client-go/dynamic"
@@ -27,10 +28,14 @@ const runGrace = 10 * time.Second
 
 // An Operator takes the place of the Start and Shutdown of shell-operator.
 type Operator struct {
-	stock  *shelloperator.ShellOperator
-	logger *log.Logger
-	writer *writer
-	queues *queues
+	// OnOutcome, if it is set before Start, hears of each Outcome before the task leaves its queue.
+	OnOutcome func(Outcome)
+
+	settings *app.Config
+	stock    *shelloperator.ShellOperator
+	logger   *log.Logger
+	writer   *writer
+	queues   *queues
 	// starts has the hooks that start on their own. Each channel is closed when its hook has started.
 	starts map[string]chan struct{}
 	// startedUp is closed when the last onStartup run has ended.
@@ -41,8 +46,19 @@ type Operator struct {
 	stop     context.CancelFunc
 }
 
+// An Outcome is how a run has ended, or why a hook's watches have not started.
+type Outcome struct {
+	Hook, Binding string
+	// Type is empty for the start of the watches.
+	Type types.BindingType
+	// AllowFailure is the binding's. Without it the operator tries again, and Attempt counts from 1.
+	AllowFailure bool
+	Attempt      int
+	Err          error
+}
+
 // New takes what Load returns.
-func New(stock *shelloperator.ShellOperator, logger *log.Logger, parallelWrites int) (*Operator, error) {
+func New(stock *shelloperator.ShellOperator, settings *app.Config, logger *log.Logger, parallelWrites int) (*Operator, error) {
 	// Otherwise managedFields would be under this executable's name, and change with the operator.
 	app.KubeClientFieldManager = protocol.ShellOperator
 	kubeevents.DefaultSyncTime = 10 * time.Millisecond // how often a binding looks whether its first list is in
@@ -58,7 +74,7 @@ func New(stock *shelloperator.ShellOperator, logger *log.Logger, parallelWrites 
 	}
 	*stock.KubeClient.Dynamic().(*dynamic.DynamicClient) = *watchClient // no binding has started, and there is no setter
 
-	o := &Operator{stock: stock, logger: logger, starts: map[string]chan struct{}{}, startedUp: make(chan struct{})}
+	o := &Operator{OnOutcome: func(Outcome) {}, settings: settings, stock: stock, logger: logger, starts: map[string]chan struct{}{}, startedUp: make(chan struct{})}
 	o.stopping, o.stop = context.WithCancel(context.Background())
 	o.queues = newQueues(stock, logger)
 	for _, h := range o.hooks() {
@@ -69,7 +85,7 @@ func New(stock *shelloperator.ShellOperator, logger *log.Logger, parallelWrites 
 			}
 		}
 	}
-	o.writer, err = newWriter(stock.KubeClient, logger, objects, parallelWrites)
+	o.writer, err = newWriter(stock.KubeClient, settings.ObjectPatcher, logger, objects, parallelWrites)
 	return o, err
 }
 

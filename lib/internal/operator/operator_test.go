@@ -20,7 +20,7 @@ import (
 
 func TestMergedTasksKeepEachHooksEventsInOrder(t *testing.T) {
 	metrics.InitMetrics("test_")
-	stock := shelloperator.NewShellOperator(t.Context(), nil, nil, shelloperator.WithLogger(log.NewNop()))
+	stock := shelloperator.NewBareShellOperator(t.Context(), shelloperator.WithLogger(log.NewNop()))
 	stock.SetupEventManagers()
 	q := newQueues(stock, log.NewNop()).ensure("q")
 	want, got := map[string][]string{}, map[string][]string{}
@@ -30,13 +30,15 @@ func TestMergedTasksKeepEachHooksEventsInOrder(t *testing.T) {
 		q.add(q.newTask(metadata.HookRun, metadata.HookMetadata{HookName: name, BindingContext: []bindingcontext.BindingContext{{Binding: event}}}))
 	}
 	for _, queued := range q.GetSnapshot() {
-		meta := metadata.HookMetadataAccessor(queued)
+		meta := metadataOf(queued)
 		for _, context := range meta.BindingContext {
 			got[meta.HookName] = append(got[meta.HookName], context.Binding)
 		}
 	}
 	tooltest.Equal(t, got, fmt.Sprint(want))
-	tooltest.Equal(t, q.Length() < 300, "true")
+	if q.Length() >= 300 {
+		t.Errorf("1000 tasks were merged into only %d", q.Length())
+	}
 }
 
 func TestCacheGivesTheNewestCopyForAsLongAsAnInformerHasOne(t *testing.T) {

@@ -61,7 +61,7 @@ func (qs *queues) ensure(name string) *taskQueue {
 
 // ownSlices copies what a merged task holds, since the queue uses those slices again for its next merge.
 func ownSlices(_ []task.Task, merged task.Task) {
-	meta := metadata.HookMetadataAccessor(merged)
+	meta := metadataOf(merged)
 	meta.BindingContext = slices.Clone(meta.BindingContext)
 	meta.MonitorIDs = slices.Clone(meta.MonitorIDs)
 	merged.UpdateMetadata(meta)
@@ -156,8 +156,11 @@ func (o *Operator) attempt(q *taskQueue, t task.Task) {
 	}
 }
 
+// metadataOf takes a task from newTask.
+func metadataOf(t task.Task) metadata.HookMetadata { return t.GetMetadata().(metadata.HookMetadata) }
+
 func (o *Operator) hookOf(t task.Task) *hook.Hook {
-	return o.stock.HookManager.GetHook(metadata.HookMetadataAccessor(t).HookName)
+	return o.stock.HookManager.GetHook(metadataOf(t).HookName)
 }
 
 func runOf(h *hook.Hook, bindingType types.BindingType, info controller.BindingExecutionInfo) metadata.HookMetadata {

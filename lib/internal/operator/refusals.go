@@ -19,9 +19,9 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/flowcontrol"
-	"sigs.k8s.io/yaml"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/runfiles"
 )
 
 const (
@@ -56,7 +56,7 @@ func (w *writer) reportRefusal(hook string, op *operation) error {
 	if !isAnswer {
 		return op.err
 	}
-	object := op.object()
+	object := runfiles.Subject(op.OperationSpec)
 	kind := object.GetKind()
 	resource, err := w.kinds.APIResource(object.GetAPIVersion(), kind)
 	if err == nil {
@@ -80,23 +80,6 @@ func (w *writer) reportRefusal(hook string, op *operation) error {
 		w.refusals.recorder.Event(w.subjectOf(object, resource), corev1.EventTypeWarning, refusedReason, message)
 	}
 	return logged
-}
-
-// object is what a create holds, or else has only the names that the operation gives.
-func (op *operation) object() *unstructured.Unstructured {
-	object := &unstructured.Unstructured{}
-	switch given := op.Object.(type) {
-	case map[string]any:
-		object.Object = given
-	case string:
-		_ = yaml.Unmarshal([]byte(given), &object.Object) // one that cannot be read has not been sent
-	default:
-		object.SetAPIVersion(op.ApiVersion)
-		object.SetKind(op.Kind)
-		object.SetNamespace(op.Namespace)
-		object.SetName(op.Name)
-	}
-	return object
 }
 
 // subjectOf is the owner of an object that is to be created, and otherwise the object. kubectl describe goes by the uid.

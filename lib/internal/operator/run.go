@@ -19,7 +19,7 @@ import (
 
 // run returns an error if the task must be tried again.
 func (o *Operator) run(q *taskQueue, t task.Task) error {
-	h, meta := o.hookOf(t), metadata.HookMetadataAccessor(t)
+	h, meta := o.hookOf(t), metadataOf(t)
 	// As in the stock operator, a hook's events in "main" come after all of its Synchronizations.
 	if started := o.starts[h.Name]; started != nil && q.Name == queue.MainQueueName && !o.await(started) {
 		return o.stopping.Err()
@@ -60,7 +60,7 @@ func (o *Operator) run(q *taskQueue, t task.Task) error {
 func (o *Operator) mergeFollowing(q *taskQueue, t task.Task) metadata.HookMetadata {
 	q.merging.Lock()
 	defer q.merging.Unlock()
-	meta := metadata.HookMetadataAccessor(t)
+	meta := metadataOf(t)
 	if merged := o.stock.CombineBindingContextForHook(q.TaskQueue, t, nil); merged != nil {
 		meta.BindingContext = merged.BindingContexts
 		meta.MonitorIDs = merged.MonitorIDs
@@ -92,6 +92,7 @@ func (o *Operator) runAndReport(meta metadata.HookMetadata, failures int, series
 	storage.CounterAdd(metrics.HookRunSuccessTotal, oneIf(err == nil), series)
 	storage.CounterAdd(metrics.HookRunAllowedErrorsTotal, oneIf(err != nil && meta.AllowFailure), series)
 	storage.CounterAdd(metrics.HookRunErrorsTotal, oneIf(err != nil && !meta.AllowFailure), series)
+	o.OnOutcome(Outcome{Hook: h.Name, Binding: meta.Binding, Type: meta.BindingType, AllowFailure: meta.AllowFailure, Attempt: failures + 1, Err: err})
 	switch {
 	case err == nil:
 		logger.Info("Hook executed successfully")

@@ -69,7 +69,7 @@ func startsOnItsOwn(h *hook.Hook) bool {
 // enableWatches starts a hook's informers, and puts a Synchronization for each binding next in the queue.
 func (o *Operator) enableWatches(q *taskQueue, t task.Task) error {
 	h, began := o.hookOf(t), time.Now()
-	defer o.stopReplacedMonitors(h)()
+	o.renewMonitors(h)
 	var first []task.Task
 	err := h.HookController.HandleEnableKubernetesBindings(context.Background(), func(info controller.BindingExecutionInfo) {
 		meta := runOf(h, types.OnKubernetesEvent, info)
@@ -83,6 +83,7 @@ func (o *Operator) enableWatches(q *taskQueue, t task.Task) error {
 	o.stock.MetricStorage.GaugeAdd(metrics.HookEnableKubernetesBindingsSuccess, oneIf(err == nil), labels)
 	logger := o.logger.With("hook", h.Name, "task", string(t.GetType()), "queue", q.label)
 	if err != nil {
+		o.OnOutcome(Outcome{Hook: h.Name, Attempt: t.GetFailureCount() + 1, Err: err})
 		logger.Error("Enable Kubernetes binding for hook failed. Will retry after delay.", "failedCount", t.GetFailureCount()+1, log.Err(err))
 		return err
 	}
@@ -95,22 +96,15 @@ func (o *Operator) enableWatches(q *taskQueue, t task.Task) error {
 	return nil
 }
 
-// stopReplacedMonitors returns what to call after an attempt to enable a hook. Each attempt starts anew the bindings
-// before the one that fails, and their earlier monitors would collect events for as long as the operator runs.
-func (o *Operator) stopReplacedMonitors(h *hook.Hook) func() {
-	var stops []func()
+// renewMonitors replaces those that an earlier attempt has started. They collect events until
+// the hook's last binding has started too, which may be never.
+func (o *Operator) renewMonitors(h *hook.Hook) {
+	watches := o.stock.KubeEventsManager
 	for _, binding := range h.Config.OnKubernetesEvents {
 		id := binding.Monitor.Metadata.MonitorId
-		earlier := o.stock.KubeEventsManager.GetMonitor(id)
-		stops = append(stops, func() {
-			if earlier != nil && earlier != o.stock.KubeEventsManager.GetMonitor(id) {
-				earlier.Stop()
-			}
-		})
-	}
-	return func() {
-		for _, stop := range stops {
-			stop()
+		if earlier := watches.GetMonitor(id); earlier != nil && watches.AddMonitor(binding.Monitor) == nil {
+			watches.StartMonitor(id)
+			earlier.Stop()
 		}
 	}
 }

@@ -69,7 +69,7 @@ func (o *Operator) ServeWebhooks(declared string) (_ *Webhooks, err error) {
 	}
 	w.markConverts = sync.OnceFunc(func() { close(w.converts) })
 	w.problem.Store(new("the webhooks have not been checked yet"))
-	if w.writer, err = newWriter(o.stock.KubeClient, o.logger, newCache(), o.writer.parallel); err != nil {
+	if w.writer, err = newWriter(o.stock.KubeClient, o.settings.ObjectPatcher, o.logger, newCache(), o.writer.parallel); err != nil {
 		return nil, err
 	}
 	if err := w.serveConversions(); err != nil {
@@ -119,10 +119,10 @@ func (w *Webhooks) serveAdmissions() (err error) {
 		return err
 	}
 	for _, configuration := range manager.ValidatingResources {
-		err = cmp.Or(err, configuration.Register())
+		err = cmp.Or(err, configuration.Register(context.Background()))
 	}
 	for _, configuration := range manager.MutatingResources {
-		err = cmp.Or(err, configuration.Register())
+		err = cmp.Or(err, configuration.Register(context.Background()))
 	}
 	return err
 }
@@ -145,7 +145,11 @@ func (w *Webhooks) findAdmissions() {
 		for _, binding := range h.Config.KubernetesMutating {
 			add(protocol.Mutating, AsValidating(binding.Webhook.MutatingWebhook))
 		}
-		for _, binding := range h.Config.KubernetesValidating {
+		for i, binding := range h.Config.KubernetesValidating {
+			// shell-operator reads this setting, but has ignored it since v1.18.0.
+			if h.Config.V1.KubernetesValidating[i].FailurePolicy == nil {
+				binding.Webhook.FailurePolicy = new(admissionv1.FailurePolicyType(w.operator.settings.Admission.FailurePolicy))
+			}
 			add(protocol.Validating, *binding.Webhook.ValidatingWebhook)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flant/shell-operator/pkg/app"
 	"github.com/flant/shell-operator/pkg/webhook/admission"
 	"github.com/flant/shell-operator/pkg/webhook/conversion"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -193,7 +192,7 @@ func (w *Webhooks) readConversion(ctx context.Context, name string) (*apiextensi
 		return nil, err
 	}
 	client := definition.Spec.Conversion.Webhook.ClientConfig // the API server requires it
-	if service := client.Service; service != nil && (service.Namespace != app.Namespace || service.Name != w.conversion.settings.ServiceName) {
+	if service := client.Service; service != nil && (service.Namespace != w.operator.settings.App.Namespace || service.Name != w.conversion.settings.ServiceName) {
 		return nil, nil
 	}
 	return client, nil

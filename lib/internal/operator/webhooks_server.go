@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/deckhouse/deckhouse/pkg/log"
-	"github.com/flant/shell-operator/pkg/app"
 	"github.com/flant/shell-operator/pkg/webhook/server"
 )
 
@@ -32,11 +31,12 @@ const (
 // A webhookServer takes the settings of one of shell-operator's, and can change its certificate while it runs.
 type webhookServer struct {
 	settings    server.Settings
+	namespace   string
 	certificate atomic.Pointer[tls.Certificate]
 }
 
 func (w *Webhooks) listen(settings server.Settings, handler http.Handler) (*webhookServer, error) {
-	s := &webhookServer{settings: settings}
+	s := &webhookServer{settings: settings, namespace: w.operator.settings.App.Namespace}
 	certificate, err := s.readCertificate()
 	if err != nil {
 		return nil, err
@@ -97,7 +97,7 @@ func (s *webhookServer) renew(bundles [][]byte) error {
 
 func (s *webhookServer) verify(certificate *tls.Certificate, bundles [][]byte) error {
 	for _, bundle := range bundles {
-		if err := Verify(certificate, s.settings.ServiceName+"."+app.Namespace+".svc", bundle); err != nil {
+		if err := Verify(certificate, s.settings.ServiceName+"."+s.namespace+".svc", bundle); err != nil {
 			return fmt.Errorf("a webhook's caBundle does not trust the certificate of %s: %w", s.settings.ServiceName, err)
 		}
 	}

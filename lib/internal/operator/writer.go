@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+
+	"github.com/hookset/hookset/lib/internal/runfiles"
 )
 
 // A writer applies the operations of runs. It does a JQPatch itself, and leaves the others to shell-operator.
@@ -40,12 +42,11 @@ type patcherClient struct {
 
 func (c patcherClient) Dynamic() dynamic.Interface { return c.dynamic }
 
-func newWriter(client *kubeclient.Client, logger *log.Logger, objects *cache, parallel int) (*writer, error) {
-	objectpatch.GetSchema(schemaVersion) // the first call fills a map that has no lock
+func newWriter(client *kubeclient.Client, limits app.ObjectPatcherSettings, logger *log.Logger, objects *cache, parallel int) (*writer, error) {
 	config := dynamic.ConfigFor(client.RestConfig())
-	config.QPS = app.ObjectPatcherKubeClientQps
-	config.Burst = app.ObjectPatcherKubeClientBurst
-	config.Timeout = app.ObjectPatcherKubeClientTimeout
+	config.QPS = limits.KubeClientQPS
+	config.Burst = limits.KubeClientBurst
+	config.Timeout = limits.KubeClientTimeout
 	connection, err := rest.UnversionedRESTClientFor(config)
 	if err != nil {
 		return nil, err
@@ -80,7 +81,7 @@ func (op *operation) key() objectKey {
 
 // apply goes on after an operation has failed, and returns all failures in their order.
 func (w *writer) apply(hook string, file []byte) error {
-	specs, err := parseOperations(file)
+	specs, err := runfiles.ParseOperations(file)
 	if err != nil {
 		return err
 	}

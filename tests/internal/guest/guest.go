@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/hookset/hookset/tests/internal/operator"
 	"github.com/hookset/hookset/tests/internal/programs"
+	"github.com/hookset/hookset/tests/internal/testoperator"
 )
 
 // filesEnv names the folder that build has filled. tests/cluster sets it.
@@ -72,7 +72,7 @@ func start(t *testing.T, m Machine, link *os.File) *Guest {
 	t.Helper()
 	defer func() { programs.Must(t, link.Close()) }()
 	g := &Guest{
-		Machine: m, APIAddress: "127.0.0.1:" + operator.ReservePort(t), sshAddress: "127.0.0.1:" + operator.ReservePort(t),
+		Machine: m, APIAddress: "127.0.0.1:" + testoperator.ReservePort(t), sshAddress: "127.0.0.1:" + testoperator.ReservePort(t),
 		t: t, console: filepath.Join(t.TempDir(), "console"), ended: make(chan struct{}),
 	}
 	console, err := os.Create(g.console)

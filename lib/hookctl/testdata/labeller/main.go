@@ -1,7 +1,8 @@
-// Command labeller labels each Node, and adds the argument of each of its calls to the file $CALLS.
+// Command labeller labels each Node, fails for one named bad, and adds the argument of each of its calls to the file $CALLS.
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
@@ -21,7 +22,10 @@ func main() {
 			Watches: []hook.Watch{nodes}, Writes: []hook.Permission{nodes.Permit("get", "update")},
 			Run: func(in *hook.Input, out *hook.Output) error {
 				for node := range in.Snapshot(nodes) {
-					if node.Text(seen) != settings.Get(value) {
+					if node.Name() == "bad" {
+						return errors.New("a bad Node")
+					}
+					if node.Text(seen) != settings.Get(value) || node.Name() == "always" {
 						out.Update(node, hook.Set(seen, settings.Get(value)))
 					}
 				}

@@ -24,7 +24,7 @@ func KindOf(apiVersion, kind string) Kind {
 	group, _, hasGroup := strings.Cut(apiVersion, "/")
 	name, isKubernetes := strings.CutSuffix(group, ".k8s.io")
 	isOwn := isOneOf(name, "admissionregistration", "apiregistration", "certificates", "coordination", "discovery", "events",
-		"flowcontrol.apiserver", "networking", "node", "rbac.authorization", "resource", "scheduling", "storage")
+		"flowcontrol.apiserver", "lifecycle", "networking", "node", "rbac.authorization", "resource", "scheduling", "storage")
 	k := Kind{builtIn: !strings.Contains(group, ".") || (isKubernetes && isOwn), core: !hasGroup}
 	if k.builtIn || group == "apiextensions.k8s.io" {
 		k.name = kind
@@ -50,7 +50,7 @@ func isOneOf(key string, keys ...string) bool { return slices.Contains(keys, key
 // isMap reports whether the keys in a field are the user's own.
 func (k Kind) isMap(key string) bool {
 	return (k.core && key == "selector") || k.isResourceList(key) ||
-		isOneOf(key, "annotations", "binaryData", "data", "labels", "matchLabels", "nodeSelector", "options", "parameters", "stringData", "volumeAttributes")
+		isOneOf(key, "annotations", "binaryData", "data", "labels", "matchLabels", "nodeSelector", "options", "parameters", "stringData", "userAnnotations", "volumeAttributes")
 }
 
 func (k Kind) isResourceList(key string) bool {
@@ -62,7 +62,7 @@ func (k Kind) isResourceList(key string) bool {
 
 func (p place) holdsQuantity() bool {
 	return p.builtIn && (p.isResourceList(p.parent) || (p.parent == "target" && p.key == "value") ||
-		(!p.isMap(p.parent) && isOneOf(p.key, "averageValue", "capacity", "divisor", "maximumVolumeSize", "sizeLimit")))
+		(!p.isMap(p.parent) && isOneOf(p.key, "averageValue", "capacity", "divisor", "maximumVolumeSize", "sizeLimit", "tolerance")))
 }
 
 // isShared reports whether each member of an object makes sense without the others.

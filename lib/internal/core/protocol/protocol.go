@@ -86,7 +86,7 @@ const (
 	Sandbox      = Prefix + "SANDBOX"
 	Now          = Prefix + "NOW"
 	WithheldPath = Prefix + "WITHHELD_PATH"
-	// ReplayPath has a recording.Replay, and NotesPath gets a run's recording.Notes.
+	// ReplayPath has a recording.Replay, and NotesPath gets a run's contract.Notes.
 	ReplayPath = Prefix + "REPLAY_PATH"
 	NotesPath  = Prefix + "NOTES_PATH"
 	// BackoffPath takes the place of the file in the operator's temporary folder.
@@ -109,18 +109,6 @@ const (
 	AfterHelm       = "afterHelm"
 	AfterDeleteHelm = "afterDeleteHelm"
 )
-
-// ResyncBinding is the safety-net schedule of every hook built on lib/hook.
-const ResyncBinding = "resync"
-
-// ReportBinding is the schedule on which a hook that is not Blocking only publishes its gauges.
-const ReportBinding = "report"
-
-// TickBinding is the schedule of a hook with Job.Tick.
-const TickBinding = "tick"
-
-// StartedBinding has an empty snapshot until the operator has listed all other bindings of its hook.
-const StartedBinding = "operator-started"
 
 // StackHeading ends the message of a panic, and the hook's own frames follow it.
 const StackHeading = "; stack: "

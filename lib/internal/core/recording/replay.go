@@ -1,7 +1,5 @@
 package recording
 
-import "time"
-
 // Circumstances are what a replay must know besides the run's inputs.
 type Circumstances struct {
 	// ExactNumbers is set if the operator has kept large integers exact.
@@ -20,11 +18,4 @@ type Replay struct {
 	IsByHook bool `json:"isByHook"`
 	// Before format 4, Differences names whole objects: those that the run has written.
 	Circumstances
-}
-
-// Notes are what a hook on the library tells a tool, and no operator.
-type Notes struct {
-	RunAt time.Time `json:"runAt,omitzero"`
-	// Lacking are the watched fields that a recording does not hold.
-	Lacking []string `json:"lacking,omitempty"`
 }

@@ -25,13 +25,9 @@ var (
 // ForObjects returns the policy for objects of a kind, given the fields that a watch declares.
 func ForObjects(apiVersion, kind string, sensitive, public [][]string) Policy {
 	p := Policy{Public: slices.Concat(identity, public), Verbatim: [][]string{{"metadata", "finalizers"}}}
-	switch {
-	case isSecret(apiVersion, kind):
+	if isSecret(apiVersion, kind) {
 		p.Encoded = [][]string{{"data"}}
 		p.add([]string{"stringData"})
-	case strings.Contains(apiVersion, "kubermatic.k8c.io/"):
-		// Released programs rely on this default, and do not declare it. Other kinds get none.
-		p.add([]string{"spec"})
 	}
 	for _, path := range sensitive {
 		p.add(path)

@@ -21,7 +21,7 @@ func TestLintNamesEachTrap(t *testing.T) {
 		"onStartup: 1":                "false hook: ok",
 		"beforeHelm: 1":               "true hook: error: shell-operator exits at start on beforeHelm",
 		"kubernetes: [{kind: Nodse}]": "true hook: error: binding \"kubernetes\": kind \"Nodse\"",
-		`kubernetes: [{kind: Node, jqFilter: ".a |"}]`:                                                                              "the jqFilter does not compile",
+		`kubernetes: [{kind: Node, jqFilter: ".a |"}]`:                                                                              "compile jqFilter",
 		"kubernetes: [{name: a, kind: Node, includeSnapshotsFrom: [a]}]":                                                            "false hook: warning: binding \"a\": includeSnapshotsFrom without a group",
 		"kubernetesValidating: [{name: a.example.com, " + fmt.Sprintf(rule, "pod") + "}]":                                           `did you mean "pods"`,
 		"kubernetesValidating: [{name: a.example.com, " + fmt.Sprintf(rule, "pods") + "}]":                                          "which can lock the cluster",

@@ -2,7 +2,6 @@ package check
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,9 +11,6 @@ import (
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/simulate"
 )
-
-// tallied is a line that hook.Tally has logged.
-var tallied = regexp.MustCompile(`(?s)^(.*) object="(.*)" reason="(.*)"$`)
 
 // examineDryRun lets the hook itself judge the objects that its settings name.
 func (d Doctor) examineDryRun(ctx context.Context, all *checks, h *program.Hook) error {
@@ -40,9 +36,9 @@ func (d Doctor) examineDryRun(ctx context.Context, all *checks, h *program.Hook)
 	}
 	var found checks
 	for _, wanted := range h.Description.Checks {
-		for line := range result.Log.Warnings(hide) {
-			if parts := tallied.FindStringSubmatch(line.Text); parts != nil && parts[3] == wanted.Reason {
-				found.add(parts[2]+": "+parts[1], wanted.Fix)
+		for _, problem := range result.Problems {
+			if problem.Reason == wanted.Reason {
+				found.add(hide(problem.Object+": "+problem.Message), wanted.Fix)
 			}
 		}
 		if !found.hasFailed() {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/go-logr/logr"
+
 	corev1 "k8s.io/api/core/v1"
 	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
@@ -17,9 +19,9 @@ func selects(pod corev1.PodSpec, node *corev1.Node) bool {
 
 // untolerated returns the first of the taints that keeps a pod off a Node, or "".
 func untolerated(pod corev1.PodSpec, taints []corev1.Taint) string {
-	taint, found := schedulinghelpers.FindMatchingUntoleratedTaint(taints, pod.Tolerations, func(taint *corev1.Taint) bool {
-		return taint.Effect != corev1.TaintEffectPreferNoSchedule
-	})
+	keepsOff := func(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }
+	const comparesNumbers = true // a cluster without the operators Lt and Gt stores no such toleration
+	taint, found := schedulinghelpers.FindMatchingUntoleratedTaint(logr.Discard(), taints, pod.Tolerations, keepsOff, comparesNumbers)
 	if !found {
 		return ""
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
-	"github.com/hookset/hookset/lib/internal/tools/program/jq"
 )
 
 // A finding is an error if the operator would not start or would stall, and otherwise a warning.
@@ -37,7 +36,7 @@ func Lint(ctx context.Context, l program.Launch, hooks []*program.Hook, strict b
 	for i, h := range hooks {
 		byHook[i] = lintConfig(ctx, l, h)
 		if h.Described {
-			byHook[i] = slices.Concat(byHook[i], lintJob(h.Config), lintFields(h))
+			byHook[i] = slices.Concat(byHook[i], lintJob(h.Description), lintFields(h))
 		}
 		byHook[i] = append(byHook[i], shared.lint(h, l.Addon)...)
 	}
@@ -60,7 +59,9 @@ func lintConfig(ctx context.Context, l program.Launch, h *program.Hook) (finding
 		findings = append(findings, finding{true, err.Error()})
 		// Look past Helm bindings, so that one pass shows everything.
 		l.Addon = true
-		_ = l.Configure(ctx, h)
+		if next := l.Configure(ctx, h); next != nil && next.Error() != err.Error() {
+			findings = append(findings, finding{true, next.Error()})
+		}
 	}
 	config := h.Config
 	for _, b := range config.OnKubernetesEvents {
@@ -82,11 +83,6 @@ func lintBinding(b hooktypes.OnKubernetesEventConfig) (findings []finding) {
 	}
 	if err := kube.CheckKind(b.Monitor.ApiVersion, b.Monitor.Kind); err != nil {
 		add(true, err.Error()+"; a kind that is not served blocks every hook")
-	}
-	if b.Monitor.JqFilter != "" {
-		if err := jq.Compile(b.Monitor.JqFilter).Err(); err != nil {
-			add(true, "the jqFilter does not compile: "+err.Error())
-		}
 	}
 	if len(b.IncludeSnapshotsFrom) > 0 && b.Group == "" && len(b.Monitor.EventTypes) > 0 {
 		add(false, "includeSnapshotsFrom without a group repeats every snapshot for each queued event, so contexts grow quadratically")

@@ -6,11 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/kube/spelling"
 	"github.com/hookset/hookset/lib/internal/tools/program"
@@ -18,15 +16,12 @@ import (
 
 // This file has the checks for hooks on the library.
 
-// lintJob reads the Job's options from its resync, which every Job with a Run has.
-func lintJob(config program.Config) (findings []finding) {
-	for _, schedule := range config.Schedules {
-		// A Blocking job is meant to hold up the others.
-		if schedule.BindingName == protocol.ResyncBinding && schedule.Queue == "main" && config.RetriesFailures() {
-			findings = append(findings, finding{false, "the Job's Queue is main, so its runs hold up the other hooks there; leave the Queue out"})
-		}
+func lintJob(job contract.Description) []finding {
+	// A Blocking job is meant to hold up the others.
+	if job.Queue == "main" && !job.Blocking {
+		return []finding{{false, "the Job's Queue is main, so its runs hold up the other hooks there; leave the Queue out"}}
 	}
-	return findings
+	return nil
 }
 
 // lintFields finds a watched field that the API server prunes, so that the hook never sees it.
@@ -38,7 +33,8 @@ func lintFields(h *program.Hook) (findings []finding) {
 	for _, watch := range h.Seen() {
 		schema := schemaOf(definitions.Of(watch.APIVersion, watch.Kind), watch.APIVersion)
 		for _, keys := range watch.Fields {
-			if schema == nil || slices.Contains([]string{"apiVersion", "kind", "metadata"}, keys[0]) || isWatchedForAnyChild(keys, watch, h.Config) {
+			isForAnyChild := slices.ContainsFunc(watch.ChildFields, func(field []string) bool { return slices.Equal(field, keys) })
+			if schema == nil || slices.Contains([]string{"apiVersion", "kind", "metadata"}, keys[0]) || isForAnyChild {
 				continue
 			}
 			if lack := lackOf(schema, keys); lack != "" {
@@ -47,14 +43,6 @@ func lintFields(h *program.Hook) (findings []finding) {
 		}
 	}
 	return findings
-}
-
-// isWatchedForAnyChild finds the fields that the library watches in a child, whether its kind has them or not.
-func isWatchedForAnyChild(keys []string, watch hook.Watched, config program.Config) bool {
-	isChild := slices.ContainsFunc(config.OnKubernetesEvents, func(b hooktypes.OnKubernetesEventConfig) bool {
-		return b.BindingName == watch.Binding && strings.Contains(b.Monitor.JqFilter, `"hookset.io/owner"`)
-	})
-	return isChild && slices.Contains([]string{"spec", "status.conditions", "status.observedGeneration"}, strings.Join(keys, "."))
 }
 
 func schemaOf(definition kube.Object, apiVersion string) map[string]any {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/flant/shell-operator/pkg/webhook/conversion"
 
-	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
@@ -34,7 +33,7 @@ func (w *webhooks) lint(h *program.Hook, isAddon bool) (findings []finding) {
 		findings = append(findings, finding{false, "executionMinInterval also holds up webhook requests, until they time out"})
 	}
 	for _, a := range config.Admissions() {
-		findings = append(findings, lintAdmission(a)...)
+		findings = append(findings, lintAdmission(a, h.Description.StartedBinding)...)
 	}
 	for _, binding := range config.KubernetesConversion {
 		for _, rule := range binding.Webhook.Rules {
@@ -45,7 +44,7 @@ func (w *webhooks) lint(h *program.Hook, isAddon bool) (findings []finding) {
 	return findings
 }
 
-func lintAdmission(a program.Admission) (findings []finding) {
+func lintAdmission(a program.Admission, startedBinding string) (findings []finding) {
 	add := func(isError bool, text string) {
 		findings = append(findings, finding{isError, fmt.Sprintf("webhook %q: %s", a.Name, text)})
 	}
@@ -62,7 +61,7 @@ func lintAdmission(a program.Admission) (findings []finding) {
 	if lock := a.Lock(""); lock != "" {
 		findings = append(findings, finding{false, lock + "; " + program.LockRemedy})
 	}
-	if len(a.Snapshots) > 0 && !slices.Contains(a.Snapshots, protocol.StartedBinding) {
+	if len(a.Snapshots) > 0 && !slices.Contains(a.Snapshots, startedBinding) {
 		add(false, "its snapshots are empty until the operator has started, which looks like no objects")
 	}
 	return findings

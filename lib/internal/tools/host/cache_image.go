@@ -12,7 +12,7 @@ import (
 )
 
 // operatorModule is the one that go.mod names.
-const operatorModule = "github.com/flant/shell-operator@v1.12.3"
+const operatorModule = "github.com/flant/shell-operator@v1.20.2"
 
 // findBubblewrap returns the path of bwrap, from PATH or the cache. With fetch it gets a missing one.
 func findBubblewrap(ctx context.Context, fetch bool) (string, error) {

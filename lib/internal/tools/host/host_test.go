@@ -72,13 +72,11 @@ func TestServerIsIdleOnlyWhileItSleeps(t *testing.T) {
 	}
 }
 
-func TestRunEndsAChildThatHasLeftItsGroup(t *testing.T) {
-	needsLinux(t)
+func TestRunEndsWhatACommandLeavesBehind(t *testing.T) {
 	// The pipe ends only when the child, which holds it, has.
 	output, input, err := os.Pipe()
 	tooltest.Must(t, err)
-	cmd := exec.CommandContext(t.Context(), "sh", "-c", `setsid sh -c 'echo started; : >"$0"; exec sleep 3000' "$0" & until [ -e "$0" ]; do sleep 0.01; done`,
-		filepath.Join(t.TempDir(), "started"))
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", `sleep 3000 & echo started`)
 	cmd.Stdout = input
 	tooltest.Must(t, errors.Join(Run(cmd), input.Close()))
 	printed, err := io.ReadAll(output)

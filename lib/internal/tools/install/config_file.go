@@ -16,7 +16,7 @@ import (
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
-	"github.com/hookset/hookset/lib/internal/tools/kube"
+	"github.com/hookset/hookset/lib/internal/safeyaml"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
@@ -62,7 +62,7 @@ func parseFile(text []byte) (Config, error) {
 	if len(text) > maxFileSize {
 		return Config{}, errors.New("it is larger than the limit of 1 MiB")
 	}
-	c, stream, documents := Config{Variables: map[string]Variable{}}, kube.NewYAMLStream(text), 0
+	c, stream, documents := Config{Variables: map[string]Variable{}}, safeyaml.NewStream(text), 0
 	for {
 		document, err := stream.Next()
 		if errors.Is(err, io.EOF) {

@@ -109,6 +109,8 @@ func (in Installation) Variables() map[string]string {
 
 		"DEBUG_UNIX_SOCKET": "/tmp/debug.socket", // its default is on the read-only root
 		"LOG_TYPE":          "json",
+
+		protocol.Disable: "", // the image of our Dockerfile disables the hooks that need CRDs
 	}
 	if program.HasScripts(in.Hooks) {
 		values["HOME"] = "/tmp" // kubectl and most interpreters keep a cache there, and the root is read-only
@@ -118,12 +120,8 @@ func (in Installation) Variables() map[string]string {
 		values[listenAddressVariable] = in.listenAddress()
 	}
 	maps.Copy(values, in.NamedVariables())
-	names := in.Names()
-	others := slices.DeleteFunc(slices.Clone(in.Shipped), func(name string) bool { return slices.Contains(names, name) })
 	// Any other hook in the image has no rights, and its refused list would block the queue "main".
-	values[protocol.Only] = cmp.Or(strings.Join(names, ","), noHook)
-	// Always set, even if empty, to replace the image's default.
-	values[protocol.Disable] = strings.Trim(strings.Join(others, ",")+","+values[protocol.Disable], ",")
+	values[protocol.Only] = cmp.Or(strings.Join(in.Names(), ","), noHook)
 	return values
 }
 

@@ -14,19 +14,19 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tooltest"
 )
 
-func described(description hook.Description) *program.Hook {
+func described(description contract.Description) *program.Hook {
 	return &program.Hook{Described: true, Description: description}
 }
 
 func watching(name, namespace, object string) *program.Hook {
-	permission := hook.Permission{APIVersion: "v1", Kind: "Secret", Namespaces: []string{namespace}, Names: []string{object}, Verbs: []string{"list", "watch"}}
-	return described(hook.Description{Name: name, Watches: []hook.Watched{{Permission: permission}}})
+	permission := contract.Permission{APIVersion: "v1", Kind: "Secret", Namespaces: []string{namespace}, Names: []string{object}, Verbs: []string{"list", "watch"}}
+	return described(contract.Description{Name: name, Watches: []contract.Watched{{Permission: permission}}})
 }
 
 // printed returns the keys of the manifests' objects, and the objects.
@@ -59,15 +59,15 @@ func TestManifestsHaveARoleWhereAHookNeedsOne(t *testing.T) {
 }
 
 func TestOnlyTheNamedHooksAreEnabled(t *testing.T) {
-	script := &program.Hook{Description: hook.Description{Name: "script"}}
-	in := Installation{Hooks: []*program.Hook{watching("one", "a", "b"), script}, Shipped: []string{"one", "two"}, Settings: map[string]string{"A": "$(B)"}}
+	script := &program.Hook{Description: contract.Description{Name: "script"}}
+	in := Installation{Hooks: []*program.Hook{watching("one", "a", "b"), script}, Settings: map[string]string{"A": "$(B)"}}
 	variables := in.Variables()
-	tooltest.Equal(t, []string{variables["HOOKSET_ONLY"], variables["HOOKSET_DISABLE"], variables["HOME"]}, "[one two /tmp]")
+	tooltest.Equal(t, []string{variables["HOOKSET_ONLY"], variables["HOOKSET_DISABLE"], variables["HOME"]}, "[one  /tmp]")
 	tooltest.Equal(t, in.environment()[0].Value, "$$(B)")
 }
 
 func TestWebhookGetsAServiceAndACertificateForIt(t *testing.T) {
-	in := Installation{Name: "a", Namespace: "own", Image: "i", Hooks: []*program.Hook{described(hook.Description{Webhooks: []hook.Reviewed{{Type: "Validating"}}})}}
+	in := Installation{Name: "a", Namespace: "own", Image: "i", Hooks: []*program.Hook{described(contract.Description{Webhooks: []contract.Reviewed{{Type: "Validating"}}})}}
 	keys, objects := printed(t, in)
 	tooltest.Contains(t, keys, "Service own/a-admit Secret own/a-tls Deployment own/a ValidatingWebhookConfiguration own.a-hooks")
 	var secret corev1.Secret
@@ -108,16 +108,16 @@ func TestModuleKeepsEditsAndDropsOnlyItsOwnHooks(t *testing.T) {
 }
 
 func TestHooksetOperatorMayRecordEventsOnlyWhereHooksWrite(t *testing.T) {
-	may := func(verb, kind string, namespaces ...string) hook.Permission {
-		return hook.Permission{APIVersion: "v1", Kind: kind, Namespaces: namespaces, Verbs: []string{verb}}
+	may := func(verb, kind string, namespaces ...string) contract.Permission {
+		return contract.Permission{APIVersion: "v1", Kind: kind, Namespaces: namespaces, Verbs: []string{verb}}
 	}
-	anywhere := []hook.Watched{{Permission: may("watch", "Namespace")}}
-	for want, description := range map[string]hook.Description{
-		"[]":              {Writes: []hook.Permission{may("get", "Secret")}},
-		`["default"]`:     {Writes: []hook.Permission{may("update", "Node")}},
-		`["a" "b"]`:       {Writes: []hook.Permission{may("update", "Secret", "a", "b")}, Watches: anywhere},
-		`["a" "default"]`: {Writes: []hook.Permission{may("create", "Secret", "a")}, Watches: anywhere},
-		`[""]`:            {Writes: []hook.Permission{may("update", "Node"), may("delete", "Secret")}},
+	anywhere := []contract.Watched{{Permission: may("watch", "Namespace")}}
+	for want, description := range map[string]contract.Description{
+		"[]":              {Writes: []contract.Permission{may("get", "Secret")}},
+		`["default"]`:     {Writes: []contract.Permission{may("update", "Node")}},
+		`["a" "b"]`:       {Writes: []contract.Permission{may("update", "Secret", "a", "b")}, Watches: anywhere},
+		`["a" "default"]`: {Writes: []contract.Permission{may("create", "Secret", "a")}, Watches: anywhere},
+		`[""]`:            {Writes: []contract.Permission{may("update", "Node"), may("delete", "Secret")}},
 	} {
 		var namespaces []string
 		for _, need := range (Installation{HooksetOperator: true, Hooks: []*program.Hook{described(description)}}).OwnNeeds() {

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
@@ -38,7 +38,7 @@ func Describe(ctx context.Context, launch program.Launch, hooks []*program.Hook)
 }
 
 // Load fills in the Hooks, which have been described, and the Settings. Scripts get the allowed writes.
-func (in *Installation) Load(ctx context.Context, launch program.Launch, hooks []*program.Hook, allowed []hook.Permission, note func(string)) (err error) {
+func (in *Installation) Load(ctx context.Context, launch program.Launch, hooks []*program.Hook, allowed []contract.Permission, note func(string)) (err error) {
 	in.HooksetOperator = launch.HooksetOperator
 	var described, scripts []*program.Hook
 	for _, h := range hooks {

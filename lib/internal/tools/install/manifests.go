@@ -23,9 +23,7 @@ import (
 type Installation struct {
 	Name, Namespace, Image string
 	Hooks                  []*program.Hook
-	// Shipped are the catalog's hooks. Those that are not named stay disabled, also in an image too old for HOOKSET_ONLY.
-	Shipped  []string
-	Settings map[string]string
+	Settings               map[string]string
 	// FromSecrets are further settings.
 	FromSecrets FromSecrets
 	// CertManager has cert-manager make the webhooks' certificate.

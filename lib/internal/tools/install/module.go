@@ -15,13 +15,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flant/addon-operator/pkg/utils"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/safeyaml"
 	"github.com/hookset/hookset/lib/internal/tools/host"
-	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
@@ -57,20 +56,16 @@ func describeAll(ctx context.Context, launch program.Launch, hooks []*program.Ho
 	return launch, err
 }
 
-// DefaultName is shippedName for shipped hooks, and for a module that is in out under that name already.
-// Any other is named after the values that it sets, since it may set no others, or after its first hook of its own.
-func (m Module) DefaultName(out, shippedName string, shipped []string) string {
+// DefaultName is shippedName for shipped hooks.
+// Any other module is named after the values that it sets, since it may set no others, or after its first hook of its own.
+func (m Module) DefaultName(shippedName string, shipped []string) string {
 	first := slices.IndexFunc(m.Hooks, func(h *program.Hook) bool { return !slices.Contains(shipped, h.Description.Name) })
 	if first < 0 {
 		return shippedName
 	}
-	_, err := os.Stat(filepath.Join(out, shippedName, "hooks", m.Hooks[first].Description.Name+".hook"))
-	if shippedName != "" && (err == nil || strings.HasSuffix(filepath.Base(out), shippedName)) {
-		return shippedName
-	}
 	for _, h := range m.Hooks {
 		if len(h.Description.Values) > 0 {
-			return utils.ModuleNameFromValuesKey(h.Description.Values[0][0])
+			return program.ModuleOf(h.Description.Values[0][0])
 		}
 	}
 	return m.Hooks[first].Description.Name
@@ -101,7 +96,7 @@ func (m Module) Write(dir string) (kept []string, err error) {
 // the modules or from its ConfigMap, and never from the module's own folder.
 func (m Module) Switch() string { return m.switchKey() + ": true" }
 
-func (m Module) switchKey() string { return utils.ModuleNameToValuesKey(m.Name) + utils.EnabledSuffix }
+func (m Module) switchKey() string { return program.ValuesKeyOf(m.Name) + program.EnabledSuffix }
 
 // Enable writes the Switch into a modules folder that has no values.yaml yet, and reports whether
 // that file now has it.
@@ -116,9 +111,9 @@ func (m Module) Enable(modulesDir string) (bool, error) {
 	}
 	// Like addon-operator, this reads only the first document.
 	var values map[string]any
-	root, err := kube.NewYAMLStream(existing).Next()
+	root, err := safeyaml.NewStream(existing).Next()
 	if err == nil {
-		err = kube.CensorYAML(root.Decode(&values))
+		err = safeyaml.Censor(root.Decode(&values))
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		return false, fmt.Errorf("addon-operator cannot read %s: %w", path, err)
@@ -130,7 +125,7 @@ func (m Module) chartFiles() (map[string][]byte, error) {
 	if len(validation.IsDNS1035Label(m.Name)) > 0 {
 		return nil, fmt.Errorf("the module's name %q must be lower-case letters, digits and hyphens", m.Name)
 	}
-	key := utils.ModuleNameToValuesKey(m.Name)
+	key := program.ValuesKeyOf(m.Name)
 	values := &valuesSchema{Type: "object", Extend: map[string]string{"schema": "config-values.yaml"}}
 	for _, h := range m.Hooks {
 		for _, path := range h.Description.Values {

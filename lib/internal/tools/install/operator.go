@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strconv"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/operator"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
@@ -53,14 +55,14 @@ func (in Installation) NamedVariables() map[string]string {
 // OwnNeeds are what hookset-operator must be allowed besides the work of its hooks.
 func (in Installation) OwnNeeds() []program.Need { return program.Needs(in.ownRights()) }
 
-func (in Installation) ownRights() (rights hook.Description) {
+func (in Installation) ownRights() (rights contract.Description) {
 	if in.ElectsLeader() && in.Name != "" {
-		rights.Writes = append(rights.Writes, hook.Permission{
+		rights.Writes = append(rights.Writes, contract.Permission{
 			APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespaces: []string{in.Namespace}, Names: []string{in.Name}, Verbs: []string{"create", "get", "update"},
 		})
 	}
 	if namespaces := in.eventNamespaces(); in.HooksetOperator && len(namespaces) > 0 {
-		rights.Writes = append(rights.Writes, hook.Permission{APIVersion: "v1", Kind: "Event", Namespaces: namespaces, Verbs: []string{"create", "patch"}})
+		rights.Writes = append(rights.Writes, contract.Permission{APIVersion: "v1", Kind: "Event", Namespaces: namespaces, Verbs: []string{"create", "patch"}})
 	}
 	return rights
 }
@@ -70,7 +72,7 @@ func (in Installation) ownRights() (rights hook.Description) {
 func (in Installation) eventNamespaces() (namespaces []string) {
 	for _, h := range in.Hooks {
 		creates := false
-		for _, need := range program.Needs(hook.Description{Writes: h.Description.Writes}) {
+		for _, need := range program.Needs(contract.Description{Writes: h.Description.Writes}) {
 			kind := need.AssumedKind()
 			switch {
 			case program.IsSigners(kind) || !slices.ContainsFunc(need.Verbs, isWrite):
@@ -81,7 +83,7 @@ func (in Installation) eventNamespaces() (namespaces []string) {
 				creates = creates || slices.Contains(need.Verbs, "create")
 			}
 		}
-		if creates && slices.ContainsFunc(h.Description.Watches, func(w hook.Watched) bool { return len(w.Namespaces) == 0 }) {
+		if creates && slices.ContainsFunc(h.Description.Watches, func(w contract.Watched) bool { return len(w.Namespaces) == 0 }) {
 			namespaces = append(namespaces, metav1.NamespaceDefault)
 		}
 	}
@@ -118,8 +120,14 @@ func (in Installation) useHooksetOperator(deployment *appsv1.Deployment) {
 	deployment.Spec.Strategy = appsv1.DeploymentStrategy{Type: appsv1.RollingUpdateDeploymentStrategyType, RollingUpdate: update}
 }
 
-// checkOperatorSettings refuses a value at which hookset-operator would not start.
+// checkOperatorSettings refuses a value at which hookset-operator would not start, or that the stock operator would ignore.
 func (in Installation) checkOperatorSettings() error {
+	switch policy := admissionv1.FailurePolicyType(in.Settings[failurePolicyVariable]); {
+	case policy != "" && policy != admissionv1.Fail && policy != admissionv1.Ignore:
+		return fmt.Errorf("%s=%q is neither Fail nor Ignore", failurePolicyVariable, policy)
+	case policy == admissionv1.Ignore && !in.HooksetOperator:
+		return fmt.Errorf("shell-operator ignores %s since v1.18.0; give the binding a failurePolicy, or use %s", failurePolicyVariable, protocol.HooksetOperator)
+	}
 	for _, name := range program.OperatorSettings {
 		if text := in.Settings[name]; text != "" && in.HooksetOperator {
 			if number, err := strconv.ParseUint(text, 10, 16); err != nil || number == 0 {

@@ -12,6 +12,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/hookset/hookset/lib/internal/safeyaml"
 )
 
 const (
@@ -102,7 +104,7 @@ func jsonDocuments(text []byte) (next func() (any, error), isJSON bool) {
 }
 
 func yamlDocuments(text []byte) func() (any, error) {
-	stream := NewYAMLStream(text)
+	stream := safeyaml.NewStream(text)
 	return func() (document any, _ error) {
 		root, err := stream.Next()
 		if err != nil {
@@ -110,7 +112,7 @@ func yamlDocuments(text []byte) func() (any, error) {
 		}
 		keepTimesAsText(root)
 		err = root.Decode(&document)
-		return document, CensorYAML(err)
+		return document, safeyaml.Censor(err)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/client-go/kubernetes/scheme"
+
 	"github.com/flant/kube-client/fake"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -62,10 +64,20 @@ func builtInKinds(minor int) (kinds []Kind) {
 		}
 		for _, resource := range list.APIResources {
 			resource.ShortNames = shortNames[resource.Name]
-			kinds = append(kinds, Kind{APIResource: resource, BuiltIn: true, HasStatus: true})
+			kinds = append(kinds, Kind{APIResource: resource, BuiltIn: true, HasStatus: hasStatus(list.GroupVersion, resource)})
 		}
 	}
 	return kinds
+}
+
+// hasStatus goes by the kind's Go type. The two kinds that client-go lacks, the CRD and the APIService, have the subresource.
+func hasStatus(apiVersion string, resource metav1.APIResource) bool {
+	typed, isKnown := scheme.Scheme.AllKnownTypes()[schema.FromAPIVersionAndKind(apiVersion, resource.Kind)]
+	if !isKnown {
+		return true
+	}
+	_, hasField := typed.FieldByName("Status")
+	return hasField && slices.Contains(resource.Verbs, "update") // a review has a status, but is never stored
 }
 
 var currentKinds = sync.OnceValue(func() []Kind { return builtInKinds(newestMinor) })

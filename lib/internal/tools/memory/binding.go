@@ -11,9 +11,9 @@ import (
 	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
 	eventtypes "github.com/flant/shell-operator/pkg/kube_events_manager/types"
 
+	"github.com/hookset/hookset/lib/internal/jq"
 	"github.com/hookset/hookset/lib/internal/tools/host"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
-	"github.com/hookset/hookset/lib/internal/tools/program/jq"
 )
 
 type item = eventtypes.ObjectAndFilterResult

@@ -176,7 +176,7 @@ func (e *Engine) runAlone(ctx context.Context, q *queue, allowFailure bool, cont
 
 func (e *Engine) synchronize(ctx context.Context, q *queue) error {
 	for _, config := range q.hook.Config.OnKubernetesEvents {
-		if config.BindingName == protocol.StartedBinding {
+		if config.BindingName == q.hook.Description.StartedBinding {
 			q.hasStarted = true // a state need not have the Namespace that this binding waits for
 			continue
 		}

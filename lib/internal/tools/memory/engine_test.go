@@ -66,7 +66,7 @@ func TestServerTreatsWritesAsAnAPIServerDoes(t *testing.T) {
 
 func TestBindingSeesOnlyWhatItSelectsAndFilters(t *testing.T) {
 	hook := tooltest.Script(t, "hook", `kubernetes: [{kind: Node, labelSelector: {matchLabels: {pool: a}}, jqFilter: .metadata.labels.zone, executeHookOnSynchronization: false}]`,
-		`sed -nE 's/.*"watchEvent": "(.*)".*/\1/p' $BINDING_CONTEXT_PATH`)
+		`grep -oE '"watchEvent":"[^"]*' $BINDING_CONTEXT_PATH | cut -d '"' -f 4`)
 	node := func(labels string) string {
 		return "{apiVersion: v1, kind: Node, metadata: {name: a, labels: {" + labels + "}}}"
 	}

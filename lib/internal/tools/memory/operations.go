@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/deckhouse/deckhouse/pkg/log"
@@ -15,12 +14,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/jq"
+	"github.com/hookset/hookset/lib/internal/safeyaml"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
-	"github.com/hookset/hookset/lib/internal/tools/program/jq"
 )
 
-func (e *Engine) applyOperations(ctx context.Context, q *queue, operations []program.Operation) error {
+func (e *Engine) applyOperations(ctx context.Context, q *queue, run program.Run) error {
+	operations := run.Operations
 	patcher := objectpatch.NewObjectPatcher(client{server: e.server}, log.NewNop())
 	for i, op := range operations {
 		if ctx.Err() != nil {
@@ -29,22 +30,17 @@ func (e *Engine) applyOperations(ctx context.Context, q *queue, operations []pro
 		e.journal.Progress("%s: operation %d of %d", q.hook.Name, i+1, len(operations))
 		if err := e.apply(ctx, patcher, q, op); err != nil {
 			// Not wrapped: a webhook's denial or failure is this run's failure, and no allowed one.
-			return fmt.Errorf("operation %d (%s) %s: %s", i+1, op.Description(), e.fateOfRefusal(q), kube.CensorYAML(err).Error())
+			return fmt.Errorf("operation %d (%s) %s: %s", i+1, op.Description(), e.fateOfRefusal(q), safeyaml.Censor(err).Error())
 		}
 		if err := e.reportDrops(q, op); err != nil {
 			return fmt.Errorf("operation %d: %w", i+1, err)
 		}
 	}
 	// Nothing races with a hook here, so the hook itself is the cause.
-	if len(e.server.events) == 0 && slices.ContainsFunc(operations, isUpdate) {
+	if len(e.server.events) == 0 && run.Notes != nil && run.Notes.HasUpdates {
 		e.journal.Warn(q.hook.Name, "its Updates change nothing: a field has that value already, or the change does not fit the object's shape")
 	}
 	return nil
-}
-
-// isUpdate recognises the guard of hook.Output.Update.
-func isUpdate(op program.Operation) bool {
-	return strings.HasPrefix(op.JQFilter, "if (try .metadata.uid catch null)==")
 }
 
 // apply uses the operator's own patcher, without its two waits that cannot be stopped: for jq, and after a Delete.

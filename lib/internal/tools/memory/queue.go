@@ -8,7 +8,6 @@ import (
 	bindingcontext "github.com/flant/shell-operator/pkg/hook/binding_context"
 	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
 
-	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
@@ -118,7 +117,7 @@ func (q *queue) snapshotsFor(names []string) map[string][]item {
 	snapshots := map[string][]item{}
 	for _, name := range names {
 		snapshots[name] = []item{}
-		if name == protocol.StartedBinding && q.hasStarted {
+		if name == q.hook.Description.StartedBinding && q.hasStarted {
 			snapshots[name] = []item{{Object: kube.NewObject("v1", "Namespace", "kube-system")}}
 		}
 	}

@@ -16,7 +16,7 @@ func (e *Engine) run(ctx context.Context, q *queue) error {
 	if err := e.journal.CountRun(q.hook.Name); err != nil {
 		return err
 	}
-	mayFail := q.allowFailure && !q.hook.Config.RetriesFailures()
+	mayFail := q.allowFailure && !q.hook.RetriesFailures()
 	err := e.runBatch(ctx, q)
 	if mayFail && errors.As(err, new(program.Failure)) {
 		e.journal.Warn(q.hook.Name, "failed, which its binding allows: "+err.Error())
@@ -40,7 +40,7 @@ func (e *Engine) execute(ctx context.Context, launch program.Launch, q *queue, i
 	}
 	e.journal.Record(run)
 	if run.Err == nil {
-		run.Err = e.applyOperations(ctx, q, run.Operations)
+		run.Err = e.applyOperations(ctx, q, run)
 	}
 	return run
 }

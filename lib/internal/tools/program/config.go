@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
-	"github.com/hookset/hookset/lib/internal/tools/kube"
+	"github.com/hookset/hookset/lib/internal/safeyaml"
 )
 
 // A Config is a hook's bindings as the operator loads them.
@@ -26,6 +26,9 @@ type Config struct {
 // Configure asks a hook for its bindings. After an error the hook has none.
 func (l Launch) Configure(ctx context.Context, h *Hook) (err error) {
 	h.Config, err = l.askConfig(ctx, h)
+	if err != nil && !h.Described && h.usesModule("github.com/deckhouse/module-sdk") {
+		return fmt.Errorf("%w; programs on deckhouse/module-sdk speak a protocol that only addon-operator knows, and hookctl does not run them", err)
+	}
 	return err
 }
 
@@ -35,11 +38,11 @@ func (l Launch) askConfig(ctx context.Context, h *Hook) (Config, error) {
 	if err != nil {
 		return Config{}, fmt.Errorf("--config failed: %w", err)
 	}
-	if err := kube.CheckAliases([]byte(printed)); err != nil {
+	if err := safeyaml.CheckAliases([]byte(printed)); err != nil {
 		return Config{}, fmt.Errorf("its config is refused: %w", err)
 	}
 	var fields map[string]json.RawMessage
-	err = kube.CensorYAML(yaml.Unmarshal([]byte(printed), &fields))
+	err = safeyaml.Censor(yaml.Unmarshal([]byte(printed), &fields))
 	if err == nil && len(fields) == 0 {
 		err = errors.New("it is empty")
 	}
@@ -78,18 +81,4 @@ func (l Launch) askConfig(ctx context.Context, h *Hook) (Config, error) {
 		return Config{}, fmt.Errorf("the operator would refuse its config: %s", strings.Join(strings.Fields(err.Error()), " "))
 	}
 	return c, nil
-}
-
-// RetriesFailures recognises a Job that is not Blocking. Such a hook allows failures to keep its queue
-// moving, and not because they are harmless.
-func (c Config) RetriesFailures() bool { return c.Resync() != "" }
-
-// Resync returns the crontab on which a hook that RetriesFailures decides anew, or "" for any other hook.
-func (c Config) Resync() string {
-	for _, schedule := range c.Schedules {
-		if schedule.BindingName == protocol.ResyncBinding && schedule.Group != "" && schedule.AllowFailure {
-			return schedule.ScheduleEntry.Crontab
-		}
-	}
-	return ""
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/contract"
 )
 
 const mice = `# mice
@@ -20,12 +20,12 @@ spec:
 `
 
 func describe(definition, resource string) *Hook {
-	permit := func(subresource string) hook.Permission {
-		return hook.Permission{APIVersion: "example.com/v1", Kind: "Mouse", Resource: resource, Subresource: subresource, Verbs: []string{"update"}}
+	permit := func(subresource string) contract.Permission {
+		return contract.Permission{APIVersion: "example.com/v1", Kind: "Mouse", Resource: resource, Subresource: subresource, Verbs: []string{"update"}}
 	}
-	return &Hook{Description: hook.Description{
-		Name: "a", Writes: []hook.Permission{permit("status")},
-		Watches: []hook.Watched{{Binding: "mice", Permission: permit(""), CRD: definition}},
+	return &Hook{Description: contract.Description{
+		Name: "a", Writes: []contract.Permission{permit("status")},
+		Watches: []contract.Watched{{Binding: "mice", Permission: permit(""), CRD: definition}},
 	}}
 }
 

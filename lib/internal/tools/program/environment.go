@@ -107,7 +107,7 @@ func (s staging) explain(err error) error {
 func (l Launch) stage(h *Hook) staging {
 	view := host.Mounts{}
 	maps.Copy(view, l.Mounts)
-	if l.Access.Account != "" && !h.onLibrary {
+	if l.Access.Account != "" && !h.Described {
 		view[host.AccountPath] = l.Access.Account
 	}
 	if h.mentions.exist() {

@@ -6,30 +6,20 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/runfiles"
 )
 
 // maxOutput bounds each file that a hook writes. It holds guarded writes to over 100,000 objects.
 const maxOutput = 64 << 20
 
-const (
-	operationsFile  = "operations.json"
-	metricsFile     = "metrics.json"
-	valuesPatchFile = "values-patch.json"
-	withheldFile    = "withheld.json"
-	notesFile       = "notes.json"
-	admissionFile   = "admission-response.json"
-	conversionFile  = "conversion-response.json"
-)
-
 // files are the folder of one run.
 type files struct {
-	dir       string
+	runfiles.Files
 	variables []string // NAME=PATH
 
 	// reviewType and request are set for a webhook run.
@@ -39,59 +29,45 @@ type files struct {
 
 // prepare writes the files that an operator gives a run.
 func prepare(in Inputs, sandbox string) (files, error) {
-	type file struct {
-		variable, name string
-		content        []byte
-	}
-	wanted := []file{
-		{protocol.ContextPath, "context.json", in.Context},
-		{protocol.OperationsPath, operationsFile, nil},
-		{protocol.MetricsPath, metricsFile, nil},
-		{protocol.NotesPath, notesFile, nil},
-		{protocol.AdmissionPath, admissionFile, nil},
-		{protocol.ValidatingPath, admissionFile, nil},
-		{protocol.ConversionPath, conversionFile, nil},
-	}
+	given := map[string][]byte{protocol.ContextPath: in.Context, protocol.NotesPath: nil}
 	if in.Values != nil {
-		wanted = append(wanted,
-			file{protocol.ValuesPath, "values.json", in.Values},
-			file{protocol.ValuesPatchPath, valuesPatchFile, nil},
-			file{protocol.ConfigValuesPath, "config-values.json", in.Values},
-			file{protocol.ConfigValuesPatchPath, "config-values-patch.json", nil})
+		given[protocol.ValuesPath] = in.Values
+		given[protocol.ConfigValuesPath] = in.Values
+		given[protocol.ValuesPatchPath] = nil
+		given[protocol.ConfigValuesPatchPath] = nil
 	}
 	if in.ShowWithheld {
-		wanted = append(wanted, file{protocol.WithheldPath, withheldFile, nil})
+		given[protocol.WithheldPath] = nil
 	}
 	if in.Replay != nil {
-		wanted = append(wanted, file{protocol.ReplayPath, "replay.json", in.Replay})
+		given[protocol.ReplayPath] = in.Replay
 	}
-	prepared := files{dir: in.Dir, variables: []string{protocol.Sandbox + "=" + sandbox}}
+	created, err := runfiles.Create(in.Dir, "", given)
+	prepared := files{Files: created, variables: append(created.Variables(), protocol.Sandbox+"="+sandbox)}
 	if contextType := gjson.GetBytes(in.Context, "0.type").Str; protocol.IsReview(contextType) {
 		prepared.reviewType = contextType
 		prepared.request = gjson.GetBytes(in.Context, "0.review.request")
 	}
-	for _, f := range wanted {
-		path := filepath.Join(in.Dir, f.name)
-		if err := os.WriteFile(path, f.content, 0o600); err != nil {
-			return files{}, err
-		}
-		prepared.variables = append(prepared.variables, f.variable+"="+path)
-	}
-	return prepared, nil
+	return prepared, err
+}
+
+var outputFiles = []string{
+	protocol.OperationsPath, protocol.MetricsPath, protocol.ValuesPatchPath, protocol.WithheldPath,
+	protocol.NotesPath, protocol.AdmissionPath, protocol.ConversionPath,
 }
 
 // checkOutputs refuses a file that could not be read to its end within the limit.
 func (f files) checkOutputs() error {
-	for _, name := range []string{operationsFile, metricsFile, valuesPatchFile, withheldFile, notesFile, admissionFile, conversionFile} {
-		info, err := os.Stat(filepath.Join(f.dir, name))
+	for _, variable := range outputFiles {
+		info, err := os.Stat(f.Files[variable])
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			return err
 		case !info.Mode().IsRegular():
-			return fmt.Errorf("it has replaced %s by something that is not a file", name)
+			return fmt.Errorf("it has replaced %s by something that is not a file", info.Name())
 		case info.Size() > maxOutput:
-			return fmt.Errorf("its %s is larger than the limit of %d MiB", name, maxOutput>>20)
+			return fmt.Errorf("its %s is larger than the limit of %d MiB", info.Name(), maxOutput>>20)
 		}
 	}
 	return nil
@@ -110,13 +86,4 @@ func (f files) awaitOversize(ctx context.Context) error {
 			return err
 		}
 	}
-}
-
-// read takes a file that the hook has removed for an empty one.
-func (f files) read(name string) ([]byte, error) {
-	content, err := os.ReadFile(filepath.Join(f.dir, name))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return content, err
 }

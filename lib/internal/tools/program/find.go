@@ -103,12 +103,7 @@ func (f Finder) findByName(ctx context.Context, name string) (*Hook, error) {
 }
 
 func hookAt(path string) *Hook {
-	modules := modulesOf(path)
-	return &Hook{
-		Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Path: path,
-		onLibrary:   calls(path, modules, host.OwnModule, "lib/hook.Main"),
-		onModuleSDK: calls(path, modules, "github.com/deckhouse/module-sdk", "pkg/app.Run"),
-	}
+	return &Hook{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Path: path, modules: modulesOf(path)}
 }
 
 func (f Finder) build(ctx context.Context, dir, pkg string) (*Hook, error) {

@@ -89,7 +89,7 @@ func (f Finder) file(ctx context.Context, ref string) (*Hook, error) {
 	}
 	h := hookAt(path)
 	h.root = root
-	if !h.onLibrary {
+	if !h.usesModule(host.OwnModule) {
 		h.mentions = searchMentions(h.scripts()...)
 	}
 	return h, nil

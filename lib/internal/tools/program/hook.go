@@ -2,19 +2,17 @@
 package program
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"debug/buildinfo"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"runtime/debug"
 	"slices"
 
-	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/tools/host"
 )
 
 // A Hook is an executable in any language, with what it says about itself. A Finder gives it, and it is then
@@ -27,13 +25,14 @@ type Hook struct {
 	Path string
 	// Described is set if the hook has given its Description. That of a script is empty until DescribeScripts.
 	Described   bool
-	Description hook.Description
+	Description contract.Description
 	Config      Config
 	// Secrets are the values of its Secret settings, which no output may hold.
 	Secrets []string
 
-	// onLibrary is set if the executable is built on lib/hook, and onModuleSDK if on Deckhouse's library.
-	onLibrary, onModuleSDK bool
+	// modules are those that a Go executable says it is built from.
+	modules                 []string
+	refusesUnknownArguments bool
 	// failure is that of --describe.
 	failure error
 	role    role
@@ -45,31 +44,51 @@ type Hook struct {
 	source goPackage
 }
 
-// Describe asks each hook that is built on lib/hook about itself. Any other would take the question for a run.
-// A hook that fails at this, as with a bad setting, counts as a script: its --config or its run will say why.
+// Describe asks each hook about itself. One that gives no Description is a script.
+// So is one that fails at this, as with a bad setting: its --config or its run will say why.
 func (l Launch) Describe(ctx context.Context, hooks ...*Hook) error {
 	for _, h := range hooks {
-		h.Described = false
-		h.Description = hook.Description{}
-		h.failure = nil
+		h.Description = contract.Description{}
 		h.Secrets = nil
-		if !h.onLibrary {
-			continue
-		}
-		printed, _, err := l.exec(ctx, h, l.stage(h), files{}, protocol.DescribeFlag)
+		printed, err := l.askDescription(ctx, h)
+		h.Described = err == nil && json.Unmarshal([]byte(printed), &h.Description) == nil
+		h.failure = nil
 		if err != nil {
 			h.failure = fmt.Errorf("%s --describe failed: %w", h.Name, err)
 			if !errors.As(err, new(Failure)) {
 				return h.failure
 			}
 		}
-		h.Described = err == nil && json.Unmarshal([]byte(printed), &h.Description) == nil
 		h.role = roleOf(h.Description)
 		for _, name := range SecretSettings(h) {
 			h.Secrets = append(h.Secrets, l.Value(name))
 		}
 	}
 	return nil
+}
+
+// askDescription returns "" for a script, which would take the question for a run.
+func (l Launch) askDescription(ctx context.Context, h *Hook) (string, error) {
+	if !h.usesModule(host.OwnModule) {
+		return "", nil
+	}
+	isRefusal := func(err error) bool {
+		failure, failed := errors.AsType[Failure](err)
+		return failed && failure.Code == contract.UsageStatus
+	}
+	// A program may take only a function from this module. It reads both flags as --config, whereas lib/hook refuses them.
+	if !h.refusesUnknownArguments {
+		_, _, err := l.exec(ctx, h, l.stage(h), files{}, protocol.ConfigFlag, protocol.DescribeFlag)
+		h.refusesUnknownArguments = isRefusal(err)
+		if !h.refusesUnknownArguments {
+			return "", context.Cause(ctx)
+		}
+	}
+	printed, _, err := l.exec(ctx, h, l.stage(h), files{}, protocol.DescribeFlag)
+	if isRefusal(err) {
+		return "", nil
+	}
+	return printed, err
 }
 
 // DescribeStrictly is Describe for a command that runs no hook, and so would not hear of a failure later.
@@ -89,28 +108,24 @@ func (h *Hook) CheckDescribed() error {
 	return cmp.Or(h.failure, errors.New(h.Name+" is not built on lib/hook, so it cannot say what it writes"))
 }
 
-// modulesOf returns the Go modules that an executable is built from, and none for any other file.
-func modulesOf(path string) []*debug.Module {
-	info, err := buildinfo.ReadFile(path)
-	if err != nil {
-		return nil
+// modulesOf returns what go version -m lists for an executable, and nothing for any other file.
+func modulesOf(path string) (modules []string) {
+	if info, err := buildinfo.ReadFile(path); err == nil {
+		for _, module := range append(info.Deps, &info.Main) {
+			modules = append(modules, module.Path)
+		}
 	}
-	return append(info.Deps, &info.Main)
+	return modules
 }
 
-// calls looks for the function's name, which a stripped binary has too. The module alone says too little,
-// since a program may take only lib/names or a type from it.
-func calls(path string, modules []*debug.Module, module, function string) bool {
-	if !slices.ContainsFunc(modules, func(m *debug.Module) bool { return m.Path == module }) {
-		return false
-	}
-	content, err := os.ReadFile(path)
-	// The name is put together here, or every program with this code would hold it.
-	return err == nil && bytes.Contains(content, []byte(module+"/"+function+"\x00"))
-}
+func (h *Hook) usesModule(path string) bool { return slices.Contains(h.modules, path) }
 
-// IsScript reports whether a hook is not built on lib/hook. It needs no Describe.
-func (h *Hook) IsScript() bool { return !h.onLibrary }
+// IsScript is false for a hook that has failed to describe itself, too.
+func (h *Hook) IsScript() bool { return !h.Described && h.failure == nil }
+
+// RetriesFailures is true of a Job that is not Blocking. Its bindings allow failures to keep
+// the queue moving, and not because they are harmless.
+func (h *Hook) RetriesFailures() bool { return h.Described && !h.Description.Blocking }
 
 // HasScripts reports whether any of the hooks has not described itself.
 func HasScripts(hooks []*Hook) bool {
@@ -118,7 +133,7 @@ func HasScripts(hooks []*Hook) bool {
 }
 
 // Seen returns all kinds whose objects a hook is given: those of its watches, and those of its webhooks.
-func (h *Hook) Seen() []hook.Watched {
+func (h *Hook) Seen() []contract.Watched {
 	seen := slices.Clip(h.Description.Watches)
 	for _, reviewed := range h.Description.Webhooks {
 		seen = append(seen, reviewed.Watched)
@@ -128,5 +143,5 @@ func (h *Hook) Seen() []hook.Watched {
 
 // Declares reports whether a hook has a setting.
 func (h *Hook) Declares(name string) bool {
-	return slices.ContainsFunc(h.Description.Settings, func(setting hook.Setting) bool { return setting.Name == name })
+	return slices.ContainsFunc(h.Description.Settings, func(setting contract.Setting) bool { return setting.Name == name })
 }

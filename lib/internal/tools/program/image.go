@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/hookset/hookset/lib/internal/tools/host"
 )
 
 // ImageFiles maps paths in an image to the files that hooks need there: all of a folder that the user has named,
@@ -15,7 +17,7 @@ func ImageFiles(hooks []*Hook) (map[string]string, error) {
 	paths := imagePaths{}
 	added := map[hookFolder]bool{}
 	for _, h := range hooks {
-		isInHooks := h.inFolder || !h.onLibrary && filepath.Base(h.root) == "hooks"
+		isInHooks := h.inFolder || !h.usesModule(host.OwnModule) && filepath.Base(h.root) == "hooks"
 		if !isInHooks {
 			if err := paths.add(filepath.Dir(h.Path), filepath.Base(h.Path)); err != nil {
 				return nil, err

@@ -26,9 +26,6 @@ const maxPrinted = 16 << 20
 
 const interpreterAdvice = "a script needs a #! line that names an installed program, with no byte-order mark or CRLF"
 
-var errModuleSDK = errors.New("it is built on deckhouse/module-sdk, whose programs hold several hooks and speak a protocol " +
-	"that only addon-operator knows; hookctl does not run them")
-
 var errPrintedTooMuch = fmt.Errorf("it was stopped for printing more than the limit of %d MiB", maxPrinted>>20)
 
 // Launch says how hooks are started.
@@ -113,9 +110,6 @@ func (l Launch) operator() string {
 
 // exec runs the hook in its own folder, and asks for its config in the folder of all hooks, as the operator does.
 func (l Launch) exec(ctx context.Context, h *Hook, staged staging, prepared files, args ...string) (stdout, stderr string, err error) {
-	if h.onModuleSDK {
-		return "", "", errModuleSDK
-	}
 	stopStub, err := l.needAccess()
 	if err != nil {
 		return "", "", err
@@ -127,7 +121,7 @@ func (l Launch) exec(ctx context.Context, h *Hook, staged staging, prepared file
 	defer stop(nil)
 	ctx, cancel := context.WithTimeoutCause(ctx, l.TimeLimit(), fmt.Errorf("it was stopped at the timeout of %s", l.TimeLimit()))
 	defer cancel()
-	if prepared.dir != "" {
+	if prepared.Files != nil {
 		go func() { stop(prepared.awaitOversize(ctx)) }()
 	}
 
@@ -155,7 +149,7 @@ func (l Launch) exec(ctx context.Context, h *Hook, staged staging, prepared file
 	case errors.As(err, &exit) && staged.command != nil && strings.HasPrefix(stderr, "bwrap: execvp"):
 		err = fmt.Errorf("%s; %s", strings.TrimSpace(stderr), interpreterAdvice)
 	case errors.As(err, &exit):
-		err = Failure{exit.String(), strings.TrimSpace(stderr)}
+		err = Failure{Code: exit.ExitCode(), Status: exit.String(), Stderr: strings.TrimSpace(stderr)}
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOEXEC):
 		err = fmt.Errorf("%w; %s", err, interpreterAdvice)
 	}

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
+	objectpatch "github.com/flant/shell-operator/pkg/kube/object_patch"
 
 	"github.com/hookset/hookset/lib/internal/core/numbers"
+	"github.com/hookset/hookset/lib/internal/runfiles"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 )
 
@@ -23,19 +23,13 @@ func DecodeEntry(raw json.RawMessage) (fields Entry) {
 
 // Subject returns the object that an operation creates, or else a stub of the one that it names.
 func (e Entry) Subject() kube.Object {
-	o := &unstructured.Unstructured{}
-	switch object := e["object"].(type) {
-	case map[string]any:
-		o.Object = object
-	case string:
-		if kube.CheckAliases([]byte(object)) == nil {
-			_ = yaml.Unmarshal([]byte(object), &o.Object) // broken text names no object, and fails when applied
-		}
-	default:
-		metadata := map[string]any{"name": e["name"], "namespace": e["namespace"]}
-		o.Object = map[string]any{"apiVersion": e["apiVersion"], "kind": e["kind"], "metadata": metadata}
+	text := func(key string) string {
+		value, _ := e[key].(string)
+		return value
 	}
-	return o
+	return runfiles.Subject(objectpatch.OperationSpec{
+		Object: e["object"], ApiVersion: text("apiVersion"), Kind: text("kind"), Namespace: text("namespace"), Name: text("name"),
+	})
 }
 
 // Target names what an operation or a values step acts on, as in "JQPatch Node a" or "add /a/b".

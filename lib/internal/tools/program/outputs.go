@@ -8,10 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flant/addon-operator/pkg/utils"
 	operatorhook "github.com/flant/shell-operator/pkg/hook"
 
-	"github.com/hookset/hookset/lib/internal/core/recording"
+	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/runfiles"
 )
 
 // Outputs are a run's files, as they are and as the operators' own parsers read them.
@@ -19,7 +20,7 @@ type Outputs struct {
 	RawOperations, RawMetrics, RawWithheld []byte
 
 	Operations  []Operation
-	ValuesPatch utils.ValuesPatch
+	ValuesPatch ValuesPatch
 	Metrics     []operatorhook.MetricOperation
 	Response
 }
@@ -29,10 +30,10 @@ func (f files) outputs(hook string) (Outputs, error) {
 	if err := f.checkOutputs(); err != nil {
 		return Outputs{}, err
 	}
-	rawOperations, operationsErr := f.read(operationsFile)
-	rawMetrics, metricsErr := f.read(metricsFile)
-	rawPatch, patchErr := f.read(valuesPatchFile)
-	rawWithheld, withheldErr := f.read(withheldFile)
+	rawOperations, operationsErr := f.Read(protocol.OperationsPath)
+	rawMetrics, metricsErr := f.Read(protocol.MetricsPath)
+	rawPatch, patchErr := f.Read(protocol.ValuesPatchPath)
+	rawWithheld, withheldErr := f.Read(protocol.WithheldPath)
 	if err := errors.Join(operationsErr, metricsErr, patchErr, withheldErr); err != nil {
 		return Outputs{}, err
 	}
@@ -40,7 +41,7 @@ func (f files) outputs(hook string) (Outputs, error) {
 	if err != nil {
 		return Outputs{}, err
 	}
-	if err := checkCount(rawMetrics); err != nil {
+	if _, err := runfiles.Decode[struct{}](rawMetrics); errors.Is(err, runfiles.ErrTooMany) {
 		return Outputs{}, fmt.Errorf("its metrics file is refused: %w", err)
 	}
 	metrics, err := operatorhook.MetricOperationsFromBytes(rawMetrics, hook)
@@ -50,10 +51,9 @@ func (f files) outputs(hook string) (Outputs, error) {
 	if err != nil {
 		return Outputs{}, fmt.Errorf("the operator would refuse its metrics: %w", err)
 	}
-	patch, err := utils.ValuesPatchFromBytes(rawPatch)
+	patch, err := ParseValuesPatch(rawPatch)
 	if err != nil {
-		// The parser's own error quotes the whole patch.
-		return Outputs{}, errors.New("addon-operator would refuse its values patch, which is not a JSON patch")
+		return Outputs{}, err
 	}
 	response, err := f.response()
 	if err != nil {
@@ -61,31 +61,16 @@ func (f files) outputs(hook string) (Outputs, error) {
 	}
 	return Outputs{
 		RawOperations: rawOperations, RawMetrics: rawMetrics, RawWithheld: rawWithheld,
-		Operations: operations, ValuesPatch: *patch, Metrics: metrics, Response: response,
+		Operations: operations, ValuesPatch: patch, Metrics: metrics, Response: response,
 	}, nil
 }
 
-func (f files) notes() (notes *recording.Notes) {
+func (f files) notes() (notes *contract.Notes) {
 	if f.checkOutputs() == nil {
-		content, _ := f.read(notesFile)
+		content, _ := f.Read(protocol.NotesPath)
 		_ = json.Unmarshal(content, &notes) // only the library writes the file
 	}
 	return notes
-}
-
-// CheckValuesPatch has addon-operator's rules, whose own errors would quote the values.
-// module is the one key that the hook may change, or "" if that is not known.
-func (o Outputs) CheckValuesPatch(module string) error {
-	for _, step := range o.ValuesPatch.Operations {
-		root, _, _ := strings.Cut(strings.TrimPrefix(step.Path, "/"), "/")
-		switch {
-		case step.Op != "add" && step.Op != "remove":
-			return fmt.Errorf("addon-operator takes only add and remove in a values patch, not %q", step.Op)
-		case root == utils.GlobalValuesKey || (module != "" && root != module):
-			return fmt.Errorf("addon-operator lets a hook change only its own module's values, not %s", step.Path)
-		}
-	}
-	return nil
 }
 
 // Series writes a metric as name or name{label="value"}.

@@ -26,7 +26,7 @@ func (f Finder) searchFolder(ctx context.Context, folder string) ([]*Hook, error
 			return nil, err
 		}
 		// The operator would run the executable that has been built from it.
-		isBuilt := slices.ContainsFunc(hooks, func(h *Hook) bool { return h.inFolder && h.onLibrary && h.Name == filepath.Base(dir) })
+		isBuilt := slices.ContainsFunc(hooks, func(h *Hook) bool { return h.inFolder && h.usesModule(host.OwnModule) && h.Name == filepath.Base(dir) })
 		if isBuilt || !slices.Contains(pkg.Imports, host.OwnModule+"/lib/hook") {
 			continue
 		}

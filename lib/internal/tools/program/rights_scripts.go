@@ -9,7 +9,7 @@ import (
 	kubeevents "github.com/flant/shell-operator/pkg/kube_events_manager"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/kube/spelling"
@@ -22,7 +22,7 @@ var knownVerbs = []string{
 
 // ParseAllowed reads VERBS:RESOURCE or VERBS:RESOURCE:NAMESPACE, where RESOURCE is written as for
 // kubectl auth can-i: secrets, deployments.apps or nodes/status.
-func ParseAllowed(text string) (p hook.Permission, err error) {
+func ParseAllowed(text string) (p contract.Permission, err error) {
 	parts := strings.Split(strings.ToLower(strings.Join(strings.Fields(text), "")), ":")
 	if len(parts) != 2 && len(parts) != 3 {
 		return p, errors.New("want VERBS:RESOURCE or VERBS:RESOURCE:NAMESPACE, such as get,create:secrets")
@@ -82,7 +82,7 @@ func kindOfResource(resource string) (kube.Kind, error) {
 
 // DescribeScripts stands in for the --describe that scripts lack. Their watches and webhooks come from their
 // configs, and all of them get the allowed writes.
-func DescribeScripts(hooks []*Hook, allowed []hook.Permission) error {
+func DescribeScripts(hooks []*Hook, allowed []contract.Permission) error {
 	if len(allowed) > 0 && !HasScripts(hooks) {
 		return errors.New("--allow is for scripts, and all of these hooks say themselves what they write")
 	}
@@ -98,37 +98,37 @@ func DescribeScripts(hooks []*Hook, allowed []hook.Permission) error {
 	return nil
 }
 
-func describeScript(name string, config Config, allowed []hook.Permission) (hook.Description, error) {
-	description := hook.Description{Name: name, Writes: allowed}
+func describeScript(name string, config Config, allowed []contract.Permission) (contract.Description, error) {
+	description := contract.Description{Name: name, Writes: allowed}
 	for _, binding := range config.OnKubernetesEvents {
 		permissions, err := toWatch(binding.Monitor, allowed)
 		if err != nil {
 			return description, fmt.Errorf("%s: binding %q: %w", name, binding.BindingName, err)
 		}
 		for _, permission := range permissions {
-			description.Watches = append(description.Watches, hook.Watched{Binding: binding.BindingName, Permission: permission})
+			description.Watches = append(description.Watches, contract.Watched{Binding: binding.BindingName, Permission: permission})
 		}
 	}
 	for _, a := range config.Admissions() {
-		description.Webhooks = append(description.Webhooks, hook.Reviewed{Type: a.Type, Watched: hook.Watched{Binding: a.Name}})
+		description.Webhooks = append(description.Webhooks, contract.Reviewed{Type: a.Type, Watched: contract.Watched{Binding: a.Name}})
 	}
 	for _, binding := range config.KubernetesConversion {
 		plural, group, _ := strings.Cut(binding.Webhook.CrdName, ".")
-		converted := hook.Watched{Binding: binding.BindingName, Permission: hook.Permission{APIVersion: group + "/", Resource: plural}}
-		description.Webhooks = append(description.Webhooks, hook.Reviewed{Type: protocol.Conversion, Watched: converted})
+		converted := contract.Watched{Binding: binding.BindingName, Permission: contract.Permission{APIVersion: group + "/", Resource: plural}}
+		description.Webhooks = append(description.Webhooks, contract.Reviewed{Type: protocol.Conversion, Watched: converted})
 	}
 	return description, nil
 }
 
-func toWatch(monitor *kubeevents.MonitorConfig, allowed []hook.Permission) ([]hook.Permission, error) {
+func toWatch(monitor *kubeevents.MonitorConfig, allowed []contract.Permission) ([]contract.Permission, error) {
 	if err := kube.CheckKind(monitor.ApiVersion, monitor.Kind); err != nil {
 		return nil, err
 	}
 	kind := kube.Assume(monitor.ApiVersion, monitor.Kind)
-	p := hook.Permission{APIVersion: kind.APIVersion(), Kind: kind.Kind, Verbs: []string{"list", "watch"}}
+	p := contract.Permission{APIVersion: kind.APIVersion(), Kind: kind.Kind, Verbs: []string{"list", "watch"}}
 	// In lower case it may be a plural, a singular or a short name, and RBAC takes only the plural.
 	if kind.Guessed && kind.Kind == strings.ToLower(kind.Kind) {
-		i := slices.IndexFunc(allowed, func(other hook.Permission) bool {
+		i := slices.IndexFunc(allowed, func(other contract.Permission) bool {
 			return other.APIVersion == kind.Group+"/" && (other.Resource == kind.Name || kube.Abbreviates(kind.Kind, other.Resource))
 		})
 		if i < 0 {
@@ -142,9 +142,9 @@ func toWatch(monitor *kubeevents.MonitorConfig, allowed []hook.Permission) ([]ho
 	switch scope := monitor.NamespaceSelector; {
 	case scope == nil:
 	case scope.LabelSelector != nil:
-		return []hook.Permission{p, {APIVersion: "v1", Kind: "Namespace", Verbs: p.Verbs}}, nil
+		return []contract.Permission{p, {APIVersion: "v1", Kind: "Namespace", Verbs: p.Verbs}}, nil
 	case scope.NameSelector != nil:
 		p.Namespaces = scope.NameSelector.MatchNames
 	}
-	return []hook.Permission{p}, nil
+	return []contract.Permission{p}, nil
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
-	"github.com/hookset/hookset/lib/internal/core/recording"
 	"github.com/hookset/hookset/lib/internal/tools/host"
 )
 
@@ -41,7 +41,7 @@ type Run struct {
 	Env []string
 	Log Log
 	// Notes are nil unless a hook on the library has called its Run or a webhook. A failed run has them too.
-	Notes *recording.Notes
+	Notes *contract.Notes
 	// Outputs are empty if the hook has failed.
 	Outputs
 	// Err holds the stderr of a Failure, which is not in the Log, as with the operator.
@@ -49,7 +49,10 @@ type Run struct {
 }
 
 // A Failure is a hook's non-zero exit, as opposed to a hook that could not be run to its end.
-type Failure struct{ Status, Stderr string }
+type Failure struct {
+	Code           int
+	Status, Stderr string
+}
 
 func (f Failure) Error() string { return strings.TrimSuffix(f.Status+": "+f.Stderr, ": ") }
 

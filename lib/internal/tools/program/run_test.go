@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/tooltest"
 )
 
@@ -100,7 +100,7 @@ func TestScriptIsDescribedByItsBindingsAndWhatIsAllowed(t *testing.T) {
 	tooltest.Must(t, Launch{}.Configure(t.Context(), hooks[0]))
 	allowed, err := ParseAllowed("get, Patch:deployments.apps/status:b")
 	tooltest.Must(t, err)
-	tooltest.Must(t, DescribeScripts(hooks, []hook.Permission{allowed}))
+	tooltest.Must(t, DescribeScripts(hooks, []contract.Permission{allowed}))
 	var needs []string
 	for _, need := range Needs(hooks[0].Description) {
 		needs = append(needs, fmt.Sprint(need.Verbs, " ", need.Describe(need.AssumedKind())))

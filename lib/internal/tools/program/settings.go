@@ -82,7 +82,7 @@ func (l Launch) checkHookList(variable string, hooks []*Hook) error {
 		at := slices.IndexFunc(hooks, func(h *Hook) bool { return protocol.NamesHook(entry, cmp.Or(h.Description.Name, h.Name), h.Path) })
 		isShipped := slices.ContainsFunc(l.Shipped, func(name string) bool { return protocol.NamesHook(entry, name, name) })
 		switch {
-		case at >= 0 && variable == protocol.Disable && !hooks[at].onLibrary:
+		case at >= 0 && variable == protocol.Disable && hooks[at].IsScript():
 			return fmt.Errorf("%s lists %s, which is not built on lib/hook and so would still run; leave it out of the hooks", variable, entry)
 		case at >= 0 || isShipped:
 			continue

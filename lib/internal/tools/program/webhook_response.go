@@ -27,8 +27,8 @@ type Response struct {
 // response refuses what the operator or the API server would turn into a failed request, and never quotes it.
 func (f files) response() (r Response, _ error) {
 	var admissionErr, conversionErr error
-	r.RawAdmission, admissionErr = f.read(admissionFile)
-	r.RawConversion, conversionErr = f.read(conversionFile)
+	r.RawAdmission, admissionErr = f.Read(protocol.AdmissionPath)
+	r.RawConversion, conversionErr = f.Read(protocol.ConversionPath)
 	if err := errors.Join(admissionErr, conversionErr); err != nil {
 		return r, err
 	}

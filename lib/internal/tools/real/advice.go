@@ -9,13 +9,12 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 func (q *queue) noteWrites(run program.Run) {
-	if binding := run.Binding(); q.hook.Described && (binding == protocol.ReportBinding || binding == string(hooktypes.OnStartup)) {
+	if binding := run.Binding(); q.isReport(binding) || q.hook.Described && binding == string(hooktypes.OnStartup) {
 		return
 	}
 	q.earlierWrites = q.lastWrites

@@ -7,7 +7,7 @@ import (
 
 	"github.com/hookset/hookset/lib/internal/tools/apiserver"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
-	"github.com/hookset/hookset/lib/internal/tools/real/operator"
+	"github.com/hookset/hookset/lib/internal/tools/real/supervisor"
 	"github.com/hookset/hookset/lib/internal/tools/simulate"
 )
 
@@ -34,8 +34,8 @@ func (e *Engine) editNamespaces(ctx context.Context, edits []simulate.Edit) erro
 	if err := e.edit(ctx, edits); err != nil {
 		return err
 	}
-	e.operator.Send(operator.Command{AwaitSnapshots: true})
-	if err := e.awaitReport(ctx, operator.Reached); err != nil {
+	e.operator.Send(supervisor.Command{AwaitSnapshots: true})
+	if err := e.awaitReport(ctx, supervisor.Reached); err != nil {
 		return err
 	}
 	return e.cluster.AwaitIdle(ctx, e.operator.Process)

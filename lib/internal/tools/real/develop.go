@@ -10,10 +10,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/tools/apiserver"
 	"github.com/hookset/hookset/lib/internal/tools/program"
-	"github.com/hookset/hookset/lib/internal/tools/real/operator"
+	"github.com/hookset/hookset/lib/internal/tools/real/supervisor"
 	"github.com/hookset/hookset/lib/internal/tools/simulate"
 )
 
@@ -22,7 +22,7 @@ type Development struct {
 	// Load gives the state for the first build, whose hooks may bring CRDs.
 	Load func(context.Context, []*program.Hook) (simulate.Simulation, error)
 	// Allowed is what scripts may do.
-	Allowed []hook.Permission
+	Allowed []contract.Permission
 	// Build finds or builds the hooks anew. remove is called when they are no longer in use.
 	Build func(ctx context.Context) (hooks []*program.Hook, remove func(), err error)
 	// Ready hears of an administrator's kubeconfig, and of the folder that may hold kubectl.
@@ -95,10 +95,10 @@ func (d *developer) beforeRun(ctx context.Context, _ *program.Hook) error {
 // afterRun leaves the run to the operator's report.
 func (d *developer) afterRun(program.Run) error { return nil }
 
-func (d *developer) hear(ctx context.Context, report operator.Report) (done bool, _ error) {
-	if report.Kind != operator.Succeeded && report.Kind != operator.Failed {
+func (d *developer) hear(ctx context.Context, report supervisor.Report) (done bool, _ error) {
+	if report.Kind != supervisor.Succeeded && report.Kind != supervisor.Failed {
 		failure := d.engine.trouble(ctx, report)
-		if report.Kind == operator.Ended {
+		if report.Kind == supervisor.Ended {
 			d.engine.stopOperator()
 		}
 		return false, d.show(ctx, "shell-operator", failure, false)

@@ -15,22 +15,22 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
-	hookset "github.com/hookset/hookset/lib/internal/operator"
+	"github.com/hookset/hookset/lib/internal/operator"
 	"github.com/hookset/hookset/lib/internal/tools/apiserver"
 	"github.com/hookset/hookset/lib/internal/tools/host"
 	"github.com/hookset/hookset/lib/internal/tools/install"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
-	"github.com/hookset/hookset/lib/internal/tools/real/operator"
+	"github.com/hookset/hookset/lib/internal/tools/real/supervisor"
 	"github.com/hookset/hookset/lib/internal/tools/simulate"
 )
 
 // An Engine is a simulate.Engine.
 type Engine struct {
 	// Allowed is what scripts may do. With none, and a script among the hooks, the operator may do everything.
-	Allowed []hook.Permission
+	Allowed []contract.Permission
 
 	sim      simulate.Simulation
 	journal  *simulate.Journal
@@ -41,7 +41,7 @@ type Engine struct {
 
 	cluster *apiserver.Cluster
 
-	operator *operator.Operator
+	operator *supervisor.Operator
 	queues   []*queue
 	// checksRights is set if the API server lets the operator do everything.
 	checksRights bool
@@ -122,14 +122,14 @@ func (e *Engine) startOperator(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	options := operator.Options{Kubeconfig: e.sim.Launch.Access.Kubeconfig(), RealTime: e.realTime}
+	options := supervisor.Options{Kubeconfig: e.sim.Launch.Access.Kubeconfig(), RealTime: e.realTime}
 	if options.ParallelWrites, err = parallelWrites(e.sim.Launch); err != nil {
 		return err
 	}
 	if options.Webhooks, err = e.webhookOptions(in); err != nil {
 		return err
 	}
-	if e.operator, err = operator.Start(options, printed); err != nil {
+	if e.operator, err = supervisor.Start(options, printed); err != nil {
 		return err
 	}
 	e.runs = newRuns(ctx)
@@ -141,7 +141,7 @@ func parallelWrites(launch program.Launch) (count int, err error) {
 	if !launch.HooksetOperator {
 		return 0, nil
 	}
-	count = hookset.DefaultParallelWrites
+	count = operator.DefaultParallelWrites
 	for _, setting := range launch.Settings {
 		if text, isGiven := strings.CutPrefix(setting, protocol.ParallelWrites+"="); isGiven && text != "" {
 			if count, err = strconv.Atoi(text); err != nil || count < 1 {

@@ -1,7 +1,6 @@
 package real
 
 import (
-	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -10,7 +9,7 @@ import (
 
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
-	"github.com/hookset/hookset/lib/internal/tools/real/operator"
+	"github.com/hookset/hookset/lib/internal/tools/real/supervisor"
 	"github.com/hookset/hookset/lib/internal/tools/simulate"
 	"github.com/hookset/hookset/lib/internal/tooltest"
 )
@@ -35,25 +34,25 @@ func withHook(t *testing.T, h *program.Hook) (_ *Engine, warnings func() string)
 func TestOneFailureMayPassAndTheSecondMayNot(t *testing.T) {
 	e, warnings := withHook(t, &program.Hook{})
 	s, q := &settler{engine: e}, e.queues[0]
-	judge := func(failure error, report operator.Report) error {
+	judge := func(failure error, report supervisor.Report) error {
 		q.unreported = append(q.unreported, program.Run{Err: failure})
 		return s.judge(q, report)
 	}
 	exit := program.Failure{Status: "exit status 1"}
-	tooltest.Must(t, judge(nil, operator.Report{Kind: operator.Failed, Attempt: 1, Cause: "a conflict"}))
-	tooltest.Must(t, judge(nil, operator.Report{Kind: operator.Succeeded}))
+	tooltest.Must(t, judge(nil, supervisor.Report{Kind: supervisor.Failed, Attempt: 1, Cause: "a conflict"}))
+	tooltest.Must(t, judge(nil, supervisor.Report{Kind: supervisor.Succeeded}))
 	tooltest.Equal(t, warnings(), "failed once, and then succeeded: a conflict")
-	tooltest.Must(t, judge(exit, operator.Report{Kind: operator.Failed, Allowed: true}))
+	tooltest.Must(t, judge(exit, supervisor.Report{Kind: supervisor.Failed, Allowed: true}))
 	tooltest.Equal(t, warnings(), "failed, which its binding allows: exit status 1")
-	tooltest.Equal(t, judge(nil, operator.Report{Kind: operator.Failed, Allowed: true, Cause: "forbidden"}), "forbidden")
-	tooltest.Equal(t, judge(exit, operator.Report{Kind: operator.Failed, Attempt: 2}), "it keeps failing, and blocks its queue: exit status 1")
+	tooltest.Equal(t, judge(nil, supervisor.Report{Kind: supervisor.Failed, Allowed: true, Cause: "forbidden"}), "forbidden")
+	tooltest.Equal(t, judge(exit, supervisor.Report{Kind: supervisor.Failed, Attempt: 2}), "it keeps failing, and blocks its queue: exit status 1")
 }
 
 func TestReportIsAboutTheOldestRunThatHasEndedTheSameWay(t *testing.T) {
 	e, _ := withHook(t, &program.Hook{})
 	e.queues[0].unreported = []program.Run{{Context: []byte("a"), Err: io.EOF}, {Context: []byte("b")}, {Context: []byte("c")}}
 	var order string
-	for _, report := range []operator.Report{{Kind: operator.Succeeded}, {Kind: operator.Failed, Cause: "refused"}, {Kind: operator.Failed}} {
+	for _, report := range []supervisor.Report{{Kind: supervisor.Succeeded}, {Kind: supervisor.Failed, Cause: "refused"}, {Kind: supervisor.Failed}} {
 		order += string(e.reported(report).Context)
 	}
 	tooltest.Equal(t, order, "bca")
@@ -72,7 +71,11 @@ func TestScriptMustRepeatAWriteToGetAWarning(t *testing.T) {
 		for i := range quietRuns + 1 {
 			e.queues[0].noteWrites(run)
 			e.warnOfRepeatedWrites()
-			tooltest.Equal(t, strings.HasPrefix(warnings(), "it keeps asking for Create Node a: "), fmt.Sprint(i == quietRuns))
+			if i < quietRuns {
+				tooltest.Equal(t, warnings(), "")
+			} else {
+				tooltest.Contains(t, warnings(), "it keeps asking for Create Node a: ")
+			}
 		}
 	}
 }

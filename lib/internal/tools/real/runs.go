@@ -12,7 +12,7 @@ import (
 
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
-	"github.com/hookset/hookset/lib/internal/tools/real/operator"
+	"github.com/hookset/hookset/lib/internal/tools/real/supervisor"
 )
 
 // reconcileInterval is how long a hook may wait for the end of a Pod or a Namespace that it has deleted.
@@ -29,6 +29,10 @@ type queue struct {
 	lastWrites, earlierWrites []program.Operation
 }
 
+func (q *queue) isReport(binding string) bool {
+	return binding != "" && binding == q.hook.Description.ReportBinding
+}
+
 // runs are the hooks that run now, at most one for each of the operator's queues.
 type runs struct {
 	ctx     context.Context
@@ -40,7 +44,7 @@ type runs struct {
 }
 
 type endedRun struct {
-	call operator.Run
+	call supervisor.Run
 	run  program.Run
 }
 
@@ -60,7 +64,7 @@ type listener interface {
 	tick(ctx context.Context) error
 	beforeRun(ctx context.Context, h *program.Hook) error
 	afterRun(run program.Run) error
-	hear(ctx context.Context, report operator.Report) (done bool, _ error)
+	hear(ctx context.Context, report supervisor.Report) (done bool, _ error)
 }
 
 // serve makes the runs that the operator asks for, until the listener is done.
@@ -68,9 +72,9 @@ func (e *Engine) serve(ctx context.Context, l listener) (err error) {
 	ticks := time.Tick(reconcileInterval)
 	for done := false; !done && err == nil; {
 		// Without an operator, these stay nil and never fire.
-		var calls <-chan operator.Run
+		var calls <-chan supervisor.Run
 		var ends <-chan endedRun
-		var reports <-chan operator.Report
+		var reports <-chan supervisor.Report
 		if e.operator != nil {
 			calls = e.operator.Runs
 			ends = e.runs.ended
@@ -94,7 +98,7 @@ func (e *Engine) serve(ctx context.Context, l listener) (err error) {
 	return err
 }
 
-func (e *Engine) begin(call operator.Run) {
+func (e *Engine) begin(call supervisor.Run) {
 	// The copies keep the goroutine from what a step or a restart changes.
 	r, launch, h := e.runs, e.sim.Launch, e.queues[call.Hook].hook
 	r.active++
@@ -107,7 +111,7 @@ func (e *Engine) begin(call operator.Run) {
 	})
 }
 
-func execute(ctx context.Context, launch program.Launch, h *program.Hook, call operator.Run) program.Run {
+func execute(ctx context.Context, launch program.Launch, h *program.Hook, call supervisor.Run) program.Run {
 	contexts, err := os.ReadFile(call.ContextPath)
 	if err != nil {
 		return program.Run{Hook: h, Err: err}
@@ -135,7 +139,7 @@ func (e *Engine) handBack(ctx context.Context, ended endedRun) program.Run {
 }
 
 // passOutputs copies a run's files to those of the operator, unless the hook lacks a right.
-func (e *Engine) passOutputs(run program.Run, call operator.Run, kinds *kube.Resolver) (err error) {
+func (e *Engine) passOutputs(run program.Run, call supervisor.Run, kinds *kube.Resolver) (err error) {
 	if e.checksRights {
 		for i, op := range run.Operations {
 			if err := run.Hook.CheckRights(op, kinds); err != nil {

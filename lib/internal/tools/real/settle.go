@@ -11,10 +11,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
-	"github.com/hookset/hookset/lib/internal/tools/real/operator"
+	"github.com/hookset/hookset/lib/internal/tools/real/supervisor"
 )
 
 const (
@@ -47,7 +46,7 @@ func (s *settler) settle(ctx context.Context, crontabs []string) error {
 	var resyncs []string
 	for _, q := range s.engine.queues {
 		if q.failure != nil {
-			resyncs = append(resyncs, q.hook.Config.Resync())
+			resyncs = append(resyncs, q.hook.Description.Resync)
 		}
 	}
 	if len(resyncs) > 0 {
@@ -68,9 +67,9 @@ func (s *settler) settle(ctx context.Context, crontabs []string) error {
 // and the queues are still empty after that.
 func (s *settler) awaitRest(ctx context.Context, crontabs []string) error {
 	e := s.engine
-	e.operator.Send(operator.Command{Fire: crontabs})
+	e.operator.Send(supervisor.Command{Fire: crontabs})
 	for {
-		e.operator.Send(operator.Command{AwaitQueues: true, AwaitSnapshots: true})
+		e.operator.Send(supervisor.Command{AwaitQueues: true, AwaitSnapshots: true})
 		if err := e.serve(ctx, s); err != nil {
 			return err
 		}
@@ -78,7 +77,7 @@ func (s *settler) awaitRest(ctx context.Context, crontabs []string) error {
 		if err := e.cluster.AwaitIdle(ctx, e.operator.Process); err != nil {
 			return err
 		}
-		e.operator.Send(operator.Command{AwaitQueues: true})
+		e.operator.Send(supervisor.Command{AwaitQueues: true})
 		if err := e.serve(ctx, s); err != nil {
 			return err
 		}
@@ -124,12 +123,12 @@ func (s *settler) afterRun(run program.Run) error {
 	return nil
 }
 
-func (s *settler) hear(ctx context.Context, report operator.Report) (done bool, _ error) {
+func (s *settler) hear(ctx context.Context, report supervisor.Report) (done bool, _ error) {
 	s.lastActive = time.Now()
 	switch report.Kind {
-	case operator.Reached:
+	case supervisor.Reached:
 		return true, nil
-	case operator.Succeeded, operator.Failed:
+	case supervisor.Succeeded, supervisor.Failed:
 		s.hasActed = true
 		q := s.engine.queues[report.Hook]
 		if err := cmp.Or(s.judge(q, report), s.countRepeats(ctx)); err != nil {
@@ -140,18 +139,18 @@ func (s *settler) hear(ctx context.Context, report operator.Report) (done bool, 
 	return false, s.engine.trouble(ctx, report)
 }
 
-func (s *settler) judge(q *queue, report operator.Report) error {
+func (s *settler) judge(q *queue, report supervisor.Report) error {
 	err := s.engine.reported(report).Err
 	switch {
-	case report.Kind == operator.Succeeded:
-		triedNothing := q.hook.Config.RetriesFailures() && report.Binding == protocol.ReportBinding
+	case report.Kind == supervisor.Succeeded:
+		triedNothing := q.isReport(report.Binding)
 		if q.failure != nil && !triedNothing {
 			s.engine.journal.Warn(q.hook.Name, "failed once, and then succeeded: "+q.failure.Error())
 			q.failure = nil
 		}
 	case !report.Allowed && report.Attempt >= maxAttempts:
 		return fmt.Errorf("it keeps failing, and blocks its queue: %w", err)
-	case !report.Allowed || q.hook.Config.RetriesFailures():
+	case !report.Allowed || q.hook.RetriesFailures():
 		q.failure = err
 	case errors.As(err, new(program.Failure)):
 		s.engine.journal.Warn(q.hook.Name, "failed, which its binding allows: "+err.Error())

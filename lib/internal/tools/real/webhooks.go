@@ -15,7 +15,7 @@ import (
 	"github.com/hookset/hookset/lib/internal/tools/install"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
-	"github.com/hookset/hookset/lib/internal/tools/real/operator"
+	"github.com/hookset/hookset/lib/internal/tools/real/supervisor"
 )
 
 // An answerer makes the webhook runs. It cannot wait for the engine, whose own requests wait for it.
@@ -26,11 +26,11 @@ type answerer struct {
 }
 
 // webhookOptions returns nil for hooks without webhooks.
-func (e *Engine) webhookOptions(in install.Installation) (*operator.Webhooks, error) {
+func (e *Engine) webhookOptions(in install.Installation) (*supervisor.Webhooks, error) {
 	if !program.HasWebhooks(in.Hooks...) {
 		return nil, nil
 	}
-	w := &operator.Webhooks{
+	w := &supervisor.Webhooks{
 		Namespace: in.Namespace, ConfigurationPrefix: in.ConfigurationPrefix(),
 		Certificate: filepath.Join(e.dir, "webhooks.crt"), Key: filepath.Join(e.dir, "webhooks.key"),
 	}
@@ -49,7 +49,7 @@ func (e *Engine) webhookOptions(in install.Installation) (*operator.Webhooks, er
 }
 
 // connectWebhooks comes between the operator's registration of its webhooks and its first run.
-func (e *Engine) connectWebhooks(ctx context.Context, in install.Installation, options *operator.Webhooks) error {
+func (e *Engine) connectWebhooks(ctx context.Context, in install.Installation, options *supervisor.Webhooks) error {
 	if options == nil {
 		return e.cluster.DropConversions(ctx)
 	}
@@ -65,7 +65,7 @@ func (e *Engine) connectWebhooks(ctx context.Context, in install.Installation, o
 			}
 		}
 	})
-	if err := e.awaitReport(ctx, operator.Registered); err != nil {
+	if err := e.awaitReport(ctx, supervisor.Registered); err != nil {
 		return err
 	}
 	e.journal.Progress("connecting the webhooks")
@@ -86,7 +86,7 @@ func (e *Engine) connectWebhooks(ctx context.Context, in install.Installation, o
 	if err != nil {
 		return err
 	}
-	e.operator.Send(operator.Command{})
+	e.operator.Send(supervisor.Command{})
 	return nil
 }
 
@@ -103,7 +103,7 @@ func (a *answerer) hasEnded() bool {
 }
 
 // answer runs beside the engine, so it leaves the cluster's kinds alone.
-func (e *Engine) answer(ctx context.Context, call operator.Run, h *program.Hook) {
+func (e *Engine) answer(ctx context.Context, call supervisor.Run, h *program.Hook) {
 	a := &e.answerer
 	a.mutex.Lock()
 	launch := a.launch

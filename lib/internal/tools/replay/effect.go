@@ -9,12 +9,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/flant/addon-operator/pkg/utils"
 	"github.com/itchyny/gojq"
 
 	"github.com/hookset/hookset/lib/internal/core/numbers"
+	"github.com/hookset/hookset/lib/internal/jq"
 	"github.com/hookset/hookset/lib/internal/tools/program"
-	"github.com/hookset/hookset/lib/internal/tools/program/jq"
 )
 
 const (
@@ -170,17 +169,14 @@ func withMember(object map[string]any, key string, value any) map[string]any {
 
 // sameEffectOnValues reports whether two values patches lead to the same values.
 func sameEffectOnValues(recorded, replayed []program.Entry, values json.RawMessage) bool {
-	apply := func(steps []program.Entry) utils.Values {
+	apply := func(steps []program.Entry) map[string]any {
 		current := withSiblings(program.DecodeEntry(values))
-		if len(steps) == 0 {
-			return current
-		}
 		encoded, _ := json.Marshal(steps) // they were decoded from JSON
-		patch, err := utils.ValuesPatchFromBytes(encoded)
+		patch, err := program.ParseValuesPatch(encoded)
 		if err != nil {
 			return nil
 		}
-		next, _, err := utils.ApplyValuesPatch(current, *patch, utils.Strict)
+		next, _, err := patch.Apply(current)
 		if err != nil {
 			return nil
 		}

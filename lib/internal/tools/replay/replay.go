@@ -152,7 +152,7 @@ func (res *Result) run(ctx context.Context) (err error) {
 		res.Outputs.Error = cmp.Or(strings.ReplaceAll(failure.Stderr, r.Dir+"/", ""), failure.Status)
 		return nil
 	}
-	if err := cmp.Or(run.Err, run.CheckValuesPatch("")); err != nil {
+	if err := cmp.Or(run.Err, run.ValuesPatch.Check("")); err != nil {
 		return err
 	}
 	// This is no failure, since a hand-written context may hold objects that the hook would never be shown.
@@ -206,7 +206,7 @@ func writtenObjects(recorded recording.Recording) (names []string) {
 func asRecorded(out program.Outputs) (recording.Outputs, error) {
 	outputs := recording.Outputs{Metrics: program.SplitEntries(out.RawMetrics)}
 	outputs.Operations = program.SplitEntries(out.RawOperations)
-	for _, step := range out.ValuesPatch.Operations {
+	for _, step := range out.ValuesPatch {
 		entry, err := json.Marshal(step)
 		if err != nil {
 			return outputs, err

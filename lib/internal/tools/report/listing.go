@@ -3,10 +3,11 @@ package report
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/itchyny/gojq"
 
 	"github.com/tidwall/gjson"
 
@@ -15,9 +16,6 @@ import (
 	"github.com/hookset/hookset/lib/internal/tools/mask"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
-
-// guardJoints are where the filter of an Update reads best when broken.
-var guardJoints = regexp.MustCompile(` (and|then) (\(try |\(\[)`)
 
 // listing writes a run's outputs for people to read.
 func listing(o recording.Outputs, m *mask.Masker) string {
@@ -122,10 +120,32 @@ func operationDetails(entry program.Entry) string {
 		case body == mask.Stars:
 			text.WriteString(key + ": " + body + "\n")
 		case key == "jqFilter" && isText:
-			text.WriteString(guardJoints.ReplaceAllString(body, "\n$1 $2") + "\n")
+			text.WriteString(layOut(body) + "\n")
 		default:
 			text.WriteString(kube.YAML(map[string]any{key: entry[key]}))
 		}
 	}
 	return text.String()
+}
+
+// layOut gives each condition of a filter's first if a line of its own.
+func layOut(filter string) string {
+	query, err := gojq.Parse(filter)
+	if err != nil {
+		return filter
+	}
+	rest := ""
+	if query.Op == gojq.OpPipe && len(query.FuncDefs) == 0 {
+		query, rest = query.Left, "\n| "+query.Right.String()
+	}
+	if query.Term == nil || query.Term.If == nil || len(query.Term.SuffixList)+len(query.FuncDefs) > 0 {
+		return filter
+	}
+	guard := query.Term.If.Cond
+	branches := strings.TrimPrefix(query.String(), "if "+guard.String()+" ")
+	conditions := ""
+	for ; guard.Op == gojq.OpAnd; guard = guard.Left {
+		conditions = "\nand " + guard.Right.String() + conditions
+	}
+	return "if " + guard.String() + conditions + "\n" + branches + rest
 }

@@ -16,8 +16,9 @@ import (
 
 const (
 	libraryPath = host.OwnModule
-	// goVersion is that of the library's go.mod. A test holds the two together.
+	// goVersion and toolchain are those of the library's go.mod. A test holds them together.
 	goVersion = "1.26.8"
+	toolchain = "go1.26.10"
 )
 
 // moduleRoot returns the folder of the module that gets the hook, or "" if a new one is to begin here.
@@ -63,7 +64,7 @@ func (l library) goMod(path string) (string, error) {
 		return "", fmt.Errorf("--module: %w", err)
 	}
 	var file modfile.File
-	err := errors.Join(file.AddModuleStmt(path), file.AddGoStmt(goVersion))
+	err := errors.Join(file.AddModuleStmt(path), file.AddGoStmt(goVersion), file.AddToolchainStmt(toolchain))
 	switch {
 	case l.version != "":
 		err = errors.Join(err, file.AddRequire(libraryPath, l.version))

@@ -33,8 +33,11 @@ const placeholder = "my-hook"
 // longestName is that of a Helm release, which the next commands name after the hook.
 const longestName = 53
 
-//go:embed reconciler operator webhook all:module
+//go:embed reconciler website webhook all:module
 var templates embed.FS
+
+// folders has the folder of each template. The operator is that of the tutorial, for the kind Website.
+var folders = map[string]string{Reconciler: "reconciler", Operator: "website", Webhook: "webhook"}
 
 // A Project is what hookctl new is asked for.
 type Project struct {
@@ -61,7 +64,7 @@ func (p Project) Write() (summary string, _ error) {
 	if _, err := os.Lstat(dir); err == nil {
 		return "", fmt.Errorf("%s exists already; choose another name", dir)
 	}
-	files, err := p.read(p.Template, dir)
+	files, err := p.read(folders[p.Template], dir)
 	if err != nil {
 		return "", err
 	}

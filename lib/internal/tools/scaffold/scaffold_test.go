@@ -14,7 +14,7 @@ func TestNewModuleHasTheVersionsOfThisOne(t *testing.T) {
 		}
 		return string(content)
 	}
-	if !strings.Contains(read("../../../../go.mod"), "\ngo "+goVersion+"\n") {
+	if !strings.Contains(read("../../../../go.mod"), "\ngo "+goVersion+"\n\ntoolchain "+toolchain+"\n") {
 		t.Errorf("go.mod is not for Go %s", goVersion)
 	}
 	for _, line := range strings.SplitAfterN(read("module/Dockerfile"), "\n", 3)[:2] {
@@ -26,7 +26,7 @@ func TestNewModuleHasTheVersionsOfThisOne(t *testing.T) {
 
 func TestReleasedHookctlRequiresItsOwnVersion(t *testing.T) {
 	got, err := library{version: "v1.2.3"}.goMod("example.com/a")
-	if want := "module example.com/a\n\ngo " + goVersion + "\n\nrequire " + libraryPath + " v1.2.3\n"; got != want || err != nil {
+	if want := "module example.com/a\n\ngo " + goVersion + "\n\ntoolchain " + toolchain + "\n\nrequire " + libraryPath + " v1.2.3\n"; got != want || err != nil {
 		t.Errorf("got %q and %v", got, err)
 	}
 }

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"time"
+	"slices"
 
 	operatorhook "github.com/flant/shell-operator/pkg/hook"
 
+	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
 	"github.com/hookset/hookset/lib/internal/tools/program"
@@ -34,7 +35,7 @@ type Journal struct {
 	guarded []kube.Object
 	metrics map[string]map[string]float64 // by group, then series
 
-	runAt map[string]time.Time // what the last run of each hook has asked for
+	notes map[string]*contract.Notes // of the last run of each hook
 
 	runs, reviews, logSize int
 	repeats                map[string]int
@@ -44,7 +45,7 @@ type Journal struct {
 func newJournal(sim Simulation) *Journal {
 	j := &Journal{
 		Values: newValues(sim.Values), keepOperations: sim.KeepOperations, progress: sim.Progress,
-		metrics: map[string]map[string]float64{}, repeats: map[string]int{}, runAt: map[string]time.Time{},
+		metrics: map[string]map[string]float64{}, repeats: map[string]int{}, notes: map[string]*contract.Notes{},
 	}
 	j.stage.InitialValues = j.Values.initial
 	for _, step := range sim.Steps {
@@ -60,8 +61,9 @@ func (j *Journal) endStage() Outcome {
 	for _, group := range j.metrics {
 		maps.Copy(ended.Metrics, group)
 	}
-	for _, t := range j.runAt {
-		if !t.IsZero() && (ended.RunAt.IsZero() || t.Before(ended.RunAt)) {
+	for _, hook := range slices.Sorted(maps.Keys(j.notes)) {
+		ended.Problems = append(ended.Problems, j.notes[hook].Problems...)
+		if t := j.notes[hook].RunAt; !t.IsZero() && (ended.RunAt.IsZero() || t.Before(ended.RunAt)) {
 			ended.RunAt = t
 		}
 	}
@@ -108,7 +110,7 @@ func (j *Journal) Record(run program.Run) {
 	j.logSize += run.Log.Size()
 	j.recordMetrics(run.Metrics)
 	if run.Notes != nil && !run.IsReview {
-		j.runAt[run.Hook.Name] = run.Notes.RunAt
+		j.notes[run.Hook.Name] = run.Notes
 	}
 	if j.keepOperations {
 		for i, raw := range program.SplitEntries(run.RawOperations) {

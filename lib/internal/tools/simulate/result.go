@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
 	"github.com/hookset/hookset/lib/internal/tools/program"
@@ -35,7 +36,9 @@ type Outcome struct {
 	// Metrics holds each series, written as name{label="value"}, with its last value.
 	Metrics map[string]float64
 	// RunAt is the earliest time for which the hooks wait at the end, or zero.
-	RunAt      time.Time
+	RunAt time.Time
+	// Problems are those of each hook's last run.
+	Problems   []contract.Problem
 	Log        program.Log
 	Operations []Requested
 	// Reviews are the answers of admission webhooks that deny, warn or mutate.

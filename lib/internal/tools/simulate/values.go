@@ -6,14 +6,12 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/flant/addon-operator/pkg/utils"
-
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 // Values are a module's values under addon-operator.
 type Values struct {
-	initial, current utils.Values
+	initial, current map[string]any
 	// module is the one key that hooks may change. It is empty if the values do not show it.
 	module string
 	// guarded holds the written values that count as credentials: by hook, the keys of each JSON pointer.
@@ -21,14 +19,14 @@ type Values struct {
 }
 
 func newValues(given map[string]any) *Values {
-	v := &Values{initial: utils.Values{utils.GlobalValuesKey: map[string]any{}}, guarded: map[string]map[string][]string{}}
+	v := &Values{initial: map[string]any{program.GlobalValuesKey: map[string]any{}}, guarded: map[string]map[string][]string{}}
 	maps.Copy(v.initial, given)
 	var modules []string
 	for key, value := range v.initial {
 		if value == nil {
 			v.initial[key] = map[string]any{}
 		}
-		if key != utils.GlobalValuesKey && !strings.HasSuffix(key, utils.EnabledSuffix) {
+		if key != program.GlobalValuesKey && !strings.HasSuffix(key, program.EnabledSuffix) {
 			modules = append(modules, key)
 		}
 	}
@@ -44,11 +42,11 @@ func (v *Values) JSON() ([]byte, error) { return json.Marshal(v.current) }
 
 // Apply takes a run's values patch, and returns the pointer of a value that has changed, or "".
 func (v *Values) Apply(run program.Run) (changed string, _ error) {
-	if err := run.CheckValuesPatch(v.module); err != nil {
+	patch := run.ValuesPatch
+	if err := patch.Check(v.module); err != nil {
 		return "", err
 	}
-	patch := run.ValuesPatch
-	next, differs, err := utils.ApplyValuesPatch(v.current, patch, utils.Strict)
+	next, differs, err := patch.Apply(v.current)
 	if err != nil {
 		return "", fmt.Errorf("addon-operator cannot apply its values patch: %w", err)
 	}
@@ -56,15 +54,15 @@ func (v *Values) Apply(run program.Run) (changed string, _ error) {
 		return "", nil
 	}
 	v.current = next
-	return patch.Operations[len(patch.Operations)-1].Path, nil
+	return patch[len(patch)-1].Path, nil
 }
 
 // Guard marks what a patch has written or removed, apart from the empty parents that it has added.
-func (v *Values) Guard(hook string, patch utils.ValuesPatch) {
+func (v *Values) Guard(hook string, patch program.ValuesPatch) {
 	if v.guarded[hook] == nil {
 		v.guarded[hook] = map[string][]string{}
 	}
-	for _, step := range patch.Operations {
+	for _, step := range patch {
 		keys := v.objectKeys(step.Path)
 		// A list that has become an object must not narrow what is guarded already.
 		known, isKnown := v.guarded[hook][step.Path]
@@ -77,7 +75,7 @@ func (v *Values) Guard(hook string, patch utils.ValuesPatch) {
 // objectKeys cuts a JSON pointer off at the first list, since a policy cannot name an element.
 func (v *Values) objectKeys(pointer string) []string {
 	keys := program.PointerKeys(pointer)
-	at := map[string]any(v.current)
+	at := v.current
 	for i, key := range keys {
 		if _, isList := at[key].([]any); isList {
 			return keys[:i+1]

@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/hookset/hookset/lib/internal/tools/kube"
+	"github.com/hookset/hookset/lib/internal/safeyaml"
 )
 
 // updateEdited gives a file that the user has edited what the generated one has at some paths, and any key of
@@ -104,7 +104,7 @@ func encode(node *yaml.Node) (string, error) {
 // parseOne returns the mapping that is a file's only document.
 func parseOne(text string) (*yaml.Node, error) {
 	var found *yaml.Node
-	for stream := kube.NewYAMLStream([]byte(text)); ; {
+	for stream := safeyaml.NewStream([]byte(text)); ; {
 		document, err := stream.Next()
 		switch {
 		case errors.Is(err, io.EOF) && found == nil:

@@ -6,10 +6,15 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/hookset/hookset/docs/alerts"
+	_ "embed"
 )
 
-// These name the groups of alerts.Rules.
+// alertRules is a rule file for Prometheus, to which the manual links.
+//
+//go:embed alerts.yaml
+var alertRules string
+
+// These name the groups of alertRules.
 const operatorGroup, hookGroupPrefix = "hookset", "hookset/"
 
 func (c Chart) podMonitorTemplate() (string, error) {
@@ -37,7 +42,7 @@ func (c Chart) rules() ([]map[string]any, error) {
 			Rules []map[string]any
 		}
 	}
-	if err := yaml.Unmarshal([]byte(alerts.Rules), &file); err != nil {
+	if err := yaml.Unmarshal([]byte(alertRules), &file); err != nil {
 		return nil, err
 	}
 	groups := map[string][]map[string]any{}

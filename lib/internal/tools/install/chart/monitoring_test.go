@@ -5,13 +5,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 func TestACatalogAddsAlertsToThoseOnTheOperator(t *testing.T) {
 	c := Chart{Alerts: map[string]string{"mine": "[{alert: Mine}]", "other": "[{alert: Other}]"}}
-	c.Installation.Hooks = []*program.Hook{{Description: hook.Description{Name: "mine"}}}
+	c.Installation.Hooks = []*program.Hook{{Description: contract.Description{Name: "mine"}}}
 	rules, err := c.rules()
 	if err != nil {
 		t.Fatal(err)

@@ -1,5 +1,5 @@
-ARG GO_IMAGE=golang:1.26.8
-ARG OPERATOR_IMAGE=ghcr.io/flant/shell-operator:v1.12.4
+ARG GO_IMAGE=golang:1.26.10
+ARG OPERATOR_IMAGE=ghcr.io/flant/shell-operator:v1.20.2
 
 # Cross-compiles on the builder's own platform, so no stage needs emulation.
 FROM --platform=$BUILDPLATFORM $GO_IMAGE AS build

@@ -1,0 +1,82 @@
+// Package contract has the types in which a hook on lib/hook states what the tools must know: about itself in a
+// Description, and about one run in its Notes. A tool infers none of this from names, jq filters or logs.
+package contract
+
+import "github.com/hookset/hookset/lib/doctor"
+
+// UsageStatus is the exit status with which a hook refuses arguments that it does not know.
+const UsageStatus = 2
+
+// A Description is the JSON that --describe prints, under the current settings.
+// A field without a comment is that of the same name in hook.Hook or hook.Job.
+type Description struct {
+	Name     string    `json:"name"`
+	Summary  string    `json:"summary"`
+	Version  string    `json:"version"`
+	Settings []Setting `json:"settings"`
+	// Tunable has the names of those settings.
+	Tunable []string `json:"tunable,omitempty"`
+
+	Off        string `json:"off,omitempty"`
+	Queue      string `json:"queue,omitempty"`
+	Blocking   bool   `json:"blocking,omitempty"`
+	OneReplica bool   `json:"oneReplica,omitempty"`
+	// Resync is the crontab on which the hook decides anew, or "" if it has no Run.
+	Resync string `json:"resync,omitempty"`
+	// ReportBinding names the schedule whose runs decide nothing, and only publish the gauges again.
+	ReportBinding string `json:"reportBinding,omitempty"`
+	// StartedBinding names the binding whose snapshot is empty until the operator has listed all others.
+	StartedBinding string `json:"startedBinding,omitempty"`
+
+	Watches      []Watched          `json:"watches,omitempty"`
+	Webhooks     []Reviewed         `json:"webhooks,omitempty"`
+	Writes       []Permission       `json:"writes,omitempty"`
+	Values       [][]string         `json:"values,omitempty"`
+	PublicValues [][]string         `json:"publicValues,omitempty"`
+	Tolerates    []string           `json:"tolerates,omitempty"`
+	DaemonSets   []doctor.DaemonSet `json:"daemonSets,omitempty"`
+	Checks       []doctor.Check     `json:"checks,omitempty"`
+}
+
+// A Setting is a hook.Setting.
+type Setting struct {
+	Name    string `json:"name"`
+	Default string `json:"default"`
+	Help    string `json:"help"`
+	Secret  bool   `json:"secret,omitempty"`
+}
+
+// A Permission is a hook.Permission.
+type Permission struct {
+	APIVersion  string   `json:"apiVersion"`
+	Kind        string   `json:"kind"`
+	Resource    string   `json:"resource,omitempty"`
+	Subresource string   `json:"subresource,omitempty"`
+	Namespaces  []string `json:"namespaces,omitempty"`
+	Names       []string `json:"names,omitempty"`
+	Verbs       []string `json:"verbs"`
+}
+
+// Watched describes one binding and the permission that the operator needs for it.
+type Watched struct {
+	Binding string `json:"binding"`
+	Permission
+	Fields [][]string `json:"fields,omitempty"`
+	// ChildFields are those of the Fields that the library watches in a child, whether its kind has them or not.
+	ChildFields [][]string        `json:"childFields,omitempty"`
+	CRD         string            `json:"crd,omitempty"`
+	CRDLabels   map[string]string `json:"crdLabels,omitempty"`
+	// Sensitive are all fields that hold credentials, declared or not, and Public are the exceptions inside them.
+	Sensitive [][]string `json:"sensitive,omitempty"`
+	Public    [][]string `json:"public,omitempty"`
+	// Installed is set by hook.Watch.Installed.
+	Installed bool `json:"installed,omitempty"`
+}
+
+// Reviewed describes one rule of a hook.Admission, or one version of a hook.Conversion.
+// Its Verbs are the rule's operations, and no permission.
+type Reviewed struct {
+	// Type is Validating, Mutating or Conversion.
+	Type string `json:"type"`
+	Watched
+}

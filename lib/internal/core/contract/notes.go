@@ -1,0 +1,22 @@
+package contract
+
+import "time"
+
+// Notes are what a run tells a tool, and no operator. They may hold credentials in clear.
+type Notes struct {
+	// RunAt is the earliest time for which the run has asked.
+	RunAt time.Time `json:"runAt,omitzero"`
+	// HasUpdates is set if the run's operations include one from hook.Output.Update.
+	HasUpdates bool `json:"hasUpdates,omitempty"`
+	// Problems are the first few of each reason that the run has added to a hook.Tally.
+	Problems []Problem `json:"problems,omitempty"`
+	// Lacking are the watched fields that a recording does not hold.
+	Lacking []string `json:"lacking,omitempty"`
+}
+
+// A Problem is why a run has passed over one object.
+type Problem struct {
+	Object  string `json:"object"`
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
