@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"bytes"
+	"encoding/json"
 	"flag"
 	"os"
 	"path/filepath"
@@ -39,6 +41,11 @@ func keep(t *testing.T, op *testoperator.Operator, hook, name, marker string) {
 		fresh := programs.ReadFile(t, filepath.Join(run, file.Name()))
 		if file.Name() == "context.json" && gjson.Get(fresh, "#").Int() != 1 {
 			t.Fatalf("the operator merged several runs into %s", fresh)
+		}
+		if file.Name() == "context.json" {
+			var indented bytes.Buffer // for people to read
+			programs.Must(t, json.Indent(&indented, bytes.TrimSpace([]byte(fresh)), "", "  "))
+			fresh = indented.String()
 		}
 		saved := programs.Root("tests", "recorded", hook, name, file.Name())
 		if *capture {

@@ -119,7 +119,7 @@ func TestDevShowsRunsFollowsEditsAndLeavesNothing(t *testing.T) {
 	d.await(`changed from outside\n--- Node a \(absent\)`)
 	d.await(`(?s)set-provider-id: nodes Group.*\+  providerID: static://`)
 	kubectl("", "delete", "secret", "s")
-	d.await(`(?s)hook: kubernetes Deleted Secret s\n.*"password": "\*\*\*"`)
+	d.await(`(?s)hook: kubernetes Deleted Secret s\n.*"password":"\*\*\*"`)
 
 	greet("broken")
 	d.await(`(?s)the hooks stay as they were.*undefined: broken`)

@@ -115,7 +115,7 @@ func TestHooksetOperatorAnswersWebhooksAsAStandbyAndWhileItEnds(t *testing.T) {
   matchConditions: [{name: mine, expression: "request.name.startsWith(\"try-\")"}]}]`,
 		`if grep -q onStartup "$BINDING_CONTEXT_PATH"; then exit; fi
 if grep -q try-slow "$BINDING_CONTEXT_PATH"; then touch `+reached+`; until [[ -e `+allow+` ]]; do sleep 0.1; done; fi
-echo '{"operation":"CreateOrUpdate","object":{"apiVersion":"example.com/v1","kind":"Lot","metadata":{"namespace":"default","name":"'$(grep -o -m1 'try-[a-z]*' "$BINDING_CONTEXT_PATH")'"},"spec":{"a":`+largeInteger+`}}}' >"$KUBERNETES_PATCH_PATH"
+echo '{"operation":"CreateOrUpdate","object":{"apiVersion":"example.com/v1","kind":"Lot","metadata":{"namespace":"default","name":"'$(grep -o 'try-[a-z]*' "$BINDING_CONTEXT_PATH" | head -n 1)'"},"spec":{"a":`+largeInteger+`}}}' >"$KUBERNETES_PATCH_PATH"
 echo '{"allowed": false, "message": "answered"}' >"$VALIDATING_RESPONSE_PATH"`)
 	c.DefineKind(lot(""), testcluster.AnySchema)
 	c.Apply(runHookctl(t, "manifests", script, "--allow=get,create,update:lots.example.com", "--kubeconfig="+c.AdminKubeconfig, "--operator="+testoperator.Hookset, "--image=i", "--namespace="+testoperator.Name).OK(t))

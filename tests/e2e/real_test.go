@@ -199,7 +199,7 @@ func TestASecretThatComesAndGoesIsHiddenInTheLog(t *testing.T) {
 END`)
 	for _, mode := range []string{"--real=false", "--real"} {
 		got := runHookctl(t, "run", mode, printer, writer, "-v", "--state="+tempFile(t, `{apiVersion: v1, kind: Node, metadata: {name: a}}`))
-		expectAllIn(t, got.Stderr, `"watchEvent": "Added"`, `"watchEvent": "Deleted"`, `"password": "***"`, "No changes.")
+		expectAllIn(t, got.Stderr, `"watchEvent":"Added"`, `"watchEvent":"Deleted"`, `"password":"***"`, "No changes.")
 		expectNoneIn(t, got.Stderr, "planted-password")
 	}
 }

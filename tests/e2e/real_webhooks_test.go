@@ -99,7 +99,7 @@ func TestWhatOnlyARealServerSaysOfAWebhook(t *testing.T) {
 		return runHookctl(t, "run", "--real", step,
 			bashHook(t, `kubernetesValidating: [{name: a.example.com, `+onConfigMaps+`, matchConditions: [{name: c, expression: "`+expression+`"}]}]`, body))
 	}
-	expectAllIn(t, conditional("no such thing", "").Stderr, "the API server refuses the webhooks, which the operator would only log")
+	expectAllIn(t, conditional("no such thing", "").Stderr, "the API server refuses the webhooks, and the operator would exit")
 
 	refused := conditional(`request.name == \"a\"`, `echo '{"allowed":true}' >$VALIDATING_RESPONSE_PATH
 echo '{"operation":"MergePatch","apiVersion":"v1","kind":"Node","name":"missing","mergePatch":{"spec":{}}}' >$KUBERNETES_PATCH_PATH`)

@@ -95,11 +95,11 @@ func TestSettingsPage(t *testing.T) {
 	_, _, common := describe(t, "set-provider-id")
 	expectInManual(t, page, "common", settingsTable(common))
 
-	help := programs.Exec(t, []string{"COLUMNS=1000"}, programs.Build(t, "cmd/hookset-operator"), "start", "--help")
-	flagLine := regexp.MustCompile(`(?m)^  (--[\w-]+)(?:="?([a-z0-9]+)"?|=\S+)? +(.*) Can be set with \$(HOOKSET_\w+)\.$`)
+	help := programs.Exec(t, nil, programs.Build(t, "cmd/hookset-operator"), "start", "--help")
+	flagLine := regexp.MustCompile(`(?m)^ +(--[\w-]+)(?: \w+)? +(.*) Can be set with \$(HOOKSET_\w+)\.(?: \(default "?(\w+)"?\))?$`)
 	var settings []hook.Setting
 	for _, match := range flagLine.FindAllStringSubmatch(help.Stdout+help.Stderr, -1) {
-		settings = append(settings, hook.Setting{Name: match[4], Default: match[2], Help: match[3] + " The flag is " + code(match[1]) + "."})
+		settings = append(settings, hook.Setting{Name: match[3], Default: match[4], Help: match[2] + " The flag is " + code(match[1]) + "."})
 	}
 	equal(t, len(settings), strings.Count(help.Stdout+help.Stderr, "$HOOKSET_"))
 	expectInManual(t, page, "operator", settingsTable(settings))
