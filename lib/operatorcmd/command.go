@@ -31,7 +31,8 @@ func Main() {
 	logger := log.NewLogger()
 	log.SetDefault(logger)
 	if err := execute(os.Args[1:], logger); err != nil {
-		logger.Fatal("the operator ends", log.Err(err))
+		fmt.Fprintln(os.Stderr, protocol.HooksetOperator+":", err)
+		os.Exit(1)
 	}
 	os.Exit(0)
 }
@@ -65,7 +66,10 @@ func execute(args []string, logger *log.Logger) error {
 		if err := app.Validate(settings); err != nil {
 			return err
 		}
-		return serve(o, settings, logger.Named(protocol.ShellOperator))
+		if err := serve(o, settings, logger.Named(protocol.ShellOperator)); err != nil {
+			logger.Fatal("the operator ends", log.Err(err))
+		}
+		return nil
 	}
 	// Without a command, the operator starts.
 	root.Flags().AddFlagSet(start.Flags())

@@ -22,8 +22,8 @@ type WebhookRegistry struct {
 	owners map[string]string
 }
 
-// Add refuses the webhooks that would silently not work. The operator only logs that the API server
-// has refused them, and gives a shared address to one hook alone.
+// Add refuses the webhooks that would not work. The operator exits if the API server
+// refuses one, and gives a shared address to one hook alone.
 func (r *WebhookRegistry) Add(h *Hook) error {
 	for _, a := range h.Config.Admissions() {
 		alone := &admissionv1.ValidatingWebhookConfiguration{Webhooks: []admissionv1.ValidatingWebhook{a.ValidatingWebhook}}

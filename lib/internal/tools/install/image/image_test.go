@@ -205,3 +205,13 @@ func TestSavedImageLoadsUnderItsName(t *testing.T) {
 	tooltest.Contains(t, fmt.Sprint(Save(t.TempDir(), tag, image, image)), "is not a regular file")
 	tooltest.Contains(t, fmt.Sprint(Save(t.TempDir()+"/missing/image.tar", tag, image, image)), "missing/image.tar: no such file or directory")
 }
+
+func TestTagNamesItsRegistryAsDockerDoes(t *testing.T) {
+	for text, want := range map[string]string{
+		"localhost/hooks:1": "https://localhost", "registry.local/hooks:1": "https://registry.local", "team/hooks:1": "https://index.docker.io",
+	} {
+		tag, err := ParseTag(text)
+		tooltest.Must(t, err)
+		tooltest.Equal(t, tag.Scheme()+"://"+tag.RegistryStr(), want)
+	}
+}

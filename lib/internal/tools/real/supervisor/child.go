@@ -123,7 +123,7 @@ func load(s setup, settings *app.Config, logger *log.Logger) (*shelloperator.She
 	if s.ParallelWrites > 0 {
 		return operator.Load(settings, logger)
 	}
-	return shelloperator.Init(context.Background(), settings, logger)
+	return shelloperator.NewShellOperator(context.Background(), settings, shelloperator.WithLogger(logger))
 }
 
 func configure(s setup) *app.Config {
