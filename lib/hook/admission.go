@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/plural"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/names"
@@ -217,9 +216,9 @@ func (b admissionBinding) configure(config *bindingConfig, job Job) {
 	}
 }
 
-func (b admissionBinding) describe() (all []contract.Reviewed) {
+func (b admissionBinding) describe() (all []protocol.Reviewed) {
 	for _, rule := range b.rules() {
-		reviewed := contract.Reviewed{Type: b.contextType(), Watched: b.watchOf(rule).describe()}
+		reviewed := protocol.Reviewed{Type: b.contextType(), Watched: b.watchOf(rule).describe()}
 		reviewed.Binding = b.bindingName()
 		reviewed.Subresource = rule.Subresource
 		for _, operation := range rule.Operations {

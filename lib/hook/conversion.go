@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/plural"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/names"
@@ -141,9 +140,9 @@ func (b conversionBinding) configure(config *bindingConfig, _ Job) {
 	config.Conversion = append(config.Conversion, json.RawMessage(encode(own)))
 }
 
-func (b conversionBinding) describe() (all []contract.Reviewed) {
+func (b conversionBinding) describe() (all []protocol.Reviewed) {
 	for _, version := range b.versions() {
-		reviewed := contract.Reviewed{Type: protocol.Conversion, Watched: b.watchOf(version).describe()}
+		reviewed := protocol.Reviewed{Type: protocol.Conversion, Watched: b.watchOf(version).describe()}
 		reviewed.Binding = b.bindingName()
 		all = append(all, reviewed)
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
@@ -22,8 +21,8 @@ func Version() string {
 	return cmp.Or(version, "(devel)")
 }
 
-func describe(h Hook, job Job, settings Settings) contract.Description {
-	d := contract.Description{
+func describe(h Hook, job Job, settings Settings) protocol.Description {
+	d := protocol.Description{
 		Name: h.Name, Summary: h.Summary, Version: Version(), Off: job.Off, Blocking: job.Blocking, OneReplica: job.OneReplica,
 		Values: job.Values.keys(), PublicValues: job.PublicValues.narrowedKeys(), Tolerates: job.Tolerates, DaemonSets: job.DaemonSets, Checks: job.Checks,
 	}
@@ -38,13 +37,13 @@ func describe(h Hook, job Job, settings Settings) contract.Description {
 		d.StartedBinding = startedBinding
 	}
 	for _, setting := range h.settings() {
-		d.Settings = append(d.Settings, contract.Setting(setting))
+		d.Settings = append(d.Settings, protocol.Setting(setting))
 	}
 	for _, setting := range h.Tunable {
 		d.Tunable = append(d.Tunable, setting.Name)
 	}
 	for _, write := range job.Writes {
-		d.Writes = append(d.Writes, contract.Permission(write))
+		d.Writes = append(d.Writes, protocol.Permission(write))
 	}
 	for _, watch := range job.Watches {
 		d.Watches = append(d.Watches, watch.describe("list", "watch"))
@@ -55,22 +54,25 @@ func describe(h Hook, job Job, settings Settings) contract.Description {
 	return d
 }
 
-func (w Watch) describe(verbs ...string) contract.Watched {
+func (w Watch) describe(verbs ...string) protocol.Watched {
 	policy := w.policy()
-	return contract.Watched{
-		Binding: w.Name, Permission: contract.Permission(w.Permit(verbs...)), Fields: w.Fields.keys(), ChildFields: w.childFields.keys(),
+	return protocol.Watched{
+		Binding: w.Name, Permission: protocol.Permission(w.Permit(verbs...)), Fields: w.Fields.keys(), ChildFields: w.childFields.keys(),
 		CRD: w.CRD, CRDLabels: w.CRDLabels, Sensitive: append(policy.Encoded, policy.Sensitive...), Public: w.Public.narrowedKeys(), Installed: w.installed,
 	}
 }
 
 // writeNotes tells a tool what the operator's files do not.
-func (p process) writeNotes(a *attempt) error {
+func (p process) writeNotes(a *attempt, failure error) error {
 	path := p.getenv(protocol.NotesPath)
 	if path == "" || a.in.sandbox == "" || a.isIdle || a.in.context == nil {
 		return nil
 	}
-	notes := contract.Notes{RunAt: a.out.runAt, Problems: a.out.problems}
-	notes.HasUpdates = a.reasonToWithhold() == "" && slices.ContainsFunc(a.out.operations, func(op operation) bool { return op.changes != nil })
+	notes := protocol.Notes{RunAt: a.out.runAt, Problems: a.out.problems}
+	if failure == nil {
+		notes.Withheld = a.withheld()
+	}
+	notes.HasUpdates = notes.Withheld == nil && slices.ContainsFunc(a.out.operations, func(op operation) bool { return op.changes != nil })
 	if r := a.in.replay; r != nil && r.IsByHook {
 		for _, snapshot := range a.seenSnapshots() {
 			notes.Lacking = append(notes.Lacking, r.lacking(snapshot)...)

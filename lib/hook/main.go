@@ -7,7 +7,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
@@ -41,7 +40,7 @@ func (p process) main(args []string) int {
 		command = func() error { return p.print(help(p.hook)) }
 	default:
 		_, _ = fmt.Fprintf(p.stderr, "%s: unknown arguments %q\n%s", p.hook.Name, args, usage(p.hook))
-		return contract.UsageStatus
+		return protocol.UsageStatus
 	}
 	if err := protect(command); err != nil {
 		_, _ = fmt.Fprintf(p.stderr, "%s: %s\n", p.hook.Name, oneLine(err.Error()))

@@ -10,7 +10,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
@@ -20,7 +19,7 @@ func TestCommandLine(t *testing.T) {
 	for _, want := range []string{"Tends widgets.", "HOOKSET_RESYNC (default: */10 * * * *)", "BINDING_CONTEXT_PATH="} {
 		contains(t, call("--help").ok(t).stdout, want)
 	}
-	var description contract.Description
+	var description protocol.Description
 	must(t, json.Unmarshal([]byte(call("--describe").ok(t).stdout), &description))
 	equal(t, description.Watches[0].Kind+" "+strings.Join(description.Watches[0].Verbs, ","), "Widget list,watch")
 	for _, args := range [][]string{{"config"}, {"hook", "list"}, {"--config", "--describe"}, {""}} {

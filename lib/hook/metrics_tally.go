@@ -3,7 +3,7 @@ package hook
 import (
 	"slices"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 // maxWarnings is how many objects with one problem a run logs.
@@ -35,7 +35,7 @@ func (t *Tally) Add(object Ref, reason, message string) {
 	t.counts[at]++
 	if t.counts[at] <= maxWarnings {
 		t.out.in.Log.Warn(message, "object", object.String(), "reason", reason)
-		t.out.problems = append(t.out.problems, contract.Problem{Object: object.String(), Reason: reason, Message: message})
+		t.out.problems = append(t.out.problems, protocol.Problem{Object: object.String(), Reason: reason, Message: message})
 	}
 }
 

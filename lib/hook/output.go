@@ -7,8 +7,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/numbers"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 // Output collects what a run asks for. The operator applies operations in order after the hook has
@@ -30,7 +30,7 @@ type Output struct {
 	runAt       time.Time
 	differences []string
 	// problems are those that a Tally has logged.
-	problems []contract.Problem
+	problems []protocol.Problem
 
 	hook     string
 	job      *Job
@@ -177,27 +177,19 @@ func (out *Output) add(op operation) {
 func encodeOperations(operations []operation) []byte {
 	var all bytes.Buffer // which doubles, where append would copy a long output many times over
 	var dst []byte
-	text := func(key, value string) {
-		if value != "" {
-			dst = gjson.AppendJSONString(appendKey(dst, key), value)
-		}
-	}
-	flag := func(key string, on bool) {
-		if on {
-			dst = append(appendKey(dst, key), "true"...)
-		}
-	}
 	for _, op := range operations {
 		dst = append(dst[:0], '{')
-		text("operation", op.name)
+		dst = appendUnlessEmpty(dst, "operation", op.name)
 		if op.bodyKey != "object" {
-			text("apiVersion", op.ref.APIVersion)
-			text("kind", op.ref.Kind)
-			text("namespace", op.ref.Namespace)
-			text("name", op.ref.Name)
+			dst = appendUnlessEmpty(dst, "apiVersion", op.ref.APIVersion)
+			dst = appendUnlessEmpty(dst, "kind", op.ref.Kind)
+			dst = appendUnlessEmpty(dst, "namespace", op.ref.Namespace)
+			dst = appendUnlessEmpty(dst, "name", op.ref.Name)
 		}
-		text("subresource", op.options.Subresource)
-		flag("ignoreMissingObject", op.options.IgnoreMissingObject)
+		dst = appendUnlessEmpty(dst, "subresource", op.options.Subresource)
+		if op.options.IgnoreMissingObject {
+			dst = append(dst, `,"ignoreMissingObject":true`...)
+		}
 		if op.changes != nil {
 			dst = op.appendGuardedJQ(appendKey(dst, "jqFilter"))
 		} else if op.body != "" {
@@ -210,6 +202,13 @@ func encodeOperations(operations []operation) []byte {
 		all.Write(append(dst, "}\n"...))
 	}
 	return all.Bytes()
+}
+
+func appendUnlessEmpty(dst []byte, key, text string) []byte {
+	if text == "" {
+		return dst
+	}
+	return gjson.AppendJSONString(appendKey(dst, key), text)
 }
 
 func appendKey(dst []byte, key string) []byte {

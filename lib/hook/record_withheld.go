@@ -2,9 +2,7 @@ package hook
 
 import (
 	"bytes"
-	"encoding/json"
 
-	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/core/recording"
 )
 
@@ -35,10 +33,9 @@ func (a *attempt) withhold(asked recording.Writes) (recording.Writes, *recording
 	}
 }
 
-// showWithheld tells a replay what the operator's files do not.
-func (p process) showWithheld(a *attempt) error {
-	path := p.getenv(protocol.WithheldPath)
-	if path == "" || a.in.sandbox == "" {
+// withheld is in clear, for a run's notes.
+func (a *attempt) withheld() *recording.Withheld {
+	if a.reasonToWithhold() == "" {
 		return nil
 	}
 	var asked recording.Writes
@@ -52,9 +49,5 @@ func (p process) showWithheld(a *attempt) error {
 		asked.Patch = a.review.recordedPatch(&recorder{}) // which has learnt nothing to replace
 	}
 	_, withheld := a.withhold(asked)
-	content, err := json.Marshal(withheld)
-	if err != nil {
-		return err
-	}
-	return writeFile(path, content)
+	return withheld
 }

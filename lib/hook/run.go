@@ -33,7 +33,7 @@ func (p process) run() error {
 	a := attempt{in: &Input{Log: p.logger(), sandbox: p.getenv(protocol.Sandbox), now: time.Now(), values: &values{document: "{}"}}}
 	a.out = &Output{values: a.in.values, hook: p.hook.Name, job: &a.job, settings: &a.settings, in: a.in}
 	err := protect(func() error { return p.decideAndWrite(&a) })
-	err = cmp.Or(err, p.writeNotes(&a))
+	err = cmp.Or(err, p.writeNotes(&a, err))
 	if err != nil {
 		p.clearOutputs()
 		if a.in.context != nil {
@@ -121,9 +121,6 @@ func (p process) write(a *attempt) error {
 	}
 	if reason == "" {
 		result.operations = encodeOperations(a.out.operations)
-	}
-	if err := p.showWithheld(a); err != nil {
-		return err
 	}
 	if err := p.writeOutputs(result); err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/core/recording"
 )
 
@@ -26,7 +26,7 @@ type Webhook interface {
 type webhookBinding interface {
 	bindingName() string
 	configure(*bindingConfig, Job)
-	describe() []contract.Reviewed
+	describe() []protocol.Reviewed
 	// isCalledBy looks at a context that has not been validated. As a method, it stays out of hooks without webhooks.
 	isCalledBy(contextText string) bool
 	// serve is the rest of a run whose context file has been read.

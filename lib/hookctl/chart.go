@@ -53,7 +53,7 @@ func (c *cli) chartCommand() *cobra.Command {
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return c.withConfigured(cmd.Context(), f, func(hooks []*program.Hook) (err error) {
-			helm := chart.Chart{Name: f.all.Name, Installation: f.all.Installation(), Source: source, Alerts: c.catalog.Alerts}
+			helm := chart.Chart{Name: f.all.Name, Installation: f.all.Installation(), Source: source}
 			in := &helm.Installation
 			// The release and its values decide these.
 			helm.Bootstrap = in.Bootstrap

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/install"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
@@ -103,7 +103,7 @@ func (c *cli) withConfigured(ctx context.Context, f *configFlags, use func([]*pr
 }
 
 // allowed passes over the rights that no flag gives if there is no script, since the hooks may be only some of the file's.
-func (f *configFlags) allowed(hooks []*program.Hook) []contract.Permission {
+func (f *configFlags) allowed(hooks []*program.Hook) []protocol.Permission {
 	if len(f.given.Allow) == 0 && !slices.ContainsFunc(hooks, (*program.Hook).IsScript) {
 		return nil
 	}

@@ -105,17 +105,17 @@ func (c *cli) addLaunchFlags(cmd *cobra.Command, launch *program.Launch) {
 	launch.Shipped = c.catalog.Hooks
 	cmd.Flags().Var((*assignments)(&launch.Settings), "set", "a setting for the hooks (repeatable)")
 	cmd.Flags().DurationVar(&launch.Timeout, "timeout", program.DefaultTimeout, "stop a hook or a jq filter that runs longer than this")
-	cmd.Flags().Var((*shellLibFolder)(&launch.ShellLib), "shell-lib", "the folder with shell_lib.sh and frameworks/shell, for scripts (default: the operator's Go module)")
-	cmd.Flags().Var((*mounts)(&launch.Mounts), "mount", "show hooks a folder at its path in the image, as in ./py_common:/py_common (repeatable)")
+	cmd.Flags().Var(parsedFlag{"DIR", func(folder string) error {
+		launch.ShellLib = folder
+		return host.CheckShellLib(folder)
+	}}, "shell-lib", "the folder with shell_lib.sh and frameworks/shell, for scripts (default: the operator's Go module)")
+	launch.Mounts = host.Mounts{}
+	cmd.Flags().Var(parsedFlag{"DIR:PATH", func(text string) error { return addMount(launch.Mounts, text) }},
+		"mount", "show hooks a folder at its path in the image, as in ./py_common:/py_common (repeatable)")
 }
 
-// mounts is a repeatable flag in the form of docker run --volume.
-type mounts host.Mounts
-
-func (m *mounts) String() string { return "" }
-func (m *mounts) Type() string   { return "DIR:PATH" }
-
-func (m *mounts) Set(text string) error {
+// addMount takes the form of docker run --volume.
+func addMount(mounts host.Mounts, text string) (err error) {
 	folder, path, _ := strings.Cut(text, ":")
 	path = filepath.Clean(path)
 	if folder == "" || !filepath.IsAbs(path) || path == "/" || strings.Contains(path, ":") {
@@ -124,23 +124,8 @@ func (m *mounts) Set(text string) error {
 	if _, err := os.Stat(folder); err != nil {
 		return err
 	}
-	if *m == nil {
-		*m = mounts{}
-	}
-	absolute, err := filepath.Abs(folder)
-	(*m)[path] = absolute
+	mounts[path], err = filepath.Abs(folder)
 	return err
-}
-
-// shellLibFolder is a flag that refuses a folder without the operator's shell library.
-type shellLibFolder string
-
-func (f *shellLibFolder) String() string { return string(*f) }
-func (f *shellLibFolder) Type() string   { return "DIR" }
-
-func (f *shellLibFolder) Set(folder string) error {
-	*f = shellLibFolder(folder)
-	return host.CheckShellLib(folder)
 }
 
 // addAllowFlag fills in what scripts may do.

@@ -32,10 +32,6 @@ type Catalog struct {
 	CRDs string
 	// Module is the default name of their addon-operator module.
 	Module string
-	// Alerts has, by a hook's name, the alerts on its gauges for a chart: a YAML list of Prometheus rules.
-	// Each {} in a rule's expr is replaced by the selector of the chart's release. An entry takes the
-	// place of the alerts that the manual has for a hook of that name.
-	Alerts map[string]string
 }
 
 // errReported ends the program with status 1 after a command has printed why.

@@ -24,7 +24,7 @@ func TestFlagWinsOverVariable(t *testing.T) {
 
 func TestMistakeIsRefusedBeforeTheStart(t *testing.T) {
 	t.Setenv("SHELL_OPERATOR_LISTEN_ADDRESS", "127.0.0.1")
-	tooltest.Contains(t, execute([]string{"strat"}, log.NewNop()), `unknown command "strat"`)
+	tooltest.Contains(t, execute([]string{"begin"}, log.NewNop()), `unknown command "begin"`)
 	tooltest.Contains(t, execute([]string{"--validating-webhook-failure-policy=ignore"}, log.NewNop()), "must be 'Fail' or 'Ignore'")
 	t.Setenv("HOOKSET_PPROF_PORT", "65536")
 	tooltest.Contains(t, execute([]string{"start"}, log.NewNop()), `HOOKSET_PPROF_PORT="65536"`)

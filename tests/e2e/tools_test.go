@@ -45,7 +45,6 @@ func expectUndeclaredWriteIsForbidden(t *testing.T, c *testcluster.Cluster) {
 }
 
 func expectShortNames(t *testing.T, c *testcluster.Cluster) {
-	newerThanTheTables := []string{"ipaddresses", "volumeattributesclasses"}
 	patcher := tempFile(t, `#!/bin/sh
 if [ $# = 1 ]; then echo '{configVersion: v1, onStartup: 1}'; exit; fi
 echo "{operation: MergePatch, apiVersion: $VERSION, kind: '$KIND', name: missing, mergePatch: {a: 1}}" >"$KUBERNETES_PATCH_PATH"`)
@@ -54,9 +53,6 @@ echo "{operation: MergePatch, apiVersion: $VERSION, kind: '$KIND', name: missing
 	checked := 0
 	for _, list := range lists {
 		for _, resource := range list.APIResources {
-			if slices.Contains(newerThanTheTables, resource.Name) {
-				continue
-			}
 			for _, name := range resource.ShortNames {
 				checked++
 				got := hookctl(t, "run", nil, patcher, "--state=/dev/null", "--set=VERSION="+list.GroupVersion, "--set=KIND="+name)

@@ -2,10 +2,7 @@ package operator
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"strings"
-	"sync"
-	"time"
 	"unsafe"
 
 	"github.com/tidwall/gjson"
@@ -24,51 +21,23 @@ import (
 func newWatchClient(config *rest.Config, objects *cache) (*dynamic.DynamicClient, error) {
 	config = dynamic.ConfigFor(config)
 	forJSON := &config.NegotiatedSerializer.SupportedMediaTypes()[0]
-	forJSON.Serializer = newObjectDecoder(forJSON.Serializer, objects)
+	forJSON.Serializer = objectDecoder{forJSON.Serializer, objects}
 	forJSON.StreamSerializer.Serializer = eventDecoder{forJSON.StreamSerializer.Serializer}
 	connection, err := rest.UnversionedRESTClientFor(config)
 	return dynamic.New(connection), err
 }
 
-// sharingTime outlasts the lists with which the bindings on one kind start.
-const sharingTime = 10 * time.Second
-
 // An objectDecoder leaves to client-go's whatever has no resourceVersion, such as a Status.
 type objectDecoder struct {
 	runtime.Serializer
 	cache *cache
-	// listed has the items of recent lists. Each binding lists its objects, and then its informer does so
-	// again. Nothing changes an object, so equal ones are parsed and held once.
-	listed map[listedKey]listedItem
-	mutex  sync.Mutex
-	expiry *time.Timer
 }
 
-type listedKey struct {
-	kind schema.GroupVersionKind
-	uid  string
-}
-
-type listedItem struct {
-	digest [sha256.Size]byte
-	fields map[string]any
-}
-
-func newObjectDecoder(fallback runtime.Serializer, objects *cache) *objectDecoder {
-	d := &objectDecoder{Serializer: fallback, cache: objects, listed: map[listedKey]listedItem{}}
-	d.expiry = time.AfterFunc(sharingTime, func() {
-		d.mutex.Lock()
-		defer d.mutex.Unlock()
-		d.listed = map[listedKey]listedItem{}
-	})
-	return d
-}
-
-func (d *objectDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+func (d objectDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
 	if list, wantsList := into.(*unstructured.UnstructuredList); wantsList && gjson.ValidBytes(data) {
 		// A copy of a large list would add to the peak of memory. Nothing that is kept points into this text.
 		if document := gjson.Parse(unsafe.String(unsafe.SliceData(data), len(data))); document.Get("items").IsArray() {
-			return list, nil, d.decodeList(document, list)
+			return list, nil, decodeList(document, list)
 		}
 	}
 	object := &unstructured.Unstructured{}
@@ -78,36 +47,22 @@ func (d *objectDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, i
 	if bytes.HasPrefix(data, []byte(deletedMark)) {
 		d.cache.distrust(object)
 	}
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	delete(d.listed, listedKey{object.GroupVersionKind(), string(object.GetUID())})
 	return object, nil, nil
 }
 
-func (d *objectDecoder) decodeList(document gjson.Result, list *unstructured.UnstructuredList) error {
+func decodeList(document gjson.Result, list *unstructured.UnstructuredList) error {
 	if err := json.Unmarshal([]byte(document.Get("{apiVersion,kind,metadata}").Raw), &list.Object); err != nil {
 		return err
 	}
 	kind := list.GroupVersionKind()
 	kind.Kind = strings.TrimSuffix(kind.Kind, "List")
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	defer d.expiry.Reset(sharingTime)
-	var text []byte
 	for _, given := range document.Get("items").ForEach {
-		text = append(text[:0], given.Raw...)
-		key, digest := listedKey{kind, given.Get("metadata.uid").String()}, sha256.Sum256(text)
 		var item unstructured.Unstructured
-		if known := d.listed[key]; known.digest == digest {
-			item.Object = known.fields
-		} else {
-			if err := json.Unmarshal(text, &item.Object); err != nil {
-				return err
-			}
-			if item.GetKind() == "" && item.GetAPIVersion() == "" { // as in the list of a built-in kind
-				item.SetGroupVersionKind(kind)
-			}
-			d.listed[listedKey{kind, string(item.GetUID())}] = listedItem{digest, item.Object} // a uid from gjson would hold the whole text
+		if err := json.Unmarshal([]byte(given.Raw), &item.Object); err != nil {
+			return err
+		}
+		if item.GetKind() == "" && item.GetAPIVersion() == "" { // as in the list of a built-in kind
+			item.SetGroupVersionKind(kind)
 		}
 		list.Items = append(list.Items, item)
 	}

@@ -116,10 +116,8 @@ func TestListsAndWatchesAreDecodedAlike(t *testing.T) {
 		return got
 	}
 	for answer := range answers {
-		for range 2 { // the second list has the items of the first at hand
-			if diff := cmp.Diff(read(dynamic.NewForConfigOrDie(config), answer), read(ours, answer)); diff != "" {
-				t.Errorf("%s: %s", answer, diff)
-			}
+		if diff := cmp.Diff(read(dynamic.NewForConfigOrDie(config), answer), read(ours, answer)); diff != "" {
+			t.Errorf("%s: %s", answer, diff)
 		}
 	}
 }

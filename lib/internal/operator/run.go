@@ -31,11 +31,8 @@ func (o *Operator) run(q *taskQueue, t task.Task) error {
 	if meta.BindingType == types.OnStartup {
 		series["queue"] = "" // as the stock operator has it
 	}
-	began := time.Now()
-	o.stock.MetricStorage.CounterAdd(metrics.TaskWaitInQueueSecondsTotal, began.Sub(t.GetQueuedAt()).Seconds(), series)
-	defer func() {
-		o.stock.MetricStorage.HistogramObserve(metrics.HookRunSeconds, time.Since(began).Seconds(), series, nil)
-	}()
+	o.stock.MetricStorage.CounterAdd(metrics.TaskWaitInQueueSecondsTotal, time.Since(t.GetQueuedAt()).Seconds(), series)
+	defer o.observeRunTime(time.Now(), series)
 
 	isV0 := h.Config.Version == "v0"
 	isSkipped := meta.IsSynchronization() && (isV0 || !meta.ExecuteOnSynchronization)
@@ -54,6 +51,10 @@ func (o *Operator) run(q *taskQueue, t task.Task) error {
 		h.HookController.UnlockKubernetesEventsFor(id)
 	}
 	return nil
+}
+
+func (o *Operator) observeRunTime(began time.Time, series map[string]string) {
+	o.stock.MetricStorage.HistogramObserve(metrics.HookRunSeconds, time.Since(began).Seconds(), series, nil)
 }
 
 // mergeFollowing gives a task the contexts of its hook's runs that are next in the queue.

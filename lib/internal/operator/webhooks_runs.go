@@ -10,7 +10,6 @@ import (
 	"github.com/flant/shell-operator/pkg/hook"
 	"github.com/flant/shell-operator/pkg/hook/controller"
 	"github.com/flant/shell-operator/pkg/hook/types"
-	"github.com/flant/shell-operator/pkg/metrics"
 	"github.com/flant/shell-operator/pkg/webhook/admission"
 	"github.com/flant/shell-operator/pkg/webhook/conversion"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -82,9 +81,7 @@ func (w *Webhooks) run(ctx context.Context, call webhookCall, bindingType types.
 	if err := h.RateLimitWait(ctx); err != nil {
 		return hook.Result{}, err
 	}
-	series, began := map[string]string{"hook": h.Name, "binding": info.Binding, "queue": ""}, time.Now()
-	defer func() {
-		w.operator.stock.MetricStorage.HistogramObserve(metrics.HookRunSeconds, time.Since(began).Seconds(), series, nil)
-	}()
+	series := map[string]string{"hook": h.Name, "binding": info.Binding, "queue": ""}
+	defer w.operator.observeRunTime(time.Now(), series)
 	return w.operator.runAndReport(runOf(h, bindingType, info), 0, series, w.writer)
 }

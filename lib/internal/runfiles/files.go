@@ -22,7 +22,6 @@ var names = map[string]string{
 	protocol.ConfigValuesPath:      "config-values.json",
 	protocol.ConfigValuesPatchPath: "config-values-patch.json",
 	protocol.NotesPath:             "notes.json",
-	protocol.WithheldPath:          "withheld.json",
 	protocol.ReplayPath:            "replay.json",
 }
 

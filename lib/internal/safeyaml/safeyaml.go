@@ -3,8 +3,10 @@ package safeyaml
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 
 	"go.yaml.in/yaml/v3"
@@ -40,6 +42,24 @@ func (s *Stream) Next() (*yaml.Node, error) {
 		return nil, errExpansion
 	}
 	return &root, nil
+}
+
+// OnlyDocument passes over empty documents. For a text without any other, it returns an empty mapping.
+func OnlyDocument(text []byte) (found *yaml.Node, _ error) {
+	for stream := NewStream(text); ; {
+		document, err := stream.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return cmp.Or(found, &yaml.Node{Kind: yaml.MappingNode}), nil
+		case err != nil:
+			return nil, err
+		case document.Content[0].ShortTag() == "!!null":
+		case found != nil:
+			return nil, fmt.Errorf("line %d: a second document begins, but the file may have only one", document.Content[0].Line)
+		default:
+			found = document.Content[0]
+		}
+	}
 }
 
 // measure returns about how long a node would be if it were written without aliases.

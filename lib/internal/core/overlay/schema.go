@@ -24,7 +24,7 @@ func KindOf(apiVersion, kind string) Kind {
 	group, _, hasGroup := strings.Cut(apiVersion, "/")
 	name, isKubernetes := strings.CutSuffix(group, ".k8s.io")
 	isOwn := isOneOf(name, "admissionregistration", "apiregistration", "certificates", "coordination", "discovery", "events",
-		"flowcontrol.apiserver", "lifecycle", "networking", "node", "rbac.authorization", "resource", "scheduling", "storage")
+		"flowcontrol.apiserver", "lifecycle", "networking", "node", "rbac.authorization", "resource", "scheduling", "storage", "storagemigration")
 	k := Kind{builtIn: !strings.Contains(group, ".") || (isKubernetes && isOwn), core: !hasGroup}
 	if k.builtIn || group == "apiextensions.k8s.io" {
 		k.name = kind
@@ -41,7 +41,7 @@ func (k Kind) IsClusterScoped() bool {
 	return isOneOf(k.name, "APIService", "CertificateSigningRequest", "ClusterRole", "ClusterRoleBinding", "ClusterTrustBundle", "ComponentStatus",
 		"CSIDriver", "CSINode", "CustomResourceDefinition", "DeviceClass", "FlowSchema", "IngressClass", "IPAddress", "MutatingAdmissionPolicy",
 		"MutatingAdmissionPolicyBinding", "MutatingWebhookConfiguration", "Namespace", "Node", "PersistentVolume", "PriorityClass",
-		"PriorityLevelConfiguration", "ResourceSlice", "RuntimeClass", "ServiceCIDR", "StorageClass", "ValidatingAdmissionPolicy",
+		"PriorityLevelConfiguration", "ResourceSlice", "RuntimeClass", "ServiceCIDR", "StorageClass", "StorageVersionMigration", "ValidatingAdmissionPolicy",
 		"ValidatingAdmissionPolicyBinding", "ValidatingWebhookConfiguration", "VolumeAttachment", "VolumeAttributesClass")
 }
 

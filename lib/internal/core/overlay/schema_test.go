@@ -101,7 +101,7 @@ func TestSchemaAgreesWithKubernetesTypes(t *testing.T) {
 func TestKindOfKnowsKubernetesGroups(t *testing.T) {
 	for _, version := range scheme.Scheme.PrioritizedVersionsAllGroups() {
 		// The other groups hold requests and records, which no hook keeps.
-		isKept := !isOneOf(strings.Split(version.Group, ".")[0], "authentication", "authorization", "internal", "storagemigration")
+		isKept := !isOneOf(strings.Split(version.Group, ".")[0], "authentication", "authorization", "internal")
 		if isKept && !KindOf(version.String(), "").builtIn {
 			t.Errorf("%s is built in", version)
 		}

@@ -1,4 +1,5 @@
-// Package protocol has the names on which a hook, the operators and the tools must agree.
+// Package protocol has the names and types on which a hook, the operators and the tools must agree. A hook on lib/hook
+// states what the tools must know in a Description and in each run's Notes, so that no tool infers it.
 package protocol
 
 // The operators name a run's files in these variables. Only addon-operator sets those for values.
@@ -83,10 +84,9 @@ const (
 
 // hookctl and hooktest set these variables.
 const (
-	Sandbox      = Prefix + "SANDBOX"
-	Now          = Prefix + "NOW"
-	WithheldPath = Prefix + "WITHHELD_PATH"
-	// ReplayPath has a recording.Replay, and NotesPath gets a run's contract.Notes.
+	Sandbox = Prefix + "SANDBOX"
+	Now     = Prefix + "NOW"
+	// ReplayPath has a recording.Replay, and NotesPath gets a run's Notes.
 	ReplayPath = Prefix + "REPLAY_PATH"
 	NotesPath  = Prefix + "NOTES_PATH"
 	// BackoffPath takes the place of the file in the operator's temporary folder.
@@ -101,6 +101,8 @@ const (
 const (
 	ConfigFlag   = "--config"
 	DescribeFlag = "--describe"
+	// UsageStatus is the exit status with which a hook on lib/hook refuses other arguments.
+	UsageStatus = 2
 )
 
 // These are addon-operator's Helm bindings.

@@ -13,7 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/install"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
@@ -57,7 +56,7 @@ type Doctor struct {
 
 // Load takes the hooks with the settings that really run, and asks allowed once they are described.
 // catalogCRDs is the YAML of those that hookctl ships.
-func (d *Doctor) Load(ctx context.Context, launch program.Launch, hooks []*program.Hook, allowed func([]*program.Hook) []contract.Permission, catalogCRDs string, note func(string)) (err error) {
+func (d *Doctor) Load(ctx context.Context, launch program.Launch, hooks []*program.Hook, allowed func([]*program.Hook) []protocol.Permission, catalogCRDs string, note func(string)) (err error) {
 	in := &d.Installation
 	if launch, err = install.WithPlaceholders(ctx, launch, hooks); err != nil {
 		return err
@@ -219,7 +218,7 @@ func (d Doctor) examineVerbs(ctx context.Context, all *checks, need program.Need
 }
 
 // examineCRDLabels has nothing to say about a CRD that is missing or may not be read.
-func (d Doctor) examineCRDLabels(ctx context.Context, all *checks, watch contract.Watched) error {
+func (d Doctor) examineCRDLabels(ctx context.Context, all *checks, watch protocol.Watched) error {
 	if len(watch.CRDLabels) == 0 {
 		return nil
 	}

@@ -16,7 +16,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/operator"
 	"github.com/hookset/hookset/lib/internal/tools/host"
@@ -31,7 +30,7 @@ const expiryNotice = 30 * 24 * time.Hour
 const applyRemedy = "apply hookctl manifests, or install the chart, with this hook"
 
 // remedyFor says who is to put a webhook into the cluster.
-func (d Doctor) remedyFor(w contract.Reviewed) string {
+func (d Doctor) remedyFor(w protocol.Reviewed) string {
 	if d.Installation.Declares(w) {
 		return applyRemedy
 	}
@@ -119,7 +118,7 @@ func (all *checks) addExpiry(subject string, end time.Time, remedy string) {
 }
 
 // examineRule finds a wrong plural, with which the webhook would never be called.
-func (d Doctor) examineRule(all *checks, w contract.Reviewed, h *program.Hook) error {
+func (d Doctor) examineRule(all *checks, w protocol.Reviewed, h *program.Hook) error {
 	if w.Type == protocol.Conversion || !h.Described {
 		return nil
 	}
@@ -135,7 +134,7 @@ func (d Doctor) examineRule(all *checks, w contract.Reviewed, h *program.Hook) e
 	return nil
 }
 
-func (d Doctor) examineAdmission(ctx context.Context, all *checks, w contract.Reviewed, served *tls.Certificate) error {
+func (d Doctor) examineAdmission(ctx context.Context, all *checks, w protocol.Reviewed, served *tls.Certificate) error {
 	in := d.Installation
 	var configuration admissionv1.ValidatingWebhookConfiguration // a mutating one has these fields too
 	if found, err := d.read(ctx, all, in.ObjectOf(w), &configuration, d.remedyFor(w)); !found {
@@ -162,7 +161,7 @@ func (d Doctor) examineAdmission(ctx context.Context, all *checks, w contract.Re
 	return nil
 }
 
-func (d Doctor) examineConversion(ctx context.Context, all *checks, w contract.Reviewed, served *tls.Certificate) error {
+func (d Doctor) examineConversion(ctx context.Context, all *checks, w protocol.Reviewed, served *tls.Certificate) error {
 	in := d.Installation
 	ref := in.ObjectOf(w)
 	var definition apiextensionsv1.CustomResourceDefinition
@@ -182,7 +181,7 @@ func (d Doctor) examineConversion(ctx context.Context, all *checks, w contract.R
 	return nil
 }
 
-func (d Doctor) examineBundle(all *checks, w contract.Reviewed, bundle []byte, served *tls.Certificate) {
+func (d Doctor) examineBundle(all *checks, w protocol.Reviewed, bundle []byte, served *tls.Certificate) {
 	if served != nil && operator.Verify(served, "", bundle) != nil {
 		all.add("the caBundle in the "+d.Installation.ObjectOf(w).String()+" does not trust the certificate in the Secret", d.remedyFor(w))
 	}
@@ -211,11 +210,11 @@ func (d Doctor) examineLeftovers(ctx context.Context) (all checks, _ error) {
 			return nil, err
 		}
 		remedy := "kubectl delete " + strings.ToLower(ref.Kind) + " " + ref.Name
-		if slices.ContainsFunc(in.Webhooks(), func(w contract.Reviewed) bool { return w.Type == webhookType }) {
+		if slices.ContainsFunc(in.Webhooks(), func(w protocol.Reviewed) bool { return w.Type == webhookType }) {
 			remedy = applyRemedy
 		}
 		for _, registered := range configuration.Webhooks {
-			if !slices.ContainsFunc(in.Webhooks(), func(w contract.Reviewed) bool { return w.Binding == registered.Name }) {
+			if !slices.ContainsFunc(in.Webhooks(), func(w protocol.Reviewed) bool { return w.Binding == registered.Name }) {
 				all.add("webhook "+registered.Name+" is in the cluster, but none of these hooks answers it", remedy)
 			}
 		}

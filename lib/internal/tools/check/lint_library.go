@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/kube/spelling"
 	"github.com/hookset/hookset/lib/internal/tools/program"
@@ -16,7 +16,7 @@ import (
 
 // This file has the checks for hooks on the library.
 
-func lintJob(job contract.Description) []finding {
+func lintJob(job protocol.Description) []finding {
 	// A Blocking job is meant to hold up the others.
 	if job.Queue == "main" && !job.Blocking {
 		return []finding{{false, "the Job's Queue is main, so its runs hold up the other hooks there; leave the Queue out"}}

@@ -41,11 +41,6 @@ func ModuleCache(ctx context.Context) string {
 	return strings.TrimSpace(string(printed))
 }
 
-// findOperatorSource returns the folder of shell-operator's Go module.
-func findOperatorSource(ctx context.Context) (string, error) {
-	return findModule(ctx, operatorModule, "for its shell library")
-}
-
 // findModule returns the folder of PATH@VERSION, which is fetched if it is not in Go's cache.
 func findModule(ctx context.Context, module, purpose string) (string, error) {
 	cache := ModuleCache(ctx)

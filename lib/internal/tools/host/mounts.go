@@ -30,7 +30,9 @@ type Mounts map[string]string
 var (
 	bubblewrap        = sync.OnceValues(func() (string, error) { return workingBubblewrap(false) })
 	fetchedBubblewrap = sync.OnceValues(func() (string, error) { return workingBubblewrap(true) })
-	operatorSource    = sync.OnceValues(func() (string, error) { return findOperatorSource(context.Background()) })
+	operatorSource    = sync.OnceValues(func() (string, error) {
+		return findModule(context.Background(), operatorModule, "for its shell library")
+	})
 )
 
 func workingBubblewrap(fetch bool) (string, error) {

@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
@@ -109,7 +109,7 @@ func ParseResources(quantities map[string]string) (corev1.ResourceList, error) {
 }
 
 // Allowed returns what the scripts among the hooks may do.
-func (c Config) Allowed() (allowed []contract.Permission) {
+func (c Config) Allowed() (allowed []protocol.Permission) {
 	for _, text := range c.Allow {
 		permission, _ := program.ParseAllowed(text) // its flag or its file has checked it
 		allowed = append(allowed, permission)

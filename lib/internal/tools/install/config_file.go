@@ -62,26 +62,12 @@ func parseFile(text []byte) (Config, error) {
 	if len(text) > maxFileSize {
 		return Config{}, errors.New("it is larger than the limit of 1 MiB")
 	}
-	c, stream, documents := Config{Variables: map[string]Variable{}}, safeyaml.NewStream(text), 0
-	for {
-		document, err := stream.Next()
-		if errors.Is(err, io.EOF) {
-			return c, nil
-		}
-		if err != nil {
-			return c, err
-		}
-		root := document.Content[0]
-		if isNull(root) {
-			continue
-		}
-		if documents++; documents > 1 {
-			return c, fmt.Errorf("line %d: a second document begins, but one file describes one installation", root.Line)
-		}
-		if err := c.readKeys()(root); err != nil {
-			return c, err
-		}
+	c := Config{Variables: map[string]Variable{}}
+	root, err := safeyaml.OnlyDocument(text)
+	if err == nil {
+		err = c.readKeys()(root)
 	}
+	return c, err
 }
 
 // A reader takes one value of the file.

@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
@@ -35,7 +35,7 @@ func (in Installation) CRDs(catalog string) (kube.CRDs, error) {
 }
 
 func (in Installation) bringsCRD(need program.Need) bool {
-	defines := func(w contract.Watched) bool {
+	defines := func(w protocol.Watched) bool {
 		return w.CRD != "" && w.APIVersion == need.APIVersion && w.Kind == need.Kind
 	}
 	return slices.ContainsFunc(in.Hooks, func(h *program.Hook) bool { return slices.ContainsFunc(h.Description.Watches, defines) })

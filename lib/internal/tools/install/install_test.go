@@ -14,19 +14,19 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tooltest"
 )
 
-func described(description contract.Description) *program.Hook {
+func described(description protocol.Description) *program.Hook {
 	return &program.Hook{Described: true, Description: description}
 }
 
 func watching(name, namespace, object string) *program.Hook {
-	permission := contract.Permission{APIVersion: "v1", Kind: "Secret", Namespaces: []string{namespace}, Names: []string{object}, Verbs: []string{"list", "watch"}}
-	return described(contract.Description{Name: name, Watches: []contract.Watched{{Permission: permission}}})
+	permission := protocol.Permission{APIVersion: "v1", Kind: "Secret", Namespaces: []string{namespace}, Names: []string{object}, Verbs: []string{"list", "watch"}}
+	return described(protocol.Description{Name: name, Watches: []protocol.Watched{{Permission: permission}}})
 }
 
 // printed returns the keys of the manifests' objects, and the objects.
@@ -59,7 +59,7 @@ func TestManifestsHaveARoleWhereAHookNeedsOne(t *testing.T) {
 }
 
 func TestOnlyTheNamedHooksAreEnabled(t *testing.T) {
-	script := &program.Hook{Description: contract.Description{Name: "script"}}
+	script := &program.Hook{Description: protocol.Description{Name: "script"}}
 	in := Installation{Hooks: []*program.Hook{watching("one", "a", "b"), script}, Settings: map[string]string{"A": "$(B)"}}
 	variables := in.Variables()
 	tooltest.Equal(t, []string{variables["HOOKSET_ONLY"], variables["HOOKSET_DISABLE"], variables["HOME"]}, "[one  /tmp]")
@@ -67,7 +67,7 @@ func TestOnlyTheNamedHooksAreEnabled(t *testing.T) {
 }
 
 func TestWebhookGetsAServiceAndACertificateForIt(t *testing.T) {
-	in := Installation{Name: "a", Namespace: "own", Image: "i", Hooks: []*program.Hook{described(contract.Description{Webhooks: []contract.Reviewed{{Type: "Validating"}}})}}
+	in := Installation{Name: "a", Namespace: "own", Image: "i", Hooks: []*program.Hook{described(protocol.Description{Webhooks: []protocol.Reviewed{{Type: "Validating"}}})}}
 	keys, objects := printed(t, in)
 	tooltest.Contains(t, keys, "Service own/a-admit Secret own/a-tls Deployment own/a ValidatingWebhookConfiguration own.a-hooks")
 	var secret corev1.Secret
@@ -108,16 +108,16 @@ func TestModuleKeepsEditsAndDropsOnlyItsOwnHooks(t *testing.T) {
 }
 
 func TestHooksetOperatorMayRecordEventsOnlyWhereHooksWrite(t *testing.T) {
-	may := func(verb, kind string, namespaces ...string) contract.Permission {
-		return contract.Permission{APIVersion: "v1", Kind: kind, Namespaces: namespaces, Verbs: []string{verb}}
+	may := func(verb, kind string, namespaces ...string) protocol.Permission {
+		return protocol.Permission{APIVersion: "v1", Kind: kind, Namespaces: namespaces, Verbs: []string{verb}}
 	}
-	anywhere := []contract.Watched{{Permission: may("watch", "Namespace")}}
-	for want, description := range map[string]contract.Description{
-		"[]":              {Writes: []contract.Permission{may("get", "Secret")}},
-		`["default"]`:     {Writes: []contract.Permission{may("update", "Node")}},
-		`["a" "b"]`:       {Writes: []contract.Permission{may("update", "Secret", "a", "b")}, Watches: anywhere},
-		`["a" "default"]`: {Writes: []contract.Permission{may("create", "Secret", "a")}, Watches: anywhere},
-		`[""]`:            {Writes: []contract.Permission{may("update", "Node"), may("delete", "Secret")}},
+	anywhere := []protocol.Watched{{Permission: may("watch", "Namespace")}}
+	for want, description := range map[string]protocol.Description{
+		"[]":              {Writes: []protocol.Permission{may("get", "Secret")}},
+		`["default"]`:     {Writes: []protocol.Permission{may("update", "Node")}},
+		`["a" "b"]`:       {Writes: []protocol.Permission{may("update", "Secret", "a", "b")}, Watches: anywhere},
+		`["a" "default"]`: {Writes: []protocol.Permission{may("create", "Secret", "a")}, Watches: anywhere},
+		`[""]`:            {Writes: []protocol.Permission{may("update", "Node"), may("delete", "Secret")}},
 	} {
 		var namespaces []string
 		for _, need := range (Installation{HooksetOperator: true, Hooks: []*program.Hook{described(description)}}).OwnNeeds() {

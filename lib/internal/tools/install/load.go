@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
@@ -38,7 +37,7 @@ func Describe(ctx context.Context, launch program.Launch, hooks []*program.Hook)
 }
 
 // Load fills in the Hooks, which have been described, and the Settings. Scripts get the allowed writes.
-func (in *Installation) Load(ctx context.Context, launch program.Launch, hooks []*program.Hook, allowed []contract.Permission, note func(string)) (err error) {
+func (in *Installation) Load(ctx context.Context, launch program.Launch, hooks []*program.Hook, allowed []protocol.Permission, note func(string)) (err error) {
 	in.HooksetOperator = launch.HooksetOperator
 	var described, scripts []*program.Hook
 	for _, h := range hooks {

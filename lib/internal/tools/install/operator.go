@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/operator"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
@@ -55,14 +54,14 @@ func (in Installation) NamedVariables() map[string]string {
 // OwnNeeds are what hookset-operator must be allowed besides the work of its hooks.
 func (in Installation) OwnNeeds() []program.Need { return program.Needs(in.ownRights()) }
 
-func (in Installation) ownRights() (rights contract.Description) {
+func (in Installation) ownRights() (rights protocol.Description) {
 	if in.ElectsLeader() && in.Name != "" {
-		rights.Writes = append(rights.Writes, contract.Permission{
+		rights.Writes = append(rights.Writes, protocol.Permission{
 			APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespaces: []string{in.Namespace}, Names: []string{in.Name}, Verbs: []string{"create", "get", "update"},
 		})
 	}
 	if namespaces := in.eventNamespaces(); in.HooksetOperator && len(namespaces) > 0 {
-		rights.Writes = append(rights.Writes, contract.Permission{APIVersion: "v1", Kind: "Event", Namespaces: namespaces, Verbs: []string{"create", "patch"}})
+		rights.Writes = append(rights.Writes, protocol.Permission{APIVersion: "v1", Kind: "Event", Namespaces: namespaces, Verbs: []string{"create", "patch"}})
 	}
 	return rights
 }
@@ -72,7 +71,7 @@ func (in Installation) ownRights() (rights contract.Description) {
 func (in Installation) eventNamespaces() (namespaces []string) {
 	for _, h := range in.Hooks {
 		creates := false
-		for _, need := range program.Needs(contract.Description{Writes: h.Description.Writes}) {
+		for _, need := range program.Needs(protocol.Description{Writes: h.Description.Writes}) {
 			kind := need.AssumedKind()
 			switch {
 			case program.IsSigners(kind) || !slices.ContainsFunc(need.Verbs, isWrite):
@@ -83,7 +82,7 @@ func (in Installation) eventNamespaces() (namespaces []string) {
 				creates = creates || slices.Contains(need.Verbs, "create")
 			}
 		}
-		if creates && slices.ContainsFunc(h.Description.Watches, func(w contract.Watched) bool { return len(w.Namespaces) == 0 }) {
+		if creates && slices.ContainsFunc(h.Description.Watches, func(w protocol.Watched) bool { return len(w.Namespaces) == 0 }) {
 			namespaces = append(namespaces, metav1.NamespaceDefault)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
@@ -21,7 +21,7 @@ func (in Installation) NeedsOf(h *program.Hook) []program.Need {
 	return program.Needs(in.rightsOf(h)...)
 }
 
-func (in Installation) rightsOf(hooks ...*program.Hook) (descriptions []contract.Description) {
+func (in Installation) rightsOf(hooks ...*program.Hook) (descriptions []protocol.Description) {
 	for _, h := range hooks {
 		descriptions = append(descriptions, h.Description, in.webhookRights(h.Description.Webhooks))
 		if in.IsLocal {

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/hookset/hookset/lib/hook"
-	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
@@ -43,15 +42,15 @@ func serverOf(webhookType string) server {
 const ServicePort = 443
 
 // Webhooks are those that the hooks answer.
-func (in Installation) Webhooks() []contract.Reviewed { return webhooksOf(in.Hooks) }
+func (in Installation) Webhooks() []protocol.Reviewed { return webhooksOf(in.Hooks) }
 
 // allWebhooks includes those of disabled hooks. Their Services, Secret and configurations stay: kubectl apply
 // removes a webhook only from a configuration that it is given, and a hook that is enabled again finds its key.
-func (in Installation) allWebhooks() []contract.Reviewed {
+func (in Installation) allWebhooks() []protocol.Reviewed {
 	return webhooksOf(slices.Concat(in.Hooks, in.disabled))
 }
 
-func webhooksOf(hooks []*program.Hook) (all []contract.Reviewed) {
+func webhooksOf(hooks []*program.Hook) (all []protocol.Reviewed) {
 	for _, h := range hooks {
 		all = append(all, h.Description.Webhooks...)
 	}
@@ -63,7 +62,7 @@ func (in Installation) HasWebhooks() bool { return len(in.allWebhooks()) > 0 }
 
 func (in Installation) servers() []server {
 	return slices.DeleteFunc([]server{admissionServer, conversionServer}, func(s server) bool {
-		return !slices.ContainsFunc(in.allWebhooks(), func(w contract.Reviewed) bool { return serverOf(w.Type) == s })
+		return !slices.ContainsFunc(in.allWebhooks(), func(w protocol.Reviewed) bool { return serverOf(w.Type) == s })
 	})
 }
 
@@ -116,12 +115,12 @@ func (in Installation) ConfigurationRef(webhookType string) hook.Ref {
 }
 
 // CRDName is that of the CRD which a webhook converts.
-func CRDName(conversion contract.Reviewed) string {
+func CRDName(conversion protocol.Reviewed) string {
 	return conversion.Resource + "." + schema.FromAPIVersionAndKind(conversion.APIVersion, conversion.Kind).Group
 }
 
 // ObjectOf names the configuration or the CRD that has a webhook.
-func (in Installation) ObjectOf(w contract.Reviewed) hook.Ref {
+func (in Installation) ObjectOf(w protocol.Reviewed) hook.Ref {
 	if w.Type == protocol.Conversion {
 		return hook.Ref{APIVersion: kube.CRDVersion, Kind: kube.CRDKind, Name: CRDName(w)}
 	}
@@ -139,7 +138,7 @@ func (in Installation) Callers() (refs []hook.Ref) {
 }
 
 // webhookRights let hookset-operator check its webhooks, and register those that are not declared. The stock operator registers all.
-func (in Installation) webhookRights(webhooks []contract.Reviewed) (description contract.Description) {
+func (in Installation) webhookRights(webhooks []protocol.Reviewed) (description protocol.Description) {
 	for _, webhook := range webhooks {
 		ref, verbs := in.ObjectOf(webhook), []string{"list"}
 		if webhook.Type == protocol.Conversion {
@@ -151,7 +150,7 @@ func (in Installation) webhookRights(webhooks []contract.Reviewed) (description 
 		if webhook.Type != protocol.Conversion && !in.Declares(webhook) {
 			verbs = append(verbs, "create")
 		}
-		description.Writes = append(description.Writes, contract.Permission{APIVersion: ref.APIVersion, Kind: ref.Kind, Names: []string{ref.Name}, Verbs: verbs})
+		description.Writes = append(description.Writes, protocol.Permission{APIVersion: ref.APIVersion, Kind: ref.Kind, Names: []string{ref.Name}, Verbs: verbs})
 	}
 	return description
 }

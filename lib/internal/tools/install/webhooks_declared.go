@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/operator"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
@@ -24,14 +23,14 @@ import (
 const failurePolicyVariable = "VALIDATING_WEBHOOK_FAILURE_POLICY"
 
 // Declares reports whether the installation's objects hold a webhook. A conversion is declared only in a CRD that a hook brings.
-func (in Installation) Declares(w contract.Reviewed) bool {
+func (in Installation) Declares(w protocol.Reviewed) bool {
 	isIn := func(definition kube.Object) bool { return definition.GetName() == CRDName(w) }
 	return !in.Registers && (w.Type != protocol.Conversion || slices.ContainsFunc(in.OwnCRDs, isIn))
 }
 
 // Converts reports whether a CRD is to have the operator's conversion.
 func (in Installation) Converts(definition kube.Object) bool {
-	return slices.ContainsFunc(in.allWebhooks(), func(w contract.Reviewed) bool {
+	return slices.ContainsFunc(in.allWebhooks(), func(w protocol.Reviewed) bool {
 		return w.Type == protocol.Conversion && CRDName(w) == definition.GetName() && in.Declares(w)
 	})
 }
@@ -59,7 +58,7 @@ func (in Installation) declaredWebhooks() string {
 // Configurations have the admission webhooks as the operator would register them. Both kinds have this type's fields.
 func (in Installation) Configurations(bundle []byte) (all []*admissionv1.ValidatingWebhookConfiguration) {
 	for _, webhookType := range []string{protocol.Mutating, protocol.Validating} {
-		if !slices.ContainsFunc(in.allWebhooks(), func(w contract.Reviewed) bool { return w.Type == webhookType }) {
+		if !slices.ContainsFunc(in.allWebhooks(), func(w protocol.Reviewed) bool { return w.Type == webhookType }) {
 			continue
 		}
 		ref := in.ConfigurationRef(webhookType)

@@ -15,7 +15,7 @@ import (
 	"github.com/hookset/hookset/lib/internal/core/plural"
 )
 
-const newestMinor = 32
+const newestMinor = 36
 
 // NamespaceKind is that of a Namespace.
 var NamespaceKind = schema.GroupKind{Kind: "Namespace"}

@@ -14,6 +14,7 @@ var shortNames = map[string][]string{
 	"events":                     {"ev"},
 	"horizontalpodautoscalers":   {"hpa"},
 	"ingresses":                  {"ing"},
+	"ipaddresses":                {"ip"},
 	"limitranges":                {"limits"},
 	"namespaces":                 {"ns"},
 	"networkpolicies":            {"netpol"},
@@ -30,4 +31,5 @@ var shortNames = map[string][]string{
 	"services":                   {"svc"},
 	"statefulsets":               {"sts"},
 	"storageclasses":             {"sc"},
+	"volumeattributesclasses":    {"vac"},
 }

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/core/redact"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
@@ -24,7 +24,7 @@ type Masker struct {
 }
 
 type watch struct {
-	contract.Watched
+	protocol.Watched
 	kind kube.Kind
 }
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tooltest"
@@ -38,8 +38,8 @@ func TestChangeOfAHiddenValueStillShows(t *testing.T) {
 }
 
 func TestOnlyAHookThatHasDescribedItselfDecidesWhatIsSensitive(t *testing.T) {
-	watch := contract.Watched{Permission: contract.Permission{APIVersion: "example.com/v1", Kind: "Account"}, Sensitive: [][]string{{"spec", "pin"}}}
-	h := &program.Hook{Description: contract.Description{Watches: []contract.Watched{watch}}}
+	watch := protocol.Watched{Permission: protocol.Permission{APIVersion: "example.com/v1", Kind: "Account"}, Sensitive: [][]string{{"spec", "pin"}}}
+	h := &program.Hook{Description: protocol.Description{Watches: []protocol.Watched{watch}}}
 	account := map[string]any{"apiVersion": "example.com/v2", "kind": "Account", "spec": map[string]any{"pin": "1234", "owner": "a"}}
 	tooltest.Equal(t, New(h).Object(account)["spec"], "map[owner:a pin:1234]")
 	h.Described = true

@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 )
 
@@ -31,7 +31,7 @@ func DeclaredCRDs(hooks ...*Hook) (set kube.CRDs, _ error) {
 	return set, nil
 }
 
-func crdOf(watch contract.Watched, description contract.Description) (kube.Object, error) {
+func crdOf(watch protocol.Watched, description protocol.Description) (kube.Object, error) {
 	set, err := kube.ParseCRDs(watch.CRD)
 	if err != nil {
 		return nil, err

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 const mice = `# mice
@@ -20,12 +20,12 @@ spec:
 `
 
 func describe(definition, resource string) *Hook {
-	permit := func(subresource string) contract.Permission {
-		return contract.Permission{APIVersion: "example.com/v1", Kind: "Mouse", Resource: resource, Subresource: subresource, Verbs: []string{"update"}}
+	permit := func(subresource string) protocol.Permission {
+		return protocol.Permission{APIVersion: "example.com/v1", Kind: "Mouse", Resource: resource, Subresource: subresource, Verbs: []string{"update"}}
 	}
-	return &Hook{Description: contract.Description{
-		Name: "a", Writes: []contract.Permission{permit("status")},
-		Watches: []contract.Watched{{Binding: "mice", Permission: permit(""), CRD: definition}},
+	return &Hook{Description: protocol.Description{
+		Name: "a", Writes: []protocol.Permission{permit("status")},
+		Watches: []protocol.Watched{{Binding: "mice", Permission: permit(""), CRD: definition}},
 	}}
 }
 

@@ -36,9 +36,6 @@ func prepare(in Inputs, sandbox string) (files, error) {
 		given[protocol.ValuesPatchPath] = nil
 		given[protocol.ConfigValuesPatchPath] = nil
 	}
-	if in.ShowWithheld {
-		given[protocol.WithheldPath] = nil
-	}
 	if in.Replay != nil {
 		given[protocol.ReplayPath] = in.Replay
 	}
@@ -52,8 +49,7 @@ func prepare(in Inputs, sandbox string) (files, error) {
 }
 
 var outputFiles = []string{
-	protocol.OperationsPath, protocol.MetricsPath, protocol.ValuesPatchPath, protocol.WithheldPath,
-	protocol.NotesPath, protocol.AdmissionPath, protocol.ConversionPath,
+	protocol.OperationsPath, protocol.MetricsPath, protocol.ValuesPatchPath, protocol.NotesPath, protocol.AdmissionPath, protocol.ConversionPath,
 }
 
 // checkOutputs refuses a file that could not be read to its end within the limit.

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/host"
 )
@@ -25,7 +24,7 @@ type Hook struct {
 	Path string
 	// Described is set if the hook has given its Description. That of a script is empty until DescribeScripts.
 	Described   bool
-	Description contract.Description
+	Description protocol.Description
 	Config      Config
 	// Secrets are the values of its Secret settings, which no output may hold.
 	Secrets []string
@@ -48,7 +47,7 @@ type Hook struct {
 // So is one that fails at this, as with a bad setting: its --config or its run will say why.
 func (l Launch) Describe(ctx context.Context, hooks ...*Hook) error {
 	for _, h := range hooks {
-		h.Description = contract.Description{}
+		h.Description = protocol.Description{}
 		h.Secrets = nil
 		printed, err := l.askDescription(ctx, h)
 		h.Described = err == nil && json.Unmarshal([]byte(printed), &h.Description) == nil
@@ -74,7 +73,7 @@ func (l Launch) askDescription(ctx context.Context, h *Hook) (string, error) {
 	}
 	isRefusal := func(err error) bool {
 		failure, failed := errors.AsType[Failure](err)
-		return failed && failure.Code == contract.UsageStatus
+		return failed && failure.Code == protocol.UsageStatus
 	}
 	// A program may take only a function from this module. It reads both flags as --config, whereas lib/hook refuses them.
 	if !h.refusesUnknownArguments {
@@ -133,7 +132,7 @@ func HasScripts(hooks []*Hook) bool {
 }
 
 // Seen returns all kinds whose objects a hook is given: those of its watches, and those of its webhooks.
-func (h *Hook) Seen() []contract.Watched {
+func (h *Hook) Seen() []protocol.Watched {
 	seen := slices.Clip(h.Description.Watches)
 	for _, reviewed := range h.Description.Webhooks {
 		seen = append(seen, reviewed.Watched)
@@ -143,5 +142,5 @@ func (h *Hook) Seen() []contract.Watched {
 
 // Declares reports whether a hook has a setting.
 func (h *Hook) Declares(name string) bool {
-	return slices.ContainsFunc(h.Description.Settings, func(setting contract.Setting) bool { return setting.Name == name })
+	return slices.ContainsFunc(h.Description.Settings, func(setting protocol.Setting) bool { return setting.Name == name })
 }

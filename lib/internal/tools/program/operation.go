@@ -37,13 +37,8 @@ func (o Operation) Description() string {
 	return objectpatch.NewFromOperationSpec(o.OperationSpec).Description()
 }
 
-// Entry returns the fields that say what the operation acts on.
-func (o Operation) Entry() Entry {
-	return Entry{
-		"operation": o.Operation, "object": o.Object,
-		"apiVersion": o.ApiVersion, "kind": o.Kind, "namespace": o.Namespace, "name": o.Name,
-	}
-}
+// Target is as for an Entry.
+func (o Operation) Target() string { return fmt.Sprint(o.Operation, " ", kube.KeyOf(o.Subject())) }
 
 // SplitEntries returns each entry of a file that the operator has accepted, as JSON.
 func SplitEntries(file []byte) []json.RawMessage {

@@ -10,14 +10,13 @@ import (
 
 	operatorhook "github.com/flant/shell-operator/pkg/hook"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/runfiles"
 )
 
 // Outputs are a run's files, as they are and as the operators' own parsers read them.
 type Outputs struct {
-	RawOperations, RawMetrics, RawWithheld []byte
+	RawOperations, RawMetrics []byte
 
 	Operations  []Operation
 	ValuesPatch ValuesPatch
@@ -33,8 +32,7 @@ func (f files) outputs(hook string) (Outputs, error) {
 	rawOperations, operationsErr := f.Read(protocol.OperationsPath)
 	rawMetrics, metricsErr := f.Read(protocol.MetricsPath)
 	rawPatch, patchErr := f.Read(protocol.ValuesPatchPath)
-	rawWithheld, withheldErr := f.Read(protocol.WithheldPath)
-	if err := errors.Join(operationsErr, metricsErr, patchErr, withheldErr); err != nil {
+	if err := errors.Join(operationsErr, metricsErr, patchErr); err != nil {
 		return Outputs{}, err
 	}
 	operations, err := parseOperations(rawOperations)
@@ -60,12 +58,12 @@ func (f files) outputs(hook string) (Outputs, error) {
 		return Outputs{}, err
 	}
 	return Outputs{
-		RawOperations: rawOperations, RawMetrics: rawMetrics, RawWithheld: rawWithheld,
+		RawOperations: rawOperations, RawMetrics: rawMetrics,
 		Operations: operations, ValuesPatch: patch, Metrics: metrics, Response: response,
 	}, nil
 }
 
-func (f files) notes() (notes *contract.Notes) {
+func (f files) notes() (notes *protocol.Notes) {
 	if f.checkOutputs() == nil {
 		content, _ := f.Read(protocol.NotesPath)
 		_ = json.Unmarshal(content, &notes) // only the library writes the file

@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 )
 
@@ -25,7 +25,7 @@ type Need struct {
 }
 
 // Needs merges the hooks' watches and writes, in a fixed order.
-func Needs(descriptions ...contract.Description) (needs []Need) {
+func Needs(descriptions ...protocol.Description) (needs []Need) {
 	verbs := map[Target][]string{}
 	resources := map[schema.GroupKind]string{}
 	for _, description := range descriptions {
@@ -51,7 +51,7 @@ func Needs(descriptions ...contract.Description) (needs []Need) {
 	return needs
 }
 
-func targets(p contract.Permission, verb string) (all []Target) {
+func targets(p protocol.Permission, verb string) (all []Target) {
 	names := p.Names
 	if verb == "create" && p.Subresource == "" {
 		names = nil // RBAC sees no name in a request to create

@@ -7,7 +7,7 @@ import (
 
 	objectpatch "github.com/flant/shell-operator/pkg/kube/object_patch"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 )
 
@@ -19,7 +19,7 @@ type grant struct {
 	kind kube.Kind
 }
 
-func roleOf(description contract.Description) (grants role) {
+func roleOf(description protocol.Description) (grants role) {
 	for _, need := range Needs(description, LocalRights(description)) {
 		grants = append(grants, grant{need, need.AssumedKind()})
 	}
@@ -27,7 +27,7 @@ func roleOf(description contract.Description) (grants role) {
 }
 
 // LocalRights let a hook create and replace the objects that an installation would bring, since a local run has none.
-func LocalRights(description contract.Description) (rights contract.Description) {
+func LocalRights(description protocol.Description) (rights protocol.Description) {
 	for _, watch := range description.Watches {
 		if watch.Installed {
 			watch.Verbs = []string{"create", "delete"}

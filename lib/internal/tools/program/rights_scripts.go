@@ -9,7 +9,6 @@ import (
 	kubeevents "github.com/flant/shell-operator/pkg/kube_events_manager"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/kube/spelling"
@@ -22,7 +21,7 @@ var knownVerbs = []string{
 
 // ParseAllowed reads VERBS:RESOURCE or VERBS:RESOURCE:NAMESPACE, where RESOURCE is written as for
 // kubectl auth can-i: secrets, deployments.apps or nodes/status.
-func ParseAllowed(text string) (p contract.Permission, err error) {
+func ParseAllowed(text string) (p protocol.Permission, err error) {
 	parts := strings.Split(strings.ToLower(strings.Join(strings.Fields(text), "")), ":")
 	if len(parts) != 2 && len(parts) != 3 {
 		return p, errors.New("want VERBS:RESOURCE or VERBS:RESOURCE:NAMESPACE, such as get,create:secrets")
@@ -82,7 +81,7 @@ func kindOfResource(resource string) (kube.Kind, error) {
 
 // DescribeScripts stands in for the --describe that scripts lack. Their watches and webhooks come from their
 // configs, and all of them get the allowed writes.
-func DescribeScripts(hooks []*Hook, allowed []contract.Permission) error {
+func DescribeScripts(hooks []*Hook, allowed []protocol.Permission) error {
 	if len(allowed) > 0 && !HasScripts(hooks) {
 		return errors.New("--allow is for scripts, and all of these hooks say themselves what they write")
 	}
@@ -98,37 +97,37 @@ func DescribeScripts(hooks []*Hook, allowed []contract.Permission) error {
 	return nil
 }
 
-func describeScript(name string, config Config, allowed []contract.Permission) (contract.Description, error) {
-	description := contract.Description{Name: name, Writes: allowed}
+func describeScript(name string, config Config, allowed []protocol.Permission) (protocol.Description, error) {
+	description := protocol.Description{Name: name, Writes: allowed}
 	for _, binding := range config.OnKubernetesEvents {
 		permissions, err := toWatch(binding.Monitor, allowed)
 		if err != nil {
 			return description, fmt.Errorf("%s: binding %q: %w", name, binding.BindingName, err)
 		}
 		for _, permission := range permissions {
-			description.Watches = append(description.Watches, contract.Watched{Binding: binding.BindingName, Permission: permission})
+			description.Watches = append(description.Watches, protocol.Watched{Binding: binding.BindingName, Permission: permission})
 		}
 	}
 	for _, a := range config.Admissions() {
-		description.Webhooks = append(description.Webhooks, contract.Reviewed{Type: a.Type, Watched: contract.Watched{Binding: a.Name}})
+		description.Webhooks = append(description.Webhooks, protocol.Reviewed{Type: a.Type, Watched: protocol.Watched{Binding: a.Name}})
 	}
 	for _, binding := range config.KubernetesConversion {
 		plural, group, _ := strings.Cut(binding.Webhook.CrdName, ".")
-		converted := contract.Watched{Binding: binding.BindingName, Permission: contract.Permission{APIVersion: group + "/", Resource: plural}}
-		description.Webhooks = append(description.Webhooks, contract.Reviewed{Type: protocol.Conversion, Watched: converted})
+		converted := protocol.Watched{Binding: binding.BindingName, Permission: protocol.Permission{APIVersion: group + "/", Resource: plural}}
+		description.Webhooks = append(description.Webhooks, protocol.Reviewed{Type: protocol.Conversion, Watched: converted})
 	}
 	return description, nil
 }
 
-func toWatch(monitor *kubeevents.MonitorConfig, allowed []contract.Permission) ([]contract.Permission, error) {
+func toWatch(monitor *kubeevents.MonitorConfig, allowed []protocol.Permission) ([]protocol.Permission, error) {
 	if err := kube.CheckKind(monitor.ApiVersion, monitor.Kind); err != nil {
 		return nil, err
 	}
 	kind := kube.Assume(monitor.ApiVersion, monitor.Kind)
-	p := contract.Permission{APIVersion: kind.APIVersion(), Kind: kind.Kind, Verbs: []string{"list", "watch"}}
+	p := protocol.Permission{APIVersion: kind.APIVersion(), Kind: kind.Kind, Verbs: []string{"list", "watch"}}
 	// In lower case it may be a plural, a singular or a short name, and RBAC takes only the plural.
 	if kind.Guessed && kind.Kind == strings.ToLower(kind.Kind) {
-		i := slices.IndexFunc(allowed, func(other contract.Permission) bool {
+		i := slices.IndexFunc(allowed, func(other protocol.Permission) bool {
 			return other.APIVersion == kind.Group+"/" && (other.Resource == kind.Name || kube.Abbreviates(kind.Kind, other.Resource))
 		})
 		if i < 0 {
@@ -142,9 +141,9 @@ func toWatch(monitor *kubeevents.MonitorConfig, allowed []contract.Permission) (
 	switch scope := monitor.NamespaceSelector; {
 	case scope == nil:
 	case scope.LabelSelector != nil:
-		return []contract.Permission{p, {APIVersion: "v1", Kind: "Namespace", Verbs: p.Verbs}}, nil
+		return []protocol.Permission{p, {APIVersion: "v1", Kind: "Namespace", Verbs: p.Verbs}}, nil
 	case scope.NameSelector != nil:
 		p.Namespaces = scope.NameSelector.MatchNames
 	}
-	return []contract.Permission{p}, nil
+	return []protocol.Permission{p}, nil
 }

@@ -9,7 +9,7 @@ import (
 	objectpatch "github.com/flant/shell-operator/pkg/kube/object_patch"
 	dynamicfake "k8s.io/client-go/dynamic/fake"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 )
 
@@ -27,8 +27,8 @@ func parse(t *testing.T, text string) Operation {
 	return operations[0]
 }
 
-func writer(writes ...contract.Permission) *Hook {
-	return &Hook{Described: true, role: roleOf(contract.Description{Writes: writes})}
+func writer(writes ...protocol.Permission) *Hook {
+	return &Hook{Described: true, role: roleOf(protocol.Description{Writes: writes})}
 }
 
 func TestRequestsAreThoseOfTheOperatorsPatcher(t *testing.T) {
@@ -66,21 +66,21 @@ func TestRoleAllowsOnlyWhatIsDeclared(t *testing.T) {
 	const patch, patchStatus = "MergePatch, mergePatch: {a: 1}, " + address, "MergePatch, mergePatch: {a: 1}, subresource: /status, " + address
 	for name, test := range map[string]struct {
 		operation string
-		declared  contract.Permission
+		declared  protocol.Permission
 		allowed   bool
 	}{
-		"everywhere":           {patch, contract.Permission{}, true},
-		"exactly":              {patch, contract.Permission{Namespaces: []string{"b", "a"}, Names: []string{"p"}}, true},
-		"any verb":             {patch, contract.Permission{Verbs: []string{"*"}}, true},
-		"its subresource":      {patchStatus, contract.Permission{Subresource: "status"}, true},
-		"create has no name":   {"Create, " + pod, contract.Permission{Verbs: []string{"create"}, Names: []string{"q"}}, true},
-		"another verb":         {patch, contract.Permission{Verbs: []string{"update"}}, false},
-		"another namespace":    {patch, contract.Permission{Namespaces: []string{"b"}}, false},
-		"another name":         {patch, contract.Permission{Names: []string{"q"}}, false},
-		"another group":        {patch, contract.Permission{APIVersion: "example.com/v1"}, false},
-		"a wrong plural":       {patch, contract.Permission{Resource: "podes"}, false},
-		"only the subresource": {patch, contract.Permission{Subresource: "status"}, false},
-		"only the object":      {patchStatus, contract.Permission{}, false},
+		"everywhere":           {patch, protocol.Permission{}, true},
+		"exactly":              {patch, protocol.Permission{Namespaces: []string{"b", "a"}, Names: []string{"p"}}, true},
+		"any verb":             {patch, protocol.Permission{Verbs: []string{"*"}}, true},
+		"its subresource":      {patchStatus, protocol.Permission{Subresource: "status"}, true},
+		"create has no name":   {"Create, " + pod, protocol.Permission{Verbs: []string{"create"}, Names: []string{"q"}}, true},
+		"another verb":         {patch, protocol.Permission{Verbs: []string{"update"}}, false},
+		"another namespace":    {patch, protocol.Permission{Namespaces: []string{"b"}}, false},
+		"another name":         {patch, protocol.Permission{Names: []string{"q"}}, false},
+		"another group":        {patch, protocol.Permission{APIVersion: "example.com/v1"}, false},
+		"a wrong plural":       {patch, protocol.Permission{Resource: "podes"}, false},
+		"only the subresource": {patch, protocol.Permission{Subresource: "status"}, false},
+		"only the object":      {patchStatus, protocol.Permission{}, false},
 	} {
 		declared := test.declared
 		declared.Kind = "Pod"
@@ -99,9 +99,9 @@ func TestRoleAllowsOnlyWhatIsDeclared(t *testing.T) {
 func TestApprovalNeedsTheRightOnASigner(t *testing.T) {
 	const version = "certificates.k8s.io/v1"
 	op := parse(t, "MergePatch, mergePatch: {a: 1}, subresource: approval, apiVersion: "+version+", kind: CertificateSigningRequest, name: a")
-	writes := []contract.Permission{{APIVersion: version, Kind: "CertificateSigningRequest", Subresource: "approval", Verbs: []string{"patch"}}}
+	writes := []protocol.Permission{{APIVersion: version, Kind: "CertificateSigningRequest", Subresource: "approval", Verbs: []string{"patch"}}}
 	for verb, allowed := range map[string]bool{"approve": true, "*": true, "sign": false} {
-		h := writer(append(writes, contract.Permission{APIVersion: version, Kind: "Signer", Verbs: []string{verb}})...)
+		h := writer(append(writes, protocol.Permission{APIVersion: version, Kind: "Signer", Verbs: []string{verb}})...)
 		if err := h.CheckRights(op, new(kube.Resolver)); (err == nil) != allowed {
 			t.Errorf("with %s on signers: %v", verb, err)
 		}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/host"
 )
@@ -19,8 +18,6 @@ type Inputs struct {
 	Context []byte
 	// Values is nil under shell-operator.
 	Values []byte
-	// ShowWithheld asks a hook built on lib/hook for the writes that it keeps from the operator.
-	ShowWithheld bool
 	// Replay is a recording.Replay, or nil.
 	Replay []byte
 	// Rounded says that the stock operator has written the context, or gets the operations.
@@ -41,7 +38,7 @@ type Run struct {
 	Env []string
 	Log Log
 	// Notes are nil unless a hook on the library has called its Run or a webhook. A failed run has them too.
-	Notes *contract.Notes
+	Notes *protocol.Notes
 	// Outputs are empty if the hook has failed.
 	Outputs
 	// Err holds the stderr of a Failure, which is not in the Log, as with the operator.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tooltest"
 )
 
@@ -67,7 +67,7 @@ func TestRunGivesTheLogAndTheOutputsOrTheCause(t *testing.T) {
 			run := Launch{}.Run(t.Context(), find(t, tooltest.Script(t, "hook", "onStartup: 1", test.body))[0], Inputs{Context: []byte(test.context)})
 			var targets []string
 			for _, op := range run.Operations {
-				targets = append(targets, op.Entry().Target())
+				targets = append(targets, op.Target())
 			}
 			got := fmt.Sprint(run.Err, " ", lines(run.Log), " ", targets)
 			if run.Admission != nil {
@@ -100,7 +100,7 @@ func TestScriptIsDescribedByItsBindingsAndWhatIsAllowed(t *testing.T) {
 	tooltest.Must(t, Launch{}.Configure(t.Context(), hooks[0]))
 	allowed, err := ParseAllowed("get, Patch:deployments.apps/status:b")
 	tooltest.Must(t, err)
-	tooltest.Must(t, DescribeScripts(hooks, []contract.Permission{allowed}))
+	tooltest.Must(t, DescribeScripts(hooks, []protocol.Permission{allowed}))
 	var needs []string
 	for _, need := range Needs(hooks[0].Description) {
 		needs = append(needs, fmt.Sprint(need.Verbs, " ", need.Describe(need.AssumedKind())))

@@ -41,7 +41,7 @@ func (e *Engine) warnOfRepeatedWrites() {
 		repeated := q.repeatedWrites()
 		var targets []string
 		for _, op := range repeated[:min(len(repeated), listed)] {
-			targets = append(targets, op.Entry().Target())
+			targets = append(targets, op.Target())
 		}
 		if more := len(repeated) - listed; more > 0 {
 			targets = append(targets, fmt.Sprintf("and %d more", more))

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/apiserver"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/real/supervisor"
@@ -22,7 +22,7 @@ type Development struct {
 	// Load gives the state for the first build, whose hooks may bring CRDs.
 	Load func(context.Context, []*program.Hook) (simulate.Simulation, error)
 	// Allowed is what scripts may do.
-	Allowed []contract.Permission
+	Allowed []protocol.Permission
 	// Build finds or builds the hooks anew. remove is called when they are no longer in use.
 	Build func(ctx context.Context) (hooks []*program.Hook, remove func(), err error)
 	// Ready hears of an administrator's kubeconfig, and of the folder that may hold kubectl.

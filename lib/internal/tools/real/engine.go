@@ -15,7 +15,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/operator"
 	"github.com/hookset/hookset/lib/internal/tools/apiserver"
@@ -30,7 +29,7 @@ import (
 // An Engine is a simulate.Engine.
 type Engine struct {
 	// Allowed is what scripts may do. With none, and a script among the hooks, the operator may do everything.
-	Allowed []contract.Permission
+	Allowed []protocol.Permission
 
 	sim      simulate.Simulation
 	journal  *simulate.Journal

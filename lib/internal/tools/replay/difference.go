@@ -14,7 +14,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/numbers"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/core/recording"
@@ -210,7 +209,7 @@ func withoutIdentity(entry program.Entry) program.Entry {
 
 // isOfEarlierHook reports whether the hook has gained a setting since the recording was made.
 func (r Replay) isOfEarlierHook() bool {
-	return slices.ContainsFunc(r.Hook.Description.Settings, func(setting contract.Setting) bool {
+	return slices.ContainsFunc(r.Hook.Description.Settings, func(setting protocol.Setting) bool {
 		_, isRecorded := r.Recorded.Settings[setting.Name]
 		return !isRecorded && setting.Name != protocol.RecordDir
 	})

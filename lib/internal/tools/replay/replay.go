@@ -158,7 +158,7 @@ func (res *Result) run(ctx context.Context) (err error) {
 	// This is no failure, since a hand-written context may hold objects that the hook would never be shown.
 	for _, op := range run.Operations {
 		if err := r.Hook.CheckRights(op, new(kube.Resolver)); err != nil {
-			res.Log.Warn(r.Hook.Name, op.Entry().Target()+": "+err.Error())
+			res.Log.Warn(r.Hook.Name, op.Target()+": "+err.Error())
 			break
 		}
 	}
@@ -167,6 +167,7 @@ func (res *Result) run(ctx context.Context) (err error) {
 	}
 	if run.Notes != nil {
 		res.Outputs.RunAt = run.Notes.RunAt
+		res.Outputs.Withheld = run.Notes.Withheld
 	}
 	res.Outputs.Response, res.Outputs.Patch, err = recordedResponse(run.Response, run.IsReview)
 	return err
@@ -174,7 +175,7 @@ func (res *Result) run(ctx context.Context) (err error) {
 
 func (r Replay) inputs() program.Inputs {
 	recorded := r.Recorded
-	in := program.Inputs{Context: recorded.Context, Values: recorded.Values, ShowWithheld: true, Dir: r.Dir}
+	in := program.Inputs{Context: recorded.Context, Values: recorded.Values, Dir: r.Dir}
 	if recorded.FormatVersion == 0 {
 		return in
 	}
@@ -213,9 +214,5 @@ func asRecorded(out program.Outputs) (recording.Outputs, error) {
 		}
 		outputs.ValuesPatch = append(outputs.ValuesPatch, entry)
 	}
-	if len(out.RawWithheld) == 0 {
-		return outputs, nil
-	}
-	err := json.Unmarshal(out.RawWithheld, &outputs.Withheld)
-	return outputs, err
+	return outputs, nil
 }

@@ -8,7 +8,7 @@ import (
 
 	operatorhook "github.com/flant/shell-operator/pkg/hook"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
 	"github.com/hookset/hookset/lib/internal/tools/program"
@@ -35,7 +35,7 @@ type Journal struct {
 	guarded []kube.Object
 	metrics map[string]map[string]float64 // by group, then series
 
-	notes map[string]*contract.Notes // of the last run of each hook
+	notes map[string]*protocol.Notes // of the last run of each hook
 
 	runs, reviews, logSize int
 	repeats                map[string]int
@@ -45,7 +45,7 @@ type Journal struct {
 func newJournal(sim Simulation) *Journal {
 	j := &Journal{
 		Values: newValues(sim.Values), keepOperations: sim.KeepOperations, progress: sim.Progress,
-		metrics: map[string]map[string]float64{}, repeats: map[string]int{}, notes: map[string]*contract.Notes{},
+		metrics: map[string]map[string]float64{}, repeats: map[string]int{}, notes: map[string]*protocol.Notes{},
 	}
 	j.stage.InitialValues = j.Values.initial
 	for _, step := range sim.Steps {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
 	"github.com/hookset/hookset/lib/internal/tools/program"
@@ -38,7 +38,7 @@ type Outcome struct {
 	// RunAt is the earliest time for which the hooks wait at the end, or zero.
 	RunAt time.Time
 	// Problems are those of each hook's last run.
-	Problems   []contract.Problem
+	Problems   []protocol.Problem
 	Log        program.Log
 	Operations []Requested
 	// Reviews are the answers of admission webhooks that deny, warn or mutate.

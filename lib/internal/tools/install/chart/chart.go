@@ -26,8 +26,6 @@ type Chart struct {
 	// CRDs are the Installation's own, and any stand-ins for those of other projects.
 	CRDs   kube.CRDs
 	Source Source
-	// Alerts are YAML lists of Prometheus rules, by the name of a hook.
-	Alerts map[string]string
 	// Bootstrap is the default of that value. The Installation's own is false, since the templates decide.
 	Bootstrap bool
 }

@@ -3,7 +3,6 @@ package chart
 import (
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -103,23 +102,11 @@ func encode(node *yaml.Node) (string, error) {
 
 // parseOne returns the mapping that is a file's only document.
 func parseOne(text string) (*yaml.Node, error) {
-	var found *yaml.Node
-	for stream := safeyaml.NewStream([]byte(text)); ; {
-		document, err := stream.Next()
-		switch {
-		case errors.Is(err, io.EOF) && found == nil:
-			return &yaml.Node{Kind: yaml.MappingNode}, nil
-		case errors.Is(err, io.EOF):
-			return found, nil
-		case err != nil:
-			return nil, err
-		case document.Content[0].ShortTag() == "!!null":
-		case found != nil || document.Content[0].Kind != yaml.MappingNode:
-			return nil, errors.New("it must be one document with keys and values")
-		default:
-			found = document.Content[0]
-		}
+	root, err := safeyaml.OnlyDocument([]byte(text))
+	if err == nil && root.Kind != yaml.MappingNode {
+		return nil, errors.New("it must have keys and values")
 	}
+	return root, err
 }
 
 // indexOf finds the value of a key in a mapping, or the item with that name in a list. It returns -1 if there is none.

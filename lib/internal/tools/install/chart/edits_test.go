@@ -20,7 +20,8 @@ func TestAnEditedFileGetsOnlyWhatIsNamed(t *testing.T) {
 		{"image.tag", `{"image": {"tag": "1"}, "env": [], "settings": {}}`, `{"image": {"tag": "2"}, "env": [], "settings": {}}` + "\n"},
 		{"image.tag", "image: &shared {tag: 1}\nenv:\nsettings: *shared\n", "cannot set image.tag: an anchor, an alias or a text is in its way"},
 		{"env.T", "image:\nenv: {A: b}\nsettings:\n", "cannot set env.T: a list stands where keys belong, or the reverse"},
-		{"", "a: 1\n---\nb: 2\n", "it must be one document with keys and values"},
+		{"", "a: 1\n---\nb: 2\n", "line 3: a second document begins, but the file may have only one"},
+		{"", "- a\n", "it must have keys and values"},
 	} {
 		var paths [][]string
 		for path := range strings.FieldsSeq(test.paths) {

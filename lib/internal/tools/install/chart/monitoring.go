@@ -1,12 +1,13 @@
 package chart
 
 import (
+	_ "embed"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 
 	"sigs.k8s.io/yaml"
-
-	_ "embed"
 )
 
 // alertRules is a rule file for Prometheus, to which the manual links.
@@ -14,8 +15,8 @@ import (
 //go:embed alerts.yaml
 var alertRules string
 
-// These name the groups of alertRules.
-const operatorGroup, hookGroupPrefix = "hookset", "hookset/"
+// hookGroupPrefix starts the name of a group with the alerts on one hook. The other group is on the operator.
+const hookGroupPrefix = "hookset/"
 
 func (c Chart) podMonitorTemplate() (string, error) {
 	t := c.newTemplate()
@@ -35,7 +36,7 @@ func (c Chart) podMonitorTemplate() (string, error) {
 }
 
 // rules are the alerts on the operator, and those on the gauges of the chart's hooks.
-func (c Chart) rules() ([]map[string]any, error) {
+func (c Chart) rules() (rules []map[string]any, _ error) {
 	var file struct {
 		Groups []struct {
 			Name  string
@@ -45,20 +46,11 @@ func (c Chart) rules() ([]map[string]any, error) {
 	if err := yaml.Unmarshal([]byte(alertRules), &file); err != nil {
 		return nil, err
 	}
-	groups := map[string][]map[string]any{}
 	for _, group := range file.Groups {
-		groups[group.Name] = group.Rules
-	}
-	rules := groups[operatorGroup]
-	for _, h := range c.Installation.Hooks {
-		own := groups[hookGroupPrefix+h.Description.Name]
-		if list, isGiven := c.Alerts[h.Description.Name]; isGiven {
-			own = nil
-			if err := yaml.Unmarshal([]byte(list), &own); err != nil {
-				return nil, fmt.Errorf("the catalog's alerts: %w", err)
-			}
+		hook, isForHook := strings.CutPrefix(group.Name, hookGroupPrefix)
+		if !isForHook || slices.Contains(c.Installation.Names(), hook) {
+			rules = append(rules, group.Rules...)
 		}
-		rules = append(rules, own...)
 	}
 	return rules, nil
 }

@@ -2,26 +2,22 @@ package chart
 
 import (
 	"fmt"
-	"strings"
+	"slices"
 	"testing"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/program"
+	"github.com/hookset/hookset/lib/internal/tooltest"
 )
 
-func TestACatalogAddsAlertsToThoseOnTheOperator(t *testing.T) {
-	c := Chart{Alerts: map[string]string{"mine": "[{alert: Mine}]", "other": "[{alert: Other}]"}}
-	c.Installation.Hooks = []*program.Hook{{Description: contract.Description{Name: "mine"}}}
+func TestChartHasTheAlertsOfTheOperatorAndOfItsOwnHooks(t *testing.T) {
+	var c Chart
+	c.Installation.Hooks = []*program.Hook{{Described: true, Description: protocol.Description{Name: "seed-sync"}}}
 	rules, err := c.rules()
-	if err != nil {
-		t.Fatal(err)
+	tooltest.Must(t, err)
+	var prefixes []string
+	for _, rule := range rules {
+		prefixes = append(prefixes, fmt.Sprint(rule["alert"])[:4])
 	}
-	for _, rule := range rules[:len(rules)-1] {
-		if name := fmt.Sprint(rule["alert"]); !strings.HasPrefix(name, "Hook") {
-			t.Errorf("the chart has the alert %s", name)
-		}
-	}
-	if first, last := rules[0]["alert"], rules[len(rules)-1]["alert"]; first != "HookOperatorDown" || last != "Mine" {
-		t.Errorf("the alerts go from %s to %s", first, last)
-	}
+	tooltest.Equal(t, slices.Compact(prefixes), "[Hook Seed]")
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/hookset/hookset/lib/internal/core/contract"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/operator"
 	"github.com/hookset/hookset/lib/internal/tools/install"
@@ -29,7 +28,7 @@ type settings struct {
 	// HasScripts is set if a hook may read settings that it has not declared.
 	HasScripts bool `json:"hasScripts"`
 
-	declared map[string]contract.Setting
+	declared map[string]protocol.Setting
 	// given are the defaults of the values.
 	given map[string]string
 }
@@ -38,7 +37,7 @@ var commonTunable = []string{protocol.DryRun, protocol.RecordDir, protocol.Resyn
 
 func (c Chart) settings() settings {
 	in := c.Installation
-	s := settings{Variables: in.Variables(), HasScripts: program.HasScripts(in.Hooks), declared: map[string]contract.Setting{}, given: map[string]string{}}
+	s := settings{Variables: in.Variables(), HasScripts: program.HasScripts(in.Hooks), declared: map[string]protocol.Setting{}, given: map[string]string{}}
 	fixed := map[string]bool{protocol.Only: true, protocol.Disable: true, protocol.Operator: true}
 	in.Name = "{name}"
 	in.Namespace = "{namespace}"
@@ -48,8 +47,8 @@ func (c Chart) settings() settings {
 		delete(s.Variables, name)
 	}
 	if in.HooksetOperator {
-		s.declared[protocol.ParallelWrites] = contract.Setting{Help: "how many patches of one run may be in flight at once", Default: strconv.Itoa(operator.DefaultParallelWrites)}
-		s.declared[protocol.PprofPort] = contract.Setting{Help: "a port of 127.0.0.1 that serves /debug/pprof"}
+		s.declared[protocol.ParallelWrites] = protocol.Setting{Help: "how many patches of one run may be in flight at once", Default: strconv.Itoa(operator.DefaultParallelWrites)}
+		s.declared[protocol.PprofPort] = protocol.Setting{Help: "a port of 127.0.0.1 that serves /debug/pprof"}
 	}
 	s.Secret = append([]string{}, program.SecretSettings(in.Hooks...)...)
 	for _, h := range in.Hooks {

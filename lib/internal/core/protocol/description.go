@@ -1,11 +1,6 @@
-// Package contract has the types in which a hook on lib/hook states what the tools must know: about itself in a
-// Description, and about one run in its Notes. A tool infers none of this from names, jq filters or logs.
-package contract
+package protocol
 
 import "github.com/hookset/hookset/lib/doctor"
-
-// UsageStatus is the exit status with which a hook refuses arguments that it does not know.
-const UsageStatus = 2
 
 // A Description is the JSON that --describe prints, under the current settings.
 // A field without a comment is that of the same name in hook.Hook or hook.Job.

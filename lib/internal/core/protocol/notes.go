@@ -1,6 +1,10 @@
-package contract
+package protocol
 
-import "time"
+import (
+	"time"
+
+	"github.com/hookset/hookset/lib/internal/core/recording"
+)
 
 // Notes are what a run tells a tool, and no operator. They may hold credentials in clear.
 type Notes struct {
@@ -10,6 +14,8 @@ type Notes struct {
 	HasUpdates bool `json:"hasUpdates,omitempty"`
 	// Problems are the first few of each reason that the run has added to a hook.Tally.
 	Problems []Problem `json:"problems,omitempty"`
+	// Withheld are the writes that the library has kept from the operator, as in a dry run.
+	Withheld *recording.Withheld `json:"withheld,omitempty"`
 	// Lacking are the watched fields that a recording does not hold.
 	Lacking []string `json:"lacking,omitempty"`
 }
