@@ -6,7 +6,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/hookset/hookset/lib/doctor"
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/names"
 )
@@ -41,9 +40,9 @@ func newDefinition(apiVersion, kind string) definition {
 	}}
 }
 
-func (d definition) checks() []doctor.Check {
+func (d definition) checks() []hook.Check {
 	name := d.watch.Names[0]
-	return []doctor.Check{
+	return []hook.Check{
 		{Reason: unlabelled, Passed: "the CRD has the label of a contract", Fix: "kubectl label crd " + name + " " + v1beta2.label() + "=" + d.version},
 		{Reason: pruned, Passed: "the CRD keeps the fields that its contract needs", Fix: "add that field to the schema with kubectl edit crd " + name},
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"github.com/hookset/hookset/hooks/internal/templates"
-	"github.com/hookset/hookset/lib/doctor"
 	"github.com/hookset/hookset/lib/hook"
 )
 
@@ -41,12 +40,12 @@ func (p *problems) add(object hook.Ref, reason, message string) {
 	}
 }
 
-func checksOf(configMap hook.Ref) []doctor.Check {
+func checksOf(configMap hook.Ref) []hook.Check {
 	namespace, name := configMap.Namespace, configMap.Name
 	kubectl := func(verb string) string {
 		return "kubectl --namespace " + namespace + " " + verb + " configmap " + name
 	}
-	return []doctor.Check{
+	return []hook.Check{
 		{
 			Reason: templates.MissingConfigMap, Passed: "the ConfigMap " + namespace + "/" + name + " exists",
 			Fix: "correct " + templates.ConfigMapSetting.Name + "; or, if no Node is to keep a template's items, " + kubectl("create"),

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/hookset/hookset/hooks/internal/templates"
-	"github.com/hookset/hookset/lib/doctor"
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/nodes"
 	"github.com/hookset/hookset/lib/selector"
@@ -94,7 +93,7 @@ func setup(settings hook.Settings) (hook.Job, error) {
 	}
 	for _, r := range daemonSets {
 		namespace, name, _ := strings.Cut(r.name, "/")
-		job.DaemonSets = append(job.DaemonSets, doctor.DaemonSet{Namespace: namespace, Name: name, NodeSelector: r.selectorText})
+		job.DaemonSets = append(job.DaemonSets, hook.DaemonSet{Namespace: namespace, Name: name, NodeSelector: r.selectorText})
 	}
 	if len(daemonSets) > 0 {
 		job.Watches = append(job.Watches, g.pods)

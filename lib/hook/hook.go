@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hookset/hookset/lib/doctor"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 // A Hook is one executable.
@@ -99,11 +99,11 @@ type Job struct {
 
 	// DaemonSets are those whose Pods the hook waits for. hookctl doctor checks that each one exists,
 	// tolerates the taints in Tolerates, and can run on the Nodes that need it.
-	DaemonSets []doctor.DaemonSet
+	DaemonSets []DaemonSet
 
 	// Checks are problems that Run reports. If there are any, hookctl doctor looks for them in a dry run
 	// on the live cluster's objects. After one that fails, it claims no later one as passed.
-	Checks []doctor.Check
+	Checks []Check
 
 	// Run decides from the current state. It should ask for nothing when the state is already right.
 	// Blocking says what follows an error.
@@ -116,6 +116,13 @@ type Job struct {
 	bindings   []webhookBinding
 	needsStart bool
 }
+
+// A DaemonSet has a Namespace and a Name. Its NodeSelector, in kubectl's syntax, picks the Nodes that need its Pod; empty means all.
+type DaemonSet = protocol.DaemonSet
+
+// A Check fails for each problem that [Tally.Add] gets with its Reason. Its field Passed says what holds if there is
+// no such problem, as in "the templates are valid", and its Fix says what to do about one.
+type Check = protocol.Check
 
 // A Permission is a set of API verbs on some objects. [Output.Update], JQPatch and CreateOrUpdate need
 // get and update; the other patches need patch; Delete needs get besides delete.
@@ -193,10 +200,10 @@ func (j Job) validate() error {
 			return err
 		}
 	}
-	if slices.ContainsFunc(j.Checks, func(c doctor.Check) bool { return c.Reason == "" || c.Passed == "" || c.Fix == "" }) {
+	if slices.ContainsFunc(j.Checks, func(c Check) bool { return c.Reason == "" || c.Passed == "" || c.Fix == "" }) {
 		return errors.New("a check needs Reason, Passed and Fix")
 	}
-	if slices.ContainsFunc(j.DaemonSets, func(d doctor.DaemonSet) bool { return d.Namespace == "" || d.Name == "" }) {
+	if slices.ContainsFunc(j.DaemonSets, func(d DaemonSet) bool { return d.Namespace == "" || d.Name == "" }) {
 		return errors.New("a DaemonSet needs Namespace and Name")
 	}
 	return slices.Concat(j.Values, j.PublicValues).validate()

@@ -20,7 +20,6 @@ var layers = [][]string{
 	{"hooks"},
 	{"lib/hook", "lib/selector", "lib/names", "lib/nodes"},
 	{"lib/internal/core", "lib/internal/tooltest"},
-	{"lib/doctor"},
 }
 
 // toolRows go from the top down too. A package of the tools imports only later rows, and packages in its own folder.

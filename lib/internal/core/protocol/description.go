@@ -1,7 +1,5 @@
 package protocol
 
-import "github.com/hookset/hookset/lib/doctor"
-
 // A Description is the JSON that --describe prints, under the current settings.
 // A field without a comment is that of the same name in hook.Hook or hook.Job.
 type Description struct {
@@ -23,14 +21,14 @@ type Description struct {
 	// StartedBinding names the binding whose snapshot is empty until the operator has listed all others.
 	StartedBinding string `json:"startedBinding,omitempty"`
 
-	Watches      []Watched          `json:"watches,omitempty"`
-	Webhooks     []Reviewed         `json:"webhooks,omitempty"`
-	Writes       []Permission       `json:"writes,omitempty"`
-	Values       [][]string         `json:"values,omitempty"`
-	PublicValues [][]string         `json:"publicValues,omitempty"`
-	Tolerates    []string           `json:"tolerates,omitempty"`
-	DaemonSets   []doctor.DaemonSet `json:"daemonSets,omitempty"`
-	Checks       []doctor.Check     `json:"checks,omitempty"`
+	Watches      []Watched    `json:"watches,omitempty"`
+	Webhooks     []Reviewed   `json:"webhooks,omitempty"`
+	Writes       []Permission `json:"writes,omitempty"`
+	Values       [][]string   `json:"values,omitempty"`
+	PublicValues [][]string   `json:"publicValues,omitempty"`
+	Tolerates    []string     `json:"tolerates,omitempty"`
+	DaemonSets   []DaemonSet  `json:"daemonSets,omitempty"`
+	Checks       []Check      `json:"checks,omitempty"`
 }
 
 // A Setting is a hook.Setting.
@@ -50,6 +48,20 @@ type Permission struct {
 	Namespaces  []string `json:"namespaces,omitempty"`
 	Names       []string `json:"names,omitempty"`
 	Verbs       []string `json:"verbs"`
+}
+
+// A Check is a hook.Check.
+type Check struct {
+	Reason string `json:"reason"`
+	Passed string `json:"passed"`
+	Fix    string `json:"fix"`
+}
+
+// A DaemonSet is a hook.DaemonSet.
+type DaemonSet struct {
+	Namespace    string `json:"namespace"`
+	Name         string `json:"name"`
+	NodeSelector string `json:"nodeSelector,omitempty"`
 }
 
 // Watched describes one binding and the permission that the operator needs for it.
