@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tooltest"
@@ -89,4 +90,11 @@ func TestCertificateIsAProblemBeforeItExpires(t *testing.T) {
 			t.Errorf("with %s left, want failed=%v, got %+v", left, want, all)
 		}
 	}
+}
+
+func TestHookThatCannotStateItsProblemsPassesNoCheck(t *testing.T) {
+	var all checks
+	older := &program.Hook{Described: true, Description: protocol.Description{Checks: []protocol.Check{{Passed: "all is well"}}}}
+	tooltest.Must(t, Doctor{}.examineDryRun(t.Context(), &all, older))
+	tooltest.Contains(t, all, "built on an older lib/hook", "build it again")
 }

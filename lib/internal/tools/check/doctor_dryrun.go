@@ -17,6 +17,10 @@ func (d Doctor) examineDryRun(ctx context.Context, all *checks, h *program.Hook)
 	if len(h.Description.Checks) == 0 {
 		return nil
 	}
+	if h.Description.Resync == "" { // its runs would state no problems, and so pass every check
+		all.add("its checks cannot be made, since it is built on an older lib/hook", "build it again")
+		return nil
+	}
 	launch := d.launch
 	// A simulation would take another hook's setting for a misspelt one.
 	launch.Settings = slices.DeleteFunc(slices.Clone(launch.Settings), func(setting string) bool {

@@ -121,6 +121,7 @@ func (s *Session) result() *Result {
 		r.Values = stage.Values
 		r.Metrics = stage.Metrics
 		r.RunAt = stage.RunAt
+		r.Problems = stage.Problems
 		r.Log = append(r.Log, stage.Log...)
 		r.Operations = append(r.Operations, stage.Operations...)
 		r.Reviews = append(r.Reviews, stage.Reviews...)
