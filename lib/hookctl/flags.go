@@ -17,17 +17,14 @@ import (
 )
 
 // assignments is a repeatable NAME=VALUE flag whose value may hold commas.
-type assignments []string
-
-func (a *assignments) String() string { return strings.Join(*a, " ") }
-func (a *assignments) Type() string   { return "NAME=VALUE" }
-
-func (a *assignments) Set(text string) error {
-	if name, _, found := strings.Cut(text, "="); !found || name == "" {
-		return errors.New("want NAME=VALUE")
-	}
-	*a = append(*a, text)
-	return nil
+func assignments(list *[]string) parsedFlag {
+	return parsedFlag{"NAME=VALUE", func(text string) error {
+		if name, _, found := strings.Cut(text, "="); !found || name == "" {
+			return errors.New("want NAME=VALUE")
+		}
+		*list = append(*list, text)
+		return nil
+	}}
 }
 
 // A parsedFlag hands its text to a function.
@@ -103,7 +100,7 @@ func addOperatorFlag(cmd *cobra.Command, launch *program.Launch, usage string, o
 
 func (c *cli) addLaunchFlags(cmd *cobra.Command, launch *program.Launch) {
 	launch.Shipped = c.catalog.Hooks
-	cmd.Flags().Var((*assignments)(&launch.Settings), "set", "a setting for the hooks (repeatable)")
+	cmd.Flags().Var(assignments(&launch.Settings), "set", "a setting for the hooks (repeatable)")
 	cmd.Flags().DurationVar(&launch.Timeout, "timeout", program.DefaultTimeout, "stop a hook or a jq filter that runs longer than this")
 	cmd.Flags().Var(parsedFlag{"DIR", func(folder string) error {
 		launch.ShellLib = folder

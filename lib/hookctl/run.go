@@ -20,7 +20,7 @@ import (
 type simulateFlags struct {
 	launch  program.Launch
 	files   simulate.Files
-	remotes assignments
+	remotes []string
 	format  *choice
 	view    report.View
 	steps   stepFlags
@@ -32,7 +32,7 @@ func (c *cli) addSessionFlags(cmd *cobra.Command) *simulateFlags {
 	f := &simulateFlags{view: report.View{Printer: c.out}}
 	c.addLaunchFlags(cmd, &f.launch)
 	flags := cmd.Flags()
-	flags.Var(&f.remotes, "remote", "NAME=FILE with the objects of another cluster, which is otherwise empty (repeatable)")
+	flags.Var(assignments(&f.remotes), "remote", "NAME=FILE with the objects of another cluster, which is otherwise empty (repeatable)")
 	flags.BoolVar(&f.view.ShowSecrets, "show-secrets", false, "do not mask credentials")
 	return f
 }

@@ -2,7 +2,9 @@ package operator
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/tidwall/gjson"
@@ -21,7 +23,7 @@ import (
 func newWatchClient(config *rest.Config, objects *cache) (*dynamic.DynamicClient, error) {
 	config = dynamic.ConfigFor(config)
 	forJSON := &config.NegotiatedSerializer.SupportedMediaTypes()[0]
-	forJSON.Serializer = objectDecoder{forJSON.Serializer, objects}
+	forJSON.Serializer = &objectDecoder{Serializer: forJSON.Serializer, cache: objects, listed: map[schema.GroupVersionKind]itemsByDigest{}}
 	forJSON.StreamSerializer.Serializer = eventDecoder{forJSON.StreamSerializer.Serializer}
 	connection, err := rest.UnversionedRESTClientFor(config)
 	return dynamic.New(connection), err
@@ -31,13 +33,19 @@ func newWatchClient(config *rest.Config, objects *cache) (*dynamic.DynamicClient
 type objectDecoder struct {
 	runtime.Serializer
 	cache *cache
+	// listed has the last list of each kind, until an event of that kind. Each binding begins with a
+	// list of its own, and nothing changes an object, so equal items are parsed and held once.
+	listed map[schema.GroupVersionKind]itemsByDigest
+	mutex  sync.Mutex
 }
 
-func (d objectDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+type itemsByDigest map[[sha256.Size]byte]map[string]any
+
+func (d *objectDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
 	if list, wantsList := into.(*unstructured.UnstructuredList); wantsList && gjson.ValidBytes(data) {
 		// A copy of a large list would add to the peak of memory. Nothing that is kept points into this text.
 		if document := gjson.Parse(unsafe.String(unsafe.SliceData(data), len(data))); document.Get("items").IsArray() {
-			return list, nil, decodeList(document, list)
+			return list, nil, d.decodeList(document, list)
 		}
 	}
 	object := &unstructured.Unstructured{}
@@ -47,23 +55,36 @@ func (d objectDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, in
 	if bytes.HasPrefix(data, []byte(deletedMark)) {
 		d.cache.distrust(object)
 	}
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	delete(d.listed, object.GroupVersionKind())
 	return object, nil, nil
 }
 
-func decodeList(document gjson.Result, list *unstructured.UnstructuredList) error {
+func (d *objectDecoder) decodeList(document gjson.Result, list *unstructured.UnstructuredList) error {
 	if err := json.Unmarshal([]byte(document.Get("{apiVersion,kind,metadata}").Raw), &list.Object); err != nil {
 		return err
 	}
 	kind := list.GroupVersionKind()
 	kind.Kind = strings.TrimSuffix(kind.Kind, "List")
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	earlier := d.listed[kind]
+	d.listed[kind] = itemsByDigest{}
+	var text []byte
 	for _, given := range document.Get("items").ForEach {
-		var item unstructured.Unstructured
-		if err := json.Unmarshal([]byte(given.Raw), &item.Object); err != nil {
-			return err
+		text = append(text[:0], given.Raw...)
+		digest := sha256.Sum256(text)
+		item := unstructured.Unstructured{Object: earlier[digest]}
+		if item.Object == nil {
+			if err := json.Unmarshal(text, &item.Object); err != nil {
+				return err
+			}
 		}
 		if item.GetKind() == "" && item.GetAPIVersion() == "" { // as in the list of a built-in kind
 			item.SetGroupVersionKind(kind)
 		}
+		d.listed[kind][digest] = item.Object
 		list.Items = append(list.Items, item)
 	}
 	return nil

@@ -116,8 +116,10 @@ func TestListsAndWatchesAreDecodedAlike(t *testing.T) {
 		return got
 	}
 	for answer := range answers {
-		if diff := cmp.Diff(read(dynamic.NewForConfigOrDie(config), answer), read(ours, answer)); diff != "" {
-			t.Errorf("%s: %s", answer, diff)
+		for range 2 { // the second list has the items of the first at hand
+			if diff := cmp.Diff(read(dynamic.NewForConfigOrDie(config), answer), read(ours, answer)); diff != "" {
+				t.Errorf("%s: %s", answer, diff)
+			}
 		}
 	}
 }

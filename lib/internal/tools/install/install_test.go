@@ -126,3 +126,13 @@ func TestHooksetOperatorMayRecordEventsOnlyWhereHooksWrite(t *testing.T) {
 		tooltest.Equal(t, fmt.Sprintf("%q", namespaces), want)
 	}
 }
+
+func TestModulesHaveAddonOperatorsNames(t *testing.T) {
+	ask := tooltest.AskAddonOperator(t)
+	for _, name := range []string{"a", "node-manager", "nodeManager", "l2-load-balancer", "l2LoadBalancer", "api-v1", "myHTTPServer"} {
+		m := Module{Name: name}
+		m.Hooks = []*program.Hook{{Description: protocol.Description{Values: [][]string{{name}}}}}
+		valuesKey := strings.TrimSuffix(m.switchKey(), program.EnabledSuffix)
+		tooltest.Equal(t, valuesKey+" "+m.DefaultName("", nil), ask(tooltest.AddonQuestion{Module: name}))
+	}
+}

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ettle/strcase"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 
@@ -65,7 +66,7 @@ func (m Module) DefaultName(shippedName string, shipped []string) string {
 	}
 	for _, h := range m.Hooks {
 		if len(h.Description.Values) > 0 {
-			return program.ModuleOf(h.Description.Values[0][0])
+			return strcase.ToKebab(h.Description.Values[0][0])
 		}
 	}
 	return m.Hooks[first].Description.Name
@@ -96,7 +97,7 @@ func (m Module) Write(dir string) (kept []string, err error) {
 // the modules or from its ConfigMap, and never from the module's own folder.
 func (m Module) Switch() string { return m.switchKey() + ": true" }
 
-func (m Module) switchKey() string { return program.ValuesKeyOf(m.Name) + program.EnabledSuffix }
+func (m Module) switchKey() string { return strcase.ToCamel(m.Name) + program.EnabledSuffix }
 
 // Enable writes the Switch into a modules folder that has no values.yaml yet, and reports whether
 // that file now has it.
@@ -125,7 +126,7 @@ func (m Module) chartFiles() (map[string][]byte, error) {
 	if len(validation.IsDNS1035Label(m.Name)) > 0 {
 		return nil, fmt.Errorf("the module's name %q must be lower-case letters, digits and hyphens", m.Name)
 	}
-	key := program.ValuesKeyOf(m.Name)
+	key := strcase.ToCamel(m.Name)
 	values := &valuesSchema{Type: "object", Extend: map[string]string{"schema": "config-values.yaml"}}
 	for _, h := range m.Hooks {
 		for _, path := range h.Description.Values {

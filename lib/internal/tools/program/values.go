@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	sdk "github.com/deckhouse/module-sdk/pkg/utils"
-	"github.com/ettle/strcase"
 )
 
 // Beside a key for each module, addon-operator's values have these.
@@ -17,12 +16,6 @@ const (
 	// EnabledSuffix follows a module's key in that of its switch.
 	EnabledSuffix = "Enabled"
 )
-
-// ValuesKeyOf returns the key of a module's values, such as nodeManager for node-manager.
-func ValuesKeyOf(module string) string { return strcase.ToCamel(module) }
-
-// ModuleOf is the reverse of ValuesKeyOf.
-func ModuleOf(valuesKey string) string { return strcase.ToKebab(valuesKey) }
 
 // A ValuesPatch is the steps of a JSON patch on a module's values.
 type ValuesPatch []sdk.ValuesPatchOperation

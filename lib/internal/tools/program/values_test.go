@@ -31,10 +31,3 @@ func TestValuesPatchesHaveAddonOperatorsOutcome(t *testing.T) {
 		}
 	}
 }
-
-func TestModulesHaveAddonOperatorsNames(t *testing.T) {
-	ask := tooltest.AskAddonOperator(t)
-	for _, name := range []string{"a", "node-manager", "nodeManager", "l2-load-balancer", "l2LoadBalancer", "api-v1", "myHTTPServer"} {
-		tooltest.Equal(t, ValuesKeyOf(name)+" "+ModuleOf(name), ask(tooltest.AddonQuestion{Module: name}))
-	}
-}

@@ -70,7 +70,7 @@ func operate(encoded string, reports *reporter) error {
 			op.HookManager.GetHook(name).RateLimiter.SetLimit(math.MaxFloat64) // executionMinInterval
 		}
 	}
-	start := func() error { return op.Start(context.Background()) }
+	start := func() { _ = op.Start(context.Background()) } // it has no way to fail
 	if s.ParallelWrites > 0 {
 		ours, err := operator.New(op, settings, log.NewNop(), s.ParallelWrites)
 		if err != nil {
@@ -84,10 +84,7 @@ func operate(encoded string, reports *reporter) error {
 		if _, err := webhooks.RegisterConversions(context.Background()); err != nil {
 			return err
 		}
-		start = func() error {
-			ours.Start()
-			return nil
-		}
+		start = ours.Start
 	}
 	commands := json.NewDecoder(os.Stdin)
 	if s.Webhooks != nil {
@@ -96,9 +93,7 @@ func operate(encoded string, reports *reporter) error {
 			return err
 		}
 	}
-	if err := start(); err != nil {
-		return err
-	}
+	start()
 
 	for commands.More() {
 		var next Command
