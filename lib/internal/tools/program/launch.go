@@ -164,7 +164,7 @@ type boundedText struct {
 func (b *boundedText) Write(p []byte) (int, error) {
 	if b.kept.Len()+len(p) > maxPrinted {
 		b.stop(errPrintedTooMuch)
-		return 0, errPrintedTooMuch
+		return len(p), nil // a closed pipe would end the hook before its children can be found
 	}
 	return b.kept.Write(p)
 }
