@@ -21,13 +21,12 @@ import (
 )
 
 func (e *Engine) applyOperations(ctx context.Context, q *queue, run program.Run) error {
-	operations := run.Operations
 	patcher := objectpatch.NewObjectPatcher(client{server: e.server}, log.NewNop())
-	for i, op := range operations {
+	for i, op := range run.Operations {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		e.journal.Progress("%s: operation %d of %d", q.hook.Name, i+1, len(operations))
+		e.journal.Progress("%s: operation %d of %d", q.hook.Name, i+1, len(run.Operations))
 		if err := e.apply(ctx, patcher, q, op); err != nil {
 			// Not wrapped: a webhook's denial or failure is this run's failure, and no allowed one.
 			return fmt.Errorf("operation %d (%s) %s: %s", i+1, op.Description(), e.fateOfRefusal(q), safeyaml.Censor(err).Error())

@@ -77,11 +77,13 @@ func (l Launch) askDescription(ctx context.Context, h *Hook) (string, error) {
 	}
 	// A program may take only a function from this module. It reads both flags as --config, whereas lib/hook refuses them.
 	if !h.refusesUnknownArguments {
-		_, _, err := l.exec(ctx, h, l.stage(h), files{}, protocol.ConfigFlag, protocol.DescribeFlag)
-		h.refusesUnknownArguments = isRefusal(err)
-		if !h.refusesUnknownArguments {
-			return "", context.Cause(ctx)
+		switch _, _, err := l.exec(ctx, h, l.stage(h), files{}, protocol.ConfigFlag, protocol.DescribeFlag); {
+		case !errors.As(err, new(Failure)):
+			return "", err // such as a timeout, after which a hook must not pass for a script
+		case !isRefusal(err):
+			return "", nil
 		}
+		h.refusesUnknownArguments = true
 	}
 	printed, _, err := l.exec(ctx, h, l.stage(h), files{}, protocol.DescribeFlag)
 	if isRefusal(err) {
