@@ -19,14 +19,14 @@ import (
 
 // options are those that the stock operator lacks.
 type options struct {
-	leaderElect    bool
-	lease          string
-	declared       string
-	parallelWrites int
-	pprofPort      uint16
+	leaderElect bool
+	lease       string
+	declared    string
+	limits      operator.Limits
+	pprofPort   uint16
 }
 
-// Main runs the command line, and exits: 0 after a signal, and 1 on a failure or when the Lease is lost.
+// Main runs the command line, and exits: 0 after a signal, and 1 on a failure.
 func Main() {
 	logger := log.NewLogger()
 	log.SetDefault(logger)
@@ -84,11 +84,12 @@ func (o *options) bind(start *cobra.Command) error {
 	flags.BoolVar(&o.leaderElect, "leader-elect", false, "Run hooks only while holding a Lease. Webhooks answer in any case.")
 	flags.StringVar(&o.lease, "lease", "hookset", "The name of that Lease, in the operator's namespace.")
 	flags.StringVar(&o.declared, "declared-webhooks", "", "The webhooks that come with the installation, and that the operator therefore does not register.")
-	flags.IntVar(&o.parallelWrites, "parallel-writes", operator.DefaultParallelWrites, "How many patches of one run may be in flight at once.")
+	flags.IntVar(&o.limits.ParallelWrites, "parallel-writes", operator.DefaultLimits.ParallelWrites, "How many patches of one run may be in flight at once.")
+	flags.DurationVar(&o.limits.HookTimeout, "hook-timeout", operator.DefaultLimits.HookTimeout, "Kill a hook that runs longer than this, with its process group.")
 	flags.Uint16Var(&o.pprofPort, "pprof-port", 0, "Serve /debug/pprof on this port of 127.0.0.1.")
 	for name, variable := range map[string]string{
 		"leader-elect": protocol.LeaderElect, "lease": protocol.Lease, "declared-webhooks": protocol.DeclaredWebhooks,
-		"parallel-writes": protocol.ParallelWrites, "pprof-port": protocol.PprofPort,
+		"parallel-writes": protocol.ParallelWrites, "hook-timeout": protocol.HookTimeout, "pprof-port": protocol.PprofPort,
 	} {
 		flag := flags.Lookup(name)
 		flag.Usage += " Can be set with $" + variable + "."

@@ -1,105 +1,65 @@
 package operatorcmd
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
+	"errors"
 	"fmt"
-	"os"
-	"strings"
+	"sync/atomic"
 	"time"
 
-	"github.com/deckhouse/deckhouse/pkg/log"
-	shelloperator "github.com/flant/shell-operator/pkg/shell-operator"
-	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
-
-	"github.com/hookset/hookset/lib/internal/operator"
 )
 
-// These are the times of Kubernetes' own controllers.
-const (
-	leaseDuration = 15 * time.Second
-	renewDeadline = 10 * time.Second
-	retryPeriod   = 2 * time.Second
-)
+var errNotRenewed = errors.New("the Lease has not been renewed for " + renewDeadline.String())
 
-// leaderGauge is 1 on the leader, and 0 on a standby.
-const leaderGauge = "hookset_operator_leader"
-
+// A lease is the Lease for one time as the leader. It follows the elector's requests, because the elector itself
+// gives up only after it has tried for renewDeadline, even if another holds the Lease or this process has been frozen.
 type lease struct {
-	lock       resourcelock.Interface
-	setLeading func(float64)
+	context.Context
+	resourcelock.Interface
+	lose context.CancelCauseFunc
+	// renewed is when the last renewal was sent, and nil before the first. A standby waits for leaseDuration from a later moment.
+	renewed atomic.Pointer[time.Time]
 }
 
-func newLease(stock *shelloperator.ShellOperator, namespace, name string) (*lease, error) {
-	for _, hookName := range stock.HookManager.GetHookNames() {
-		if operator.HasWebhookWithSnapshots(stock.HookManager.GetHook(hookName).Config) {
-			return nil, fmt.Errorf("--leader-elect cannot be used with %s: its webhook reads snapshots, and a standby has none", hookName)
-		}
-	}
-	if problems := validation.IsDNS1123Subdomain(name); len(problems) > 0 {
-		return nil, fmt.Errorf("--lease=%q: %s", name, problems[0])
-	}
-	host, _ := os.Hostname() // it only tells people which pod leads
-	namespace = cmp.Or(namespace, strings.TrimSpace(stock.KubeClient.DefaultNamespace()))
-	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, namespace, name,
-		resourcelock.ResourceLockConfig{Identity: host + "_" + rand.Text()}, stock.KubeClient.RestConfig(), renewDeadline)
-	l := &lease{lock, func(value float64) { stock.MetricStorage.GaugeSet(leaderGauge, value, nil) }}
-	l.setLeading(0)
-	return l, err
+func newLease(lock resourcelock.Interface) *lease {
+	l := &lease{Interface: lock}
+	l.Context, l.lose = context.WithCancelCause(context.Background())
+	return l
 }
 
-// lead waits for the Lease, unless the operator is stopped first, and holds it until work returns. If the
-// Lease is lost, work is still running, and the process must end at once.
-func (l *lease) lead(stopped context.Context, work func()) error {
-	acquired, ended, done := make(chan struct{}), make(chan struct{}), make(chan struct{})
-	// Not ReleaseOnCancel: after a failed renewal it makes one more request, while the hooks would go on writing.
-	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock: l.lock, LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod,
-		Callbacks: leaderelection.LeaderCallbacks{
-			OnStartedLeading: func(context.Context) { close(acquired) },
-			OnStoppedLeading: func() { close(ended) },
-		},
-	})
-	if err != nil {
-		return err
+// IsHeld also asks the wall clock, since the monotonic one may stand still while the machine is suspended.
+func (l *lease) IsHeld() bool {
+	renewed := l.renewed.Load()
+	if renewed != nil && max(time.Since(*renewed), time.Since(renewed.Round(0))) >= renewDeadline {
+		l.lose(errNotRenewed)
 	}
-	election, endElection := context.WithCancel(context.Background())
-	defer endElection()
-	log.Info("waiting for the Lease", "lease", l.lock.Describe(), "identity", l.lock.Identity())
-	go elector.Run(election)
-	go func() {
-		defer close(done)
-		select {
-		case <-acquired:
-			log.Info("leading", "lease", l.lock.Describe())
-			l.setLeading(1)
-			work()
-		case <-stopped.Done():
-		}
-	}()
-	select {
-	case <-ended:
-		return fmt.Errorf("the Lease %s is lost", l.lock.Describe())
-	case <-done:
-	}
-	endElection()
-	<-ended
-	l.setLeading(0)
-	if err := l.release(); err != nil {
-		log.Warn("cannot give up the Lease, so a standby must wait for it to expire", log.Err(err))
-	}
-	return nil
+	return renewed != nil && l.Err() == nil
 }
 
-func (l *lease) release() error {
-	ctx := context.Background() // the lock's client has a timeout
-	record, _, err := l.lock.Get(ctx)
-	if err != nil || record.HolderIdentity != l.lock.Identity() {
-		return err
+func (l *lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+	record, raw, err := l.Interface.Get(ctx)
+	if err == nil && record.HolderIdentity != l.Identity() && l.IsHeld() {
+		l.lose(fmt.Errorf("the holder of the Lease is now %q", record.HolderIdentity))
 	}
-	record.HolderIdentity = ""
-	return l.lock.Update(ctx, *record)
+	return record, raw, err
+}
+
+func (l *lease) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.renew(func() error { return l.Interface.Create(ctx, record) })
+}
+
+func (l *lease) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.renew(func() error { return l.Interface.Update(ctx, record) })
+}
+
+func (l *lease) renew(request func() error) error {
+	sent := time.Now()
+	err := request()
+	if err == nil {
+		l.IsHeld() // a renewal that comes too late does not help, since another may have led meanwhile
+		l.renewed.Store(&sent)
+		time.AfterFunc(renewDeadline-time.Since(sent), func() { l.IsHeld() })
+	}
+	return err
 }

@@ -25,12 +25,15 @@ import (
 
 // serve returns nil once a signal has stopped the operator.
 func serve(o options, settings *app.Config, logger *log.Logger) error {
-	if o.parallelWrites < 1 {
-		return fmt.Errorf("--parallel-writes is %d, and must be at least 1", o.parallelWrites)
+	if o.limits.ParallelWrites < 1 {
+		return fmt.Errorf("--parallel-writes is %d, and must be at least 1", o.limits.ParallelWrites)
 	}
-	// Most of the memory is the informers' objects, and with writes in parallel more of those are on their way at once.
+	if o.limits.HookTimeout <= 0 {
+		return fmt.Errorf("--hook-timeout is %s, and must be above 0", o.limits.HookTimeout)
+	}
+	// Most of the memory is the watches' objects. They are text without pointers, which costs a collection little.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(70)
+		debug.SetGCPercent(60)
 	}
 	pages, ready := http.NewServeMux(), new(readiness)
 	if err := listenForProbes(settings.App, pages, ready, o.pprofPort); err != nil {
@@ -46,13 +49,13 @@ func serve(o options, settings *app.Config, logger *log.Logger) error {
 	if err != nil {
 		return err
 	}
-	op, err := operator.New(stock, settings, logger, o.parallelWrites)
+	op, err := operator.New(stock, settings, logger, o.limits)
 	if err != nil {
 		return err
 	}
-	var lease *lease
+	var election *election
 	if o.leaderElect {
-		if lease, err = newLease(stock, settings.App.Namespace, o.lease); err != nil {
+		if election, err = newElection(stock, settings.App.Namespace, o.lease); err != nil {
 			return err
 		}
 	}
@@ -63,7 +66,7 @@ func serve(o options, settings *app.Config, logger *log.Logger) error {
 	signalled, stopListening := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stopListening()
 	context.AfterFunc(signalled, stopListening) // a second signal ends the process at once
-	serveMetrics(pages, stock)
+	serveMetrics(pages, stock, op)
 	go webhooks.Check(signalled)
 	go ready.awaitContact(signalled, stock.KubeClient.Discovery().RESTClient(), webhooks)
 
@@ -74,17 +77,26 @@ func serve(o options, settings *app.Config, logger *log.Logger) error {
 		ready.isStopping.Store(true)
 		webhooks.Drain()
 	})
-	work := func() {
-		if !webhooks.AwaitConversions(signalled) {
-			return
+	work := func(lease operator.Lease) error {
+		working, stop := context.WithCancel(lease)
+		defer stop()
+		defer context.AfterFunc(signalled, stop)()
+		if !webhooks.AwaitConversions(working) {
+			return nil
 		}
-		op.Start()
-		<-signalled.Done()
+		if err := op.Start(lease); err != nil {
+			return err
+		}
+		<-working.Done()
 		op.Stop()
+		return nil
 	}
-	if lease == nil {
-		work()
-	} else if err := lease.lead(signalled, work); err != nil {
+	if election == nil {
+		err = work(operator.NoLease)
+	} else {
+		err = election.run(signalled, work)
+	}
+	if err != nil {
 		return err
 	}
 	stopping.Wait()
@@ -112,9 +124,9 @@ func listen(address string, pages http.Handler) error {
 	return nil
 }
 
-func serveMetrics(pages *http.ServeMux, stock *shelloperator.ShellOperator) {
+func serveMetrics(pages *http.ServeMux, stock *shelloperator.ShellOperator, op *operator.Operator) {
 	pages.Handle("GET /metrics", stock.MetricStorage.Handler())
-	pages.Handle("GET /metrics/hooks", stock.HookMetricStorage.Handler())
+	pages.HandleFunc("GET /metrics/hooks", op.HookMetrics)
 	go func() {
 		for ; ; time.Sleep(10 * time.Second) {
 			stock.MetricStorage.CounterAdd(metrics.LiveTicks, 1, nil)

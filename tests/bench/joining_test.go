@@ -106,7 +106,7 @@ func BenchmarkJoiningRun(b *testing.B) {
 	}
 }
 
-// BenchmarkJoiningOperator starts the operator on a fleet at rest, in turns with and without the three hooks.
+// BenchmarkJoiningOperator starts each operator on a fleet at rest, in turns with and without the three hooks.
 func BenchmarkJoiningOperator(b *testing.B) {
 	c := testcluster.Start(b)
 	c.Create(templatesRef, templates)
@@ -119,6 +119,15 @@ func BenchmarkJoiningOperator(b *testing.B) {
 		_, err := c.Resource(agentRef(i)).Create(b.Context(), agent(b, i), metav1.CreateOptions{})
 		return err
 	}))
+	for _, name := range operators {
+		b.Run(name, func(b *testing.B) {
+			testoperator.Use(b, name)
+			startAtRest(b, c)
+		})
+	}
+}
+
+func startAtRest(b *testing.B, c *testcluster.Cluster) {
 	sets := [][]string{{"set-provider-id"}, append([]string{"set-provider-id"}, programs.HooksOffByDefault...)}
 	settings := [][]string{nil, joinSettings}
 	var seconds, megabytes [2][]float64

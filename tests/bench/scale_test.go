@@ -32,13 +32,15 @@ var (
 
 const controller = "controller"
 
+var operators = []string{testoperator.Stock, testoperator.Hookset}
+
 // An outcome is what one contender took in one round.
-type outcome struct{ seconds, cpuSeconds, requests, oneNodeMilliseconds, megabytes float64 }
+type outcome struct{ seconds, cpuSeconds, requests, writes, oneNodeMilliseconds, megabytes float64 }
 
 // BenchmarkScale runs, in turns and each on a new cluster, a controller and the two operators with both Node
 // hooks. Every Node needs both changes.
 func BenchmarkScale(b *testing.B) {
-	contenders := []string{controller, testoperator.Stock, testoperator.Hookset}
+	contenders := append([]string{controller}, operators...)
 	outcomes := map[string][]outcome{}
 	for round := range *rounds {
 		for _, name := range contenders {
@@ -59,9 +61,10 @@ func BenchmarkScale(b *testing.B) {
 			return median(values)
 		}
 		if len(outcomes[name]) > 0 {
-			fmt.Printf("%-16s converges in %.1f s, with %.1f s of CPU and %.0f requests; one more Node %.0f ms; peak memory %.0f MB\n", name,
+			fmt.Printf("%-16s converges in %.1f s, with %.1f s of CPU and %.0f requests, of which %.0f write; one more Node %.0f ms; peak memory %.0f MB\n", name,
 				middle(func(o outcome) float64 { return o.seconds }), middle(func(o outcome) float64 { return o.cpuSeconds }),
-				middle(func(o outcome) float64 { return o.requests }), middle(func(o outcome) float64 { return o.oneNodeMilliseconds }),
+				middle(func(o outcome) float64 { return o.requests }), middle(func(o outcome) float64 { return o.writes }),
+				middle(func(o outcome) float64 { return o.oneNodeMilliseconds }),
 				middle(func(o outcome) float64 { return o.megabytes }))
 		}
 	}
@@ -92,6 +95,7 @@ func (s scale) measure() (o outcome) {
 	o.seconds = s.converge().Seconds()
 	o.cpuSeconds = s.op.CPUTime().Seconds()
 	o.requests = float64(len(s.cluster.Requests()))
+	o.writes = float64(len(s.cluster.Writes()))
 	runs := s.countRuns()
 	s.heartbeats(1000)
 	s.awaitQuiet()
@@ -167,7 +171,7 @@ func (s scale) start() {
 	port := testoperator.ReservePort(s.b)
 	s.op.With("HOOKSET_PPROF_PORT=" + port).Start()
 	s.op.AwaitLog(testoperator.Hookset)
-	programs.WriteFile(s.b, *profile, testoperator.Fetch("127.0.0.1:"+port, fmt.Sprint("/debug/pprof/profile?seconds=", *fleetSize/100)))
+	programs.WriteFile(s.b, *profile, testoperator.Fetch("127.0.0.1:"+port, fmt.Sprint("/debug/pprof/profile?seconds=", 1+*fleetSize/400)))
 }
 
 // awaitQuiet follows only the audit log's size, since anything more would load the machine under test.

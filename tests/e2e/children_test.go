@@ -100,8 +100,12 @@ func TestStaleDecisionsAboutChildren(t *testing.T) {
 	op.Race(programs.Bundle, func() { c.Patch(child, "data: {key: wrong}") }, replace)
 	expectTheirsStays()
 
-	// This is the cost of a delete without a precondition, of which the manual warns.
 	op.Race(programs.Bundle, func() { want("") }, replace)
+	if testoperator.Under(t) == testoperator.Hookset {
+		c.Expect(child, "data.key", "theirs")
+		return
+	}
+	// This is the cost of the stock operator's delete, which has no precondition.
 	c.AwaitGone(child)
 }
 

@@ -46,22 +46,25 @@ var slowly = []string{"OBJECT_PATCHER_KUBE_CLIENT_QPS=20", "OBJECT_PATCHER_KUBE_
 
 // A hold keeps one hook's batch at its write to a Node, with most Nodes still to come.
 type hold struct {
+	field    string
 	reached  atomic.Bool
 	released chan struct{}
 }
 
 // holdBatches returns the holds in the order in which the operator runs the two hooks.
 func (s *stormy) holdBatches() []*hold {
-	taints, ids := &hold{released: make(chan struct{})}, &hold{released: make(chan struct{})}
+	taints, ids := &hold{field: taintKeys, released: make(chan struct{})}, &hold{field: providerID, released: make(chan struct{})}
 	s.HoldUpdates(node(fleet.Name(fleetSize/4)), func(ctx context.Context, request gjson.Result) {
-		h := taints
-		if request.Get("object."+providerID).Str != request.Get("oldObject."+providerID).Str {
-			h = ids
-		}
-		h.reached.Store(true)
-		select {
-		case <-h.released:
-		case <-ctx.Done():
+		// hookset-operator may send both changes in one request.
+		for _, h := range []*hold{taints, ids} {
+			if ctx.Err() != nil || request.Get("object."+h.field).Raw == request.Get("oldObject."+h.field).Raw {
+				continue
+			}
+			h.reached.Store(true)
+			select {
+			case <-h.released:
+			case <-ctx.Done():
+			}
 		}
 	})
 	return []*hold{taints, ids}

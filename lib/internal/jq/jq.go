@@ -17,25 +17,39 @@ import (
 type Filter struct {
 	code       *gojq.Code
 	compileErr error
+	// fields are those of an object that the filter can read or change.
+	fields *fieldTree
+	// givesObject is set if a result can be the object itself, changed or not.
+	givesObject bool
+	// literals are the values of the code's variables, as JSON.
+	literals []string
 }
 
-// Compile keeps its error for Run, because a patch with a broken filter fails only when it meets an object.
-func Compile(text string) Filter {
+// Compile keeps its error for a run, because a patch with a broken filter fails only when it meets an object.
+func Compile(text string) Filter { return compile(text, nil) }
+
+func compile(text string, variables []string) Filter {
 	query, err := gojq.Parse(text)
 	if err != nil {
-		return Filter{compileErr: err}
+		return Filter{compileErr: err, fields: &fieldTree{}}
 	}
-	code, err := gojq.Compile(query)
-	return Filter{code, err}
+	code, err := gojq.Compile(query, gojq.WithVariables(variables))
+	fields := &fieldTree{}
+	return Filter{code: code, compileErr: err, fields: fields, givesObject: fields.follow(query)}
 }
 
-// Run returns nil for no result, and a list for several. gojq writes to the object, so pass a copy from numbers.Copy.
-func (f Filter) Run(ctx context.Context, object any) (any, error) {
+// run returns nil for no result, and a list for several. gojq writes to the object, so it must be a copy.
+func (f Filter) run(ctx context.Context, object any) (_ any, err error) {
 	if f.compileErr != nil {
 		return nil, f.compileErr
 	}
+	defer func() {
+		if recover() != nil {
+			err = errors.New("jq has panicked") // its value can quote the object
+		}
+	}()
 	var results []any
-	outputs := f.code.RunWithContext(ctx, object)
+	outputs := f.code.RunWithContext(ctx, object, decodeLiterals(f.literals)...)
 	for {
 		result, more := outputs.Next()
 		if ctx.Err() != nil {
@@ -59,11 +73,11 @@ func (f Filter) Run(ctx context.Context, object any) (any, error) {
 	return results, nil
 }
 
-// Apply is Run within limits of time and memory, past which its error is ErrStopped. It leaves the object alone, and returns JSON.
+// Apply runs the filter within limits of time and memory, past which its error is ErrStopped. It leaves the object alone, and returns JSON.
 func (f Filter) Apply(ctx context.Context, timeout time.Duration, object map[string]any) ([]byte, error) {
 	ctx, release := withLimits(ctx, timeout)
 	defer release()
-	result, err := f.Run(ctx, numbers.Copy(object))
+	result, err := f.run(ctx, numbers.Copy(object))
 	if err != nil {
 		return nil, err
 	}

@@ -6,12 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	metricoperation "github.com/deckhouse/deckhouse/pkg/metrics-storage/operation"
-	"github.com/flant/shell-operator/pkg/executor"
 	"github.com/flant/shell-operator/pkg/hook"
-	bindingcontext "github.com/flant/shell-operator/pkg/hook/binding_context"
 	"github.com/flant/shell-operator/pkg/webhook/admission"
 	"github.com/flant/shell-operator/pkg/webhook/conversion"
 
@@ -24,23 +21,32 @@ var metricActions = map[string]metricoperation.MetricAction{
 	"observe": metricoperation.ActionHistogramObserve, "expire": metricoperation.ActionExpireMetrics,
 }
 
-// execute stands in for Hook.Run, which parses and prints every filter result of a snapshot again for each run.
-func execute(ctx context.Context, h *hook.Hook, contexts []bindingcontext.BindingContext, logLabels map[string]string) (result hook.Result, err error) {
-	files, err := runfiles.Create(h.TmpDir, "hook-"+h.SafeName()+"-"+rand.Text()+"-", nil)
+// runFilePrefix starts the name of each file of a run.
+const runFilePrefix = "hook-"
+
+// errCannotStart is the operator's own failure, and not the hook's.
+var errCannotStart = errors.New("the run cannot start")
+
+// execute stands in for Hook.Run, which cannot be stopped, and parses and prints every filter result again for each run.
+func (o *Operator) execute(ctx context.Context, h *hook.Hook, contexts contextFile, logLabels map[string]string) (result hook.Result, err error) {
+	if err := os.MkdirAll(h.TmpDir, 0o700); err != nil { // something may have cleaned up /tmp
+		return result, fmt.Errorf("%w: %w", errCannotStart, err)
+	}
+	files, err := runfiles.Create(h.TmpDir, runFilePrefix+h.SafeName()+"-"+rand.Text()+"-", nil)
 	if !h.KeepTemporaryHookFiles {
 		defer files.Remove()
 	}
-	if err != nil {
-		return result, err
+	if err == nil {
+		err = contexts.save(files[protocol.ContextPath])
 	}
-	current := bindingcontext.ConvertBindingContextList(h.Config.Version, h.HookController.UpdateSnapshots(contexts))
-	if err := saveContexts(files[protocol.ContextPath], current); err != nil {
-		return result, err
+	if err != nil {
+		return result, fmt.Errorf("%w: %w", errCannotStart, err)
 	}
 
-	process := executor.NewExecutor(filepath.Dir(h.Path), h.Path, nil, append(os.Environ(), files.Variables()...)).WithLogger(h.Logger.Named("executor")).
-		WithLogProxyHookJSON(h.LogProxyHookJSON).WithLogProxyHookJSONKey(h.LogProxyHookJSONKey)
-	if result.Usage, err = process.RunAndLogLines(ctx, logLabels); err != nil {
+	timeout := o.limits.HookTimeout
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it was killed after %s, the %s", timeout, protocol.HookTimeout))
+	defer cancel()
+	if result.Usage, err = runProcess(ctx, h, files.Variables(), logLabels); err != nil {
 		return result, fmt.Errorf("%s FAILED: %w", h.Name, err)
 	}
 	if result.Metrics, err = readMetrics(h, files[protocol.MetricsPath]); err != nil {
@@ -54,14 +60,6 @@ func execute(ctx context.Context, h *hook.Hook, contexts []bindingcontext.Bindin
 	}
 	result.KubernetesPatchBytes, err = files.Read(protocol.OperationsPath)
 	return result, err
-}
-
-func saveContexts(path string, contexts bindingcontext.BindingContextList) error {
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	return errors.Join(writeContexts(file, contexts), file.Close())
 }
 
 func readMetrics(h *hook.Hook, path string) (operations []metricoperation.MetricOperation, _ error) {

@@ -1,66 +1,52 @@
 package operator
 
 import (
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"path"
 	"strings"
 	"time"
 
-	"github.com/flant/shell-operator/pkg/app"
-	"github.com/itchyny/gojq"
+	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/hookset/hookset/lib/internal/core/numbers"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
-	"github.com/hookset/hookset/lib/internal/jq"
 )
 
 // maxTurnWait is short, since the write that is waited for may be held by a slow webhook.
 const maxTurnWait = 100 * time.Millisecond
 
 // jqPatch has the outcome of the stock operator's: read, filter, update if changed, and repeat at a conflict.
-// It first tries a cached copy, and believes only the server: an update that is taken was made from the
+// It first tries the watches' copy, and believes only the server: an update that is taken was made from the
 // current object, and anything else is decided on a fresh one.
-func (w *writer) jqPatch(op *operation) error {
-	filter := jq.Compile(op.JQFilter)
-	defer w.awaitTurn(op.key())()
-
+func (b *batch) jqPatch(op *operation) error {
+	defer b.awaitTurn(op.key())()
+	if isSettled, err := b.patchJointly(op); isSettled {
+		return err
+	}
 	var refusal error
-	fields, writtenAfter := w.cache.get(op.key())
-	cached := unstructured.Unstructured{Object: fields}
-	if fields != nil {
-		changed, err := change(filter, fields)
-		switch {
-		case err != nil:
-		case changed == nil && writtenAfter.After(op.dueSince):
-			return nil // the server has had this very version since the patch became due, so a read could have given it
-		case changed != nil && hasSameVersion(changed, &cached):
-			refusal = w.update(op, changed)
-			if !isRefusal(refusal) {
-				return refusal // after a timeout the write may have been made, and a filter must not be applied twice
-			}
+	cached := b.cached(op.target())
+	if changed := op.changeOfCopy(cached); changed != "" {
+		refusal = b.update(op.target(), cached, changed)
+		if !isRefusal(refusal) {
+			return refusal // after a timeout the write may have been made, and a filter must not be applied twice
 		}
 	}
 	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		live, err := w.read(op)
+		live, err := b.read(op)
 		if err != nil {
 			return err
 		}
-		if refusal != nil && !apierrors.IsConflict(refusal) && hasSameVersion(live, &cached) {
+		if refusal != nil && !apierrors.IsConflict(refusal) && hasSameVersion(live, cached) {
 			return refusal
 		}
-		changed, err := change(filter, live.Object)
-		if err != nil || changed == nil {
+		changed, err := op.change(live)
+		if err != nil || changed == live {
 			return err
 		}
-		return w.update(op, changed)
+		return b.update(op.target(), live, changed)
 	})
 	if op.IgnoreMissingObject && op.isMissing {
 		return nil
@@ -68,14 +54,15 @@ func (w *writer) jqPatch(op *operation) error {
 	return err
 }
 
+func (b *batch) cached(object target) string {
+	return b.watches.Newest(object.resource, object.NamespacedName)
+}
+
 // awaitTurn keeps two hooks from patching one object at the same moment, which would cost one of them a conflict.
 func (w *writer) awaitTurn(key objectKey) (done func()) {
 	mine := make(chan struct{})
 	if earlier, isBusy := w.turns.Swap(key, mine); isBusy {
-		select {
-		case <-earlier.(chan struct{}):
-		case <-time.After(maxTurnWait):
-		}
+		awaitWithin(earlier.(chan struct{}), maxTurnWait)
 	}
 	return func() {
 		w.turns.CompareAndDelete(key, mine)
@@ -83,9 +70,23 @@ func (w *writer) awaitTurn(key objectKey) (done func()) {
 	}
 }
 
+func awaitWithin(event <-chan struct{}, limit time.Duration) (hasCome bool) {
+	select {
+	case <-event:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
 // hasSameVersion is false for a filter that drops the resourceVersion, whose update the server would take from any copy.
-func hasSameVersion(a, b *unstructured.Unstructured) bool {
-	return a.GetResourceVersion() != "" && a.GetResourceVersion() == b.GetResourceVersion() && a.GetUID() == b.GetUID() && a.GetName() == b.GetName()
+func hasSameVersion(a, b string) bool {
+	for _, path := range []string{"metadata.resourceVersion", "metadata.uid", "metadata.name"} {
+		if value := gjson.Get(a, path).Str; value == "" || value != gjson.Get(b, path).Str {
+			return false
+		}
+	}
+	return true
 }
 
 // isRefusal reports whether the server has certainly not made a write.
@@ -94,63 +95,55 @@ func isRefusal(err error) bool {
 	return isAnswer && status.ErrStatus.Code < http.StatusInternalServerError
 }
 
-// change returns nil if the filter leaves the object as it is.
-func change(filter jq.Filter, object map[string]any) (*unstructured.Unstructured, error) {
-	result, err := runFilter(filter, object)
+// change returns the object as it is if the filter changes nothing.
+func (op *operation) change(object string) (string, error) {
+	changed, err := op.batch.filters.Compile(op.JQFilter).Patch(object)
 	if err != nil {
-		return nil, fmt.Errorf("failed to apply jqFilter: %w", err)
+		return "", fmt.Errorf("failed to apply jqFilter: %w", err)
 	}
-	if text, _ := result.(string); strings.HasPrefix(text, protocol.Refused) {
-		return nil, errors.New(text)
+	result := gjson.Parse(changed)
+	if strings.HasPrefix(result.Str, protocol.Refused) {
+		return "", errors.New(result.Str)
 	}
-	fields, _ := result.(map[string]any)
-	changed := &unstructured.Unstructured{Object: fields}
-	if changed.GetKind() == "" {
-		return nil, errors.New("failed to convert filterResult: it is not a Kubernetes object")
-	}
-	if gojq.Compare(object, result) == 0 {
-		return nil, nil
-	}
-	// The server keeps its own managedFields if an update has none, and is then spared a third of the parsing.
-	before, _, _ := unstructured.NestedFieldNoCopy(object, "metadata", "managedFields")
-	if after, _, _ := unstructured.NestedFieldNoCopy(fields, "metadata", "managedFields"); gojq.Compare(before, after) == 0 {
-		unstructured.RemoveNestedField(fields, "metadata", "managedFields")
+	if !result.IsObject() || result.Get("kind").Str == "" {
+		return "", errors.New("failed to convert filterResult: it is not a Kubernetes object")
 	}
 	return changed, nil
 }
 
-func (w *writer) read(op *operation) (*unstructured.Unstructured, error) {
-	answer, err := send(w.rest.Get(), op, op.Name)
+// changeOfCopy is empty unless the filter changes an object that may be out of date, so that the server would refuse the result if it is.
+func (op *operation) changeOfCopy(object string) string {
+	if object == "" {
+		return ""
+	}
+	changed, err := op.change(object)
+	if err != nil || changed == object || !hasSameVersion(changed, object) {
+		return ""
+	}
+	return changed
+}
+
+func (b *batch) read(op *operation) (string, error) {
+	from := op.target()
+	from.subresource = ""
+	object, err := b.send(http.MethodGet, from, func(*rest.Request) {})
 	op.isMissing = apierrors.IsNotFound(err)
-	if err != nil {
-		return nil, err
+	if err == nil && (!gjson.Valid(object) || !gjson.Parse(object).IsObject()) {
+		return "", errors.New("the server's answer is no object")
 	}
-	object := &unstructured.Unstructured{}
-	return object, numbers.Unmarshal(answer, &object.Object)
+	return object, err
 }
 
-func (w *writer) update(op *operation, object *unstructured.Unstructured) error {
-	body, err := json.Marshal(object.Object)
-	if err != nil {
-		return err
+func (b *batch) update(to target, before, after string) error {
+	// The server keeps its own managedFields if an update has none, and is then spared a third of the parsing.
+	const managedFields = "metadata.managedFields"
+	body := make([]byte, 0, len(after))
+	if kept := gjson.Get(after, managedFields); kept.Index > 0 && kept.Raw == gjson.Get(before, managedFields).Raw {
+		body = append(append(append(body, after[:kept.Index]...), "null"...), after[kept.Index+len(kept.Raw):]...)
+	} else {
+		body = append(body, after...)
 	}
-	request := w.rest.Put().Param("fieldManager", app.KubeClientFieldManager).Body(body).Suffix(op.Subresource)
-	began := time.Now()
-	answer, err := send(request, op, object.GetName())
-	if err == nil && object.GetName() == op.Name {
-		w.cache.wrote(op.key(), answer, began)
-	}
+	to.Name = gjson.Get(after, "metadata.name").Str
+	_, err := b.send(http.MethodPut, to, withBody("application/json", body))
 	return err
-}
-
-// send leaves the answer as it is, since that of most updates is never read.
-func send(request *rest.Request, op *operation, name string) ([]byte, error) {
-	root := "/apis"
-	if op.resource.Group == "" {
-		root = "/api"
-	}
-	result := request.AbsPath(path.Join(root, op.resource.Group, op.resource.Version)).
-		NamespaceIfScoped(op.Namespace, op.Namespace != "").Resource(op.resource.Name).Name(name).Do(context.Background())
-	answer, _ := result.Raw() // Error has the server's own words
-	return answer, result.Error()
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/flant/shell-operator/pkg/webhook/admission"
 	"github.com/flant/shell-operator/pkg/webhook/conversion"
 	"github.com/flant/shell-operator/pkg/webhook/server"
+
+	"github.com/hookset/hookset/lib/internal/runfiles"
 )
 
 // Load puts shell-operator's parts together, and loads the hooks. It stands in for NewShellOperator,
@@ -27,9 +29,6 @@ func Load(settings *app.Config, logger *log.Logger) (*shelloperator.ShellOperato
 	if err := stock.AssembleCommonOperatorFromConfig(settings, []string{"hook", "binding", "queue"}); err != nil {
 		return nil, err
 	}
-	if err := metrics.RegisterHookMetrics(stock.HookMetricStorage); err != nil {
-		return nil, err
-	}
 	debugServer, err := shelloperator.RunDefaultDebugServer(settings.Debug.UnixSocket, settings.Debug.HTTPServerAddr, logger.Named("debug-server"))
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the debug server: %w", err)
@@ -40,7 +39,7 @@ func Load(settings *app.Config, logger *log.Logger) (*shelloperator.ShellOperato
 
 	addWebhookManagers(stock, settings, logger)
 	hooks := &hook.ManagerConfig{
-		KubeEventsManager: stock.KubeEventsManager, ScheduleManager: stock.ScheduleManager,
+		KubeEventsManager: stock.KubeEventsManager, ScheduleManager: stock.ScheduleManager, // until a term has its own
 		AdmissionWebhookManager: stock.AdmissionWebhookManager, ConversionWebhookManager: stock.ConversionWebhookManager,
 		KeepTemporaryHookFiles: settings.Debug.KeepTempFiles, LogProxyHookJSON: settings.Log.ProxyHookJSON, LogProxyHookJSONKey: app.ProxyJsonLogKey,
 		Logger: logger.Named("hook-manager"),
@@ -50,6 +49,11 @@ func Load(settings *app.Config, logger *log.Logger) (*shelloperator.ShellOperato
 	}
 	if hooks.TempDir, err = file.EnsureTempDirectory(settings.App.TempDir); err != nil {
 		return nil, fmt.Errorf("the temporary folder: %w", err)
+	}
+	if !settings.Debug.KeepTempFiles {
+		if err := runfiles.RemoveAll(hooks.TempDir, runFilePrefix); err != nil {
+			logger.Error("cannot remove the files of killed runs", log.Err(err))
+		}
 	}
 	stock.HookManager = hook.NewHookManager(hooks)
 	return stock, stock.HookManager.Init()

@@ -1,12 +1,12 @@
-// Package operator is hookset-operator: shell-operator's hook manager, informers, queues and schedules,
-// with its own handling of tasks and webhooks. A hook sees the same files under both, and the log
-// and the metrics have the same words for a run.
+// Package operator is hookset-operator: shell-operator's hook manager, queues and schedules, with its own
+// watches and its own handling of tasks, processes and webhooks. A hook sees the same files under both,
+// and the log and the metrics have the same words for a run.
 package operator
 
 import (
-	"context"
+	"net/http"
 	"os"
-	"time"
+	"sync/atomic"
 
 	"github.com/deckhouse/deckhouse/pkg/log"
 	"github.com/flant/shell-operator/pkg/app"
@@ -16,34 +16,25 @@ import (
 	kubeevents "github.com/flant/shell-operator/pkg/kube_events_manager"
 	shelloperator "github.com/flant/shell-operator/pkg/shell-operator"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
-// DefaultParallelWrites is how many patches of one run are in flight at once.
-const DefaultParallelWrites = 8
-
-// runGrace is how long the runs under way may go on at a stop, as in the stock operator.
-const runGrace = 10 * time.Second
-
-// An Operator takes the place of the Start and Shutdown of shell-operator.
+// An Operator takes the place of the Start and Shutdown of shell-operator. It can start again after a Stop.
 type Operator struct {
 	// OnOutcome, if it is set before Start, hears of each Outcome before the task leaves its queue.
 	OnOutcome func(Outcome)
 
 	settings *app.Config
+	limits   Limits
 	stock    *shelloperator.ShellOperator
 	logger   *log.Logger
-	writer   *writer
-	queues   *queues
-	// starts has the hooks that start on their own. Each channel is closed when its hook has started.
-	starts map[string]chan struct{}
-	// startedUp is closed when the last onStartup run has ended.
-	startedUp   chan struct{}
-	lastStartup string
-
-	stopping context.Context
-	stop     context.CancelFunc
+	// reader is the watches' connection.
+	reader   rest.Interface
+	refusals *refusals
+	// current is the term that has started, or the one that will start next.
+	current atomic.Pointer[term]
 }
 
 // An Outcome is how a run has ended, or why a hook's watches have not started.
@@ -58,35 +49,20 @@ type Outcome struct {
 }
 
 // New takes what Load returns.
-func New(stock *shelloperator.ShellOperator, settings *app.Config, logger *log.Logger, parallelWrites int) (*Operator, error) {
+func New(stock *shelloperator.ShellOperator, settings *app.Config, logger *log.Logger, limits Limits) (_ *Operator, err error) {
 	// Otherwise managedFields would be under this executable's name, and change with the operator.
 	app.KubeClientFieldManager = protocol.ShellOperator
-	kubeevents.DefaultSyncTime = 10 * time.Millisecond // how often a binding looks whether its first list is in
-
 	if err := os.Setenv(protocol.ExactNumbers, "true"); err != nil { // for every run, a webhook's too
 		return nil, err
 	}
-
-	objects := newCache()
-	watchClient, err := newWatchClient(stock.KubeClient.RestConfig(), objects)
-	if err != nil {
+	o := &Operator{OnOutcome: func(Outcome) {}, settings: settings, limits: limits, stock: stock, logger: logger, refusals: newRefusals(stock.KubeClient)}
+	config := dynamic.ConfigFor(stock.KubeClient.RestConfig())
+	config.DisableCompression = true // within a cluster it costs more time than it saves
+	if o.reader, err = rest.UnversionedRESTClientFor(config); err != nil {
 		return nil, err
 	}
-	*stock.KubeClient.Dynamic().(*dynamic.DynamicClient) = *watchClient // no binding has started, and there is no setter
-
-	o := &Operator{OnOutcome: func(Outcome) {}, settings: settings, stock: stock, logger: logger, starts: map[string]chan struct{}{}, startedUp: make(chan struct{})}
-	o.stopping, o.stop = context.WithCancel(context.Background())
-	o.queues = newQueues(stock, logger)
-	for _, h := range o.hooks() {
-		for _, binding := range h.Config.OnKubernetesEvents {
-			if binding.Monitor.JqFilter != "" {
-				binding.Monitor.FilterFunc = bindingFilter(binding.Monitor.JqFilter, objects)
-				binding.Monitor.JqFilter = ""
-			}
-		}
-	}
-	o.writer, err = newWriter(stock.KubeClient, settings.ObjectPatcher, logger, objects, parallelWrites)
-	return o, err
+	o.current.Store(o.newTerm(stock.ScheduleManager))
+	return o, nil
 }
 
 func (o *Operator) hooks() (hooks []*hook.Hook) {
@@ -96,30 +72,14 @@ func (o *Operator) hooks() (hooks []*hook.Hook) {
 	return hooks
 }
 
-// Start returns once the first tasks are in their queues.
-func (o *Operator) Start() {
-	o.stock.ScheduleManager.Start() // first, since its cron could miss a schedule that is added while it starts
-	o.queueStart()
-	for _, q := range o.queues.byName {
-		o.queues.working.Go(func() { o.work(q) })
-	}
-	go o.queueEvents()
-	go o.queues.reportLengths()
+// HookMetrics serves the hooks' own metrics. A Stop clears them, since another replica may have newer ones.
+func (o *Operator) HookMetrics(response http.ResponseWriter, request *http.Request) {
+	o.current.Load().hookMetrics.Handler().ServeHTTP(response, request)
 }
 
-// Stop starts no further run. When it returns, no write is in flight, and none will follow.
-func (o *Operator) Stop() {
-	o.stop()
-	idle := make(chan struct{})
-	go func() {
-		o.queues.working.Wait()
-		close(idle)
-	}()
-	select {
-	case <-idle:
-	case <-time.After(runGrace):
-	}
-	o.writer.close()
+// IsCurrent reports whether a binding's snapshot has the versions that the server has.
+func (o *Operator) IsCurrent(binding *kubeevents.MonitorConfig) bool {
+	return o.current.Load().watches.IsCurrent(binding)
 }
 
 // HasWebhookWithSnapshots reports whether a hook cannot answer on a standby, which watches nothing.

@@ -1,8 +1,10 @@
 package operator
 
 import (
+	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/deckhouse/deckhouse/pkg/log"
@@ -14,14 +16,7 @@ import (
 	shelloperator "github.com/flant/shell-operator/pkg/shell-operator"
 	"github.com/flant/shell-operator/pkg/task"
 	"github.com/flant/shell-operator/pkg/task/queue"
-)
-
-// A run costs as much as its snapshots are large, so it pays to wait a moment for events that are on their way.
-const (
-	// gatherTime follows the first event in an idle queue, since objects often come in pairs.
-	gatherTime = 5 * time.Millisecond
-	// echoTime follows a run's writes. A run that began before the watches had them would ask for them again.
-	echoTime = 25 * time.Millisecond
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // A taskQueue is shell-operator's, without its loop, which polls.
@@ -32,8 +27,8 @@ type taskQueue struct {
 	// started is set in the queue in which one hook starts on its own, and is closed when that is empty.
 	started chan struct{}
 	added   chan struct{}
-	// hasWritten is set if the last run had operations.
-	hasWritten bool
+	// deciding is the hook whose run is under way, or about to begin, and has no operations yet.
+	deciding atomic.Pointer[hook.Hook]
 	// merging keeps apart the two ways in which tasks are merged: when one is added, and before a run.
 	merging sync.Mutex
 }
@@ -92,70 +87,6 @@ func (q *taskQueue) next() task.Task {
 	return t
 }
 
-func (o *Operator) work(q *taskQueue) {
-	if q.started != nil && !o.await(o.startedUp) {
-		return
-	}
-	for o.stopping.Err() == nil {
-		t := q.next()
-		switch {
-		case t != nil:
-			q.hasWritten = false
-			o.attempt(q, t)
-			if q.hasWritten {
-				time.Sleep(echoTime)
-			}
-		case q.started != nil:
-			close(q.started)
-			o.stock.TaskQueues.Remove(q.Name)
-			return
-		default:
-			q.SetStatus(queue.QueueStatusIdle)
-			o.await(q.added)
-			time.Sleep(gatherTime)
-		}
-	}
-}
-
-// await reports false if the operator stops first.
-func (o *Operator) await(event <-chan struct{}) bool {
-	select {
-	case <-event:
-		return true
-	case <-o.stopping.Done():
-		return false
-	}
-}
-
-func (o *Operator) attempt(q *taskQueue, t task.Task) {
-	q.SetStatus(queue.QueueStatusRunningTask)
-	var err error
-	switch t.GetType() {
-	case metadata.EnableKubernetesBindings:
-		err = o.enableWatches(q, t)
-	case metadata.EnableScheduleBindings:
-		o.hookOf(t).HookController.EnableScheduleBindings()
-	default:
-		err = o.run(q, t)
-	}
-	if err == nil {
-		q.Remove(t.GetId())
-		if t.GetId() == o.lastStartup {
-			close(o.startedUp)
-		}
-		return
-	}
-	delay := q.ExponentialBackoffFn(t.GetFailureCount())
-	t.IncrementFailureCount()
-	t.UpdateFailureMessage(err.Error())
-	t.WithQueuedAt(time.Now())
-	q.SetStatusText("sleep after fail for " + delay.String())
-	select {
-	case <-time.After(delay):
-	case <-o.stopping.Done():
-	}
-}
-
 // metadataOf takes a task from newTask.
 func metadataOf(t task.Task) metadata.HookMetadata { return t.GetMetadata().(metadata.HookMetadata) }
 
@@ -170,30 +101,10 @@ func runOf(h *hook.Hook, bindingType types.BindingType, info controller.BindingE
 	}
 }
 
-func (o *Operator) queueEvents() {
-	taskFor := func(bindingType types.BindingType) func(*hook.Hook, controller.BindingExecutionInfo) task.Task {
-		return func(h *hook.Hook, info controller.BindingExecutionInfo) task.Task {
-			return o.queues.byName[info.QueueName].newTask(metadata.HookRun, runOf(h, bindingType, info))
-		}
-	}
-	for {
-		var tasks []task.Task
-		select {
-		case event := <-o.stock.KubeEventsManager.Ch():
-			tasks = o.stock.HookManager.CreateTasksFromKubeEvent(event, taskFor(types.OnKubernetesEvent))
-		case crontab := <-o.stock.ScheduleManager.Ch():
-			tasks = o.stock.HookManager.HandleCreateTasksFromScheduleEvent(crontab, taskFor(types.Schedule))
-		}
-		for _, t := range tasks {
-			o.queues.byName[t.GetQueueName()].add(t)
-		}
-	}
-}
-
 // reportLengths counts a hook that has yet to start in "main", so that an alert on that queue still sees it.
-func (qs *queues) reportLengths() {
+func (qs *queues) reportLengths(ctx context.Context) {
 	const longBacklog = 20 // below it, the stock operator has no series for a hook
-	for ; ; time.Sleep(5 * time.Second) {
+	wait.UntilWithContext(ctx, func(context.Context) {
 		lengths := map[string]int{}
 		for _, q := range qs.byName {
 			backlogs := map[string]int{}
@@ -210,5 +121,13 @@ func (qs *queues) reportLengths() {
 		for name, length := range lengths {
 			qs.stock.MetricStorage.GaugeSet(metrics.TasksQueueLength, float64(length), map[string]string{"queue": name})
 		}
+	}, 5*time.Second)
+}
+
+// remove takes the queues out of "queue list" and the metrics.
+func (qs *queues) remove() {
+	for _, q := range qs.byName {
+		qs.stock.TaskQueues.Remove(q.Name)
+		qs.stock.MetricStorage.GaugeSet(metrics.TasksQueueLength, 0, map[string]string{"queue": q.label})
 	}
 }

@@ -9,11 +9,13 @@ import (
 	"time"
 
 	kubeclient "github.com/flant/kube-client/client"
+	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	expiring "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/kubernetes/scheme"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -51,14 +53,14 @@ func newRefusals(client *kubeclient.Client) *refusals {
 }
 
 // reportRefusal records an Event if the server has answered, and returns the operation's error as it may be logged.
-func (w *writer) reportRefusal(hook string, op *operation) error {
+func (b *batch) reportRefusal(op *operation) error {
 	refusal, isAnswer := errors.AsType[*apierrors.StatusError](op.err)
 	if !isAnswer {
 		return op.err
 	}
-	object := runfiles.Subject(op.OperationSpec)
+	object := runfiles.Subject(*op.OperationSpec)
 	kind := object.GetKind()
-	resource, err := w.kinds.APIResource(object.GetAPIVersion(), kind)
+	resource, err := b.kinds.APIResource(object.GetAPIVersion(), kind)
 	if err == nil {
 		kind = resource.Kind
 	}
@@ -72,36 +74,35 @@ func (w *writer) reportRefusal(hook string, op *operation) error {
 	if err != nil || hasLostRace {
 		return logged
 	}
-	message := fmt.Sprintf("The API server refused a %s of %s %s from the hook %s: %s", op.Operation, kind, object.GetName(), hook, answer)
+	message := fmt.Sprintf("The API server refused a %s of %s %s from the hook %s: %s", op.Operation, kind, object.GetName(), b.hook, answer)
 	message = strings.ToValidUTF8(message[:min(len(message), maxEventMessage)], "")
 	key := [2]string{object.GetNamespace(), message}
-	if _, isRecent := w.refusals.recent.Get(key); !isRecent && w.refusals.limit.TryAccept() {
-		w.refusals.recent.Set(key, nil, eventInterval)
-		w.refusals.recorder.Event(w.subjectOf(object, resource), corev1.EventTypeWarning, refusedReason, message)
+	if _, isRecent := b.refusals.recent.Get(key); !isRecent && b.refusals.limit.TryAccept() {
+		b.refusals.recent.Set(key, nil, eventInterval)
+		b.refusals.recorder.Event(b.subjectOf(object, resource), corev1.EventTypeWarning, refusedReason, message)
 	}
 	return logged
 }
 
 // subjectOf is the owner of an object that is to be created, and otherwise the object. kubectl describe goes by the uid.
-func (w *writer) subjectOf(object *unstructured.Unstructured, resource *metav1.APIResource) *corev1.ObjectReference {
+func (b *batch) subjectOf(object *unstructured.Unstructured, resource *metav1.APIResource) *corev1.ObjectReference {
 	if owners := object.GetOwnerReferences(); len(owners) > 0 {
 		owner := cmp.Or(metav1.GetControllerOf(object), &owners[0])
 		subject := &corev1.ObjectReference{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name, UID: owner.UID}
-		if kind, err := w.kinds.APIResource(owner.APIVersion, owner.Kind); err != nil || kind.Namespaced {
+		if kind, err := b.kinds.APIResource(owner.APIVersion, owner.Kind); err != nil || kind.Namespaced {
 			subject.Namespace = object.GetNamespace()
 		}
 		return subject
 	}
 	version := schema.GroupVersion{Group: resource.Group, Version: resource.Version}
 	subject := &corev1.ObjectReference{APIVersion: version.String(), Kind: resource.Kind, Namespace: object.GetNamespace(), Name: object.GetName()}
-	var cached unstructured.Unstructured
-	cached.Object, _ = w.cache.get(objectKey{subject.APIVersion, subject.Kind, subject.Namespace, subject.Name})
-	if subject.UID = cached.GetUID(); subject.UID != "" {
+	cached := b.watches.Newest(resourceOf(resource), types.NamespacedName{Namespace: subject.Namespace, Name: subject.Name})
+	if subject.UID = types.UID(gjson.Get(cached, "metadata.uid").Str); subject.UID != "" {
 		return subject
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	if live, err := w.kinds.Metadata().Resource(version.WithResource(resource.Name)).Namespace(subject.Namespace).Get(ctx, subject.Name, metav1.GetOptions{}); err == nil {
+	if live, err := b.kinds.Metadata().Resource(resourceOf(resource)).Namespace(subject.Namespace).Get(ctx, subject.Name, metav1.GetOptions{}); err == nil {
 		subject.UID = live.UID
 	}
 	return subject

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/deckhouse/deckhouse/pkg/log"
@@ -15,10 +16,11 @@ import (
 	"go.opentelemetry.io/otel"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/runfiles"
 )
 
 // run returns an error if the task must be tried again.
-func (o *Operator) run(q *taskQueue, t task.Task) error {
+func (o *term) run(q *taskQueue, t task.Task) error {
 	h, meta := o.hookOf(t), metadataOf(t)
 	// As in the stock operator, a hook's events in "main" come after all of its Synchronizations.
 	if started := o.starts[h.Name]; started != nil && q.Name == queue.MainQueueName && !o.await(started) {
@@ -26,6 +28,9 @@ func (o *Operator) run(q *taskQueue, t task.Task) error {
 	}
 	if err := h.RateLimitWait(o.stopping); err != nil {
 		return err
+	}
+	if o.stopping.Err() != nil || !o.lease.IsHeld() {
+		return errStopped
 	}
 	series := map[string]string{"hook": h.Name, "binding": meta.Binding, "queue": q.label}
 	if meta.BindingType == types.OnStartup {
@@ -41,8 +46,8 @@ func (o *Operator) run(q *taskQueue, t task.Task) error {
 		if !standsAlone {
 			meta = o.mergeFollowing(q, t)
 		}
-		result, err := o.runAndReport(meta, t.GetFailureCount(), series, o.writer)
-		q.hasWritten = len(result.KubernetesPatchBytes) > 0
+		b := &batch{writer: o.writer, awaitOthers: func(due []*operation) { o.awaitOtherHooks(q, due) }}
+		_, err := o.runAndReport(b, meta, t.GetFailureCount(), series)
 		if err != nil && !meta.AllowFailure {
 			return err
 		}
@@ -70,8 +75,9 @@ func (o *Operator) mergeFollowing(q *taskQueue, t task.Task) metadata.HookMetada
 	return meta
 }
 
-func (o *Operator) runAndReport(meta metadata.HookMetadata, failures int, series map[string]string, w *writer) (hook.Result, error) {
-	ctx, span := otel.Tracer(protocol.ShellOperator).Start(context.Background(), "handleRunHook")
+// runAndReport takes a batch with its writer, and nothing of the run yet.
+func (o *term) runAndReport(b *batch, meta metadata.HookMetadata, failures int, series map[string]string) (hook.Result, error) {
+	ctx, span := otel.Tracer(protocol.ShellOperator).Start(b.ctx, "handleRunHook")
 	defer span.End()
 	h := o.stock.HookManager.GetHook(meta.HookName)
 	logLabels := labels.MergeLabels(series, map[string]string{"event": string(meta.BindingType), "task": string(metadata.HookRun)})
@@ -79,15 +85,30 @@ func (o *Operator) runAndReport(meta metadata.HookMetadata, failures int, series
 	logger.Info("Execute hook")
 
 	storage := o.stock.MetricStorage
-	result, err := execute(ctx, h, meta.BindingContext, logLabels)
-	if err == nil {
+	var result hook.Result
+	err := func() (err error) {
+		defer recoverInto(&err, logger)
+		b.hook, b.watches, b.logger = h.Name, o.watches, logger
+		b.seen = takeSnapshots(o.watches, h, meta)
+		if result, err = o.execute(ctx, h, contextFile{h.Config.Version, meta.BindingContext, b.seen}, logLabels); err != nil {
+			return err
+		}
 		storage.HistogramObserve(metrics.HookRunSysCPUSeconds, result.Usage.Sys.Seconds(), series, nil)
 		storage.HistogramObserve(metrics.HookRunUserCPUSeconds, result.Usage.User.Seconds(), series, nil)
 		storage.GaugeSet(metrics.HookRunMaxRSSBytes, float64(result.Usage.MaxRss)*1024, series)
-		err = w.apply(h.Name, result.KubernetesPatchBytes)
-	}
-	if err == nil {
-		err = o.stock.HookMetricStorage.ApplyBatchOperations(result.Metrics, map[string]string{"hook": h.Name})
+		operations, err := runfiles.ParseOperations(result.KubernetesPatchBytes)
+		result.KubernetesPatchBytes = nil // the writes can take long
+		if err == nil {
+			err = b.apply(operations)
+		}
+		if err != nil {
+			return err
+		}
+		return o.hookMetrics.ApplyBatchOperations(result.Metrics, map[string]string{"hook": h.Name})
+	}()
+	if err != nil && ctx.Err() != nil {
+		logger.Warn("Hook run is cut short", log.Err(context.Cause(ctx)))
+		return result, err
 	}
 
 	storage.CounterAdd(metrics.HookRunSuccessTotal, oneIf(err == nil), series)
@@ -97,6 +118,8 @@ func (o *Operator) runAndReport(meta metadata.HookMetadata, failures int, series
 	switch {
 	case err == nil:
 		logger.Info("Hook executed successfully")
+	case meta.AllowFailure && errors.Is(err, errCannotStart):
+		logger.Error("Hook failed, but allowed to fail", log.Err(err))
 	case meta.AllowFailure:
 		logger.Info("Hook failed, but allowed to fail", log.Err(err))
 	default:

@@ -18,7 +18,7 @@ import (
 
 // queueStart makes all queues, and fills "main" in the stock order: the onStartup runs, and then each hook's
 // watches and schedules. A hook that starts on its own has a queue for that, which waits only for onStartup.
-func (o *Operator) queueStart() {
+func (o *term) queueStart() {
 	main := o.queues.ensure(queue.MainQueueName)
 	names, _ := o.stock.HookManager.GetHooksInOrder(types.OnStartup) // fails only for a hook without that binding
 	for _, name := range names {
@@ -66,10 +66,9 @@ func startsOnItsOwn(h *hook.Hook) bool {
 		!slices.ContainsFunc(h.Config.Schedules, func(b types.ScheduleConfig) bool { return !b.AllowFailure })
 }
 
-// enableWatches starts a hook's informers, and puts a Synchronization for each binding next in the queue.
-func (o *Operator) enableWatches(q *taskQueue, t task.Task) error {
+// enableWatches starts a hook's watches, and puts a Synchronization for each binding next in the queue.
+func (o *term) enableWatches(q *taskQueue, t task.Task) error {
 	h, began := o.hookOf(t), time.Now()
-	o.renewMonitors(h)
 	var first []task.Task
 	err := h.HookController.HandleEnableKubernetesBindings(context.Background(), func(info controller.BindingExecutionInfo) {
 		meta := runOf(h, types.OnKubernetesEvent, info)
@@ -82,7 +81,11 @@ func (o *Operator) enableWatches(q *taskQueue, t task.Task) error {
 	o.stock.MetricStorage.CounterAdd(metrics.HookEnableKubernetesBindingsErrorsTotal, oneIf(err != nil), labels)
 	o.stock.MetricStorage.GaugeAdd(metrics.HookEnableKubernetesBindingsSuccess, oneIf(err == nil), labels)
 	logger := o.logger.With("hook", h.Name, "task", string(t.GetType()), "queue", q.label)
+	if o.stopping.Err() != nil {
+		return errStopped
+	}
 	if err != nil {
+		h.HookController.DisableKubernetesBindings() // those that have started would collect events, perhaps for ever
 		o.OnOutcome(Outcome{Hook: h.Name, Attempt: t.GetFailureCount() + 1, Err: err})
 		logger.Error("Enable Kubernetes binding for hook failed. Will retry after delay.", "failedCount", t.GetFailureCount()+1, log.Err(err))
 		return err
@@ -94,19 +97,6 @@ func (o *Operator) enableWatches(q *taskQueue, t task.Task) error {
 		q.AddFirst(run)
 	}
 	return nil
-}
-
-// renewMonitors replaces those that an earlier attempt has started. They collect events until
-// the hook's last binding has started too, which may be never.
-func (o *Operator) renewMonitors(h *hook.Hook) {
-	watches := o.stock.KubeEventsManager
-	for _, binding := range h.Config.OnKubernetesEvents {
-		id := binding.Monitor.Metadata.MonitorId
-		if earlier := watches.GetMonitor(id); earlier != nil && watches.AddMonitor(binding.Monitor) == nil {
-			watches.StartMonitor(id)
-			earlier.Stop()
-		}
-	}
 }
 
 func oneIf(condition bool) float64 {

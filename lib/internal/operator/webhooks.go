@@ -69,7 +69,7 @@ func (o *Operator) ServeWebhooks(declared string) (_ *Webhooks, err error) {
 	}
 	w.markConverts = sync.OnceFunc(func() { close(w.converts) })
 	w.problem.Store(new("the webhooks have not been checked yet"))
-	if w.writer, err = newWriter(o.stock.KubeClient, o.settings.ObjectPatcher, o.logger, newCache(), o.writer.parallel); err != nil {
+	if w.writer, err = o.newWriter(context.Background(), NoLease); err != nil {
 		return nil, err
 	}
 	if err := w.serveConversions(); err != nil {

@@ -3,10 +3,12 @@
 package runfiles
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
@@ -68,4 +70,17 @@ func (f Files) Remove() {
 	for _, path := range f {
 		_ = os.Remove(path) // the hook may have done so
 	}
+}
+
+// RemoveAll deletes the files that killed runs have left in a folder, whose prefixes have started with the given one.
+func RemoveAll(dir, prefix string) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		for _, name := range names {
+			if strings.HasPrefix(entry.Name(), prefix) && strings.HasSuffix(entry.Name(), "-"+name) {
+				err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+			}
+		}
+	}
+	return err
 }

@@ -77,6 +77,7 @@ const (
 	LeaderElect    = Prefix + "LEADER_ELECT"
 	Lease          = Prefix + "LEASE"
 	ParallelWrites = Prefix + "PARALLEL_WRITES"
+	HookTimeout    = Prefix + "HOOK_TIMEOUT"
 	PprofPort      = Prefix + "PPROF_PORT"
 	// DeclaredWebhooks lists the webhooks and the converted CRDs that come with the installation, each as HOOK/NAME or NAME.
 	DeclaredWebhooks = Prefix + "DECLARED_WEBHOOKS"

@@ -9,6 +9,16 @@ type Field struct {
 	Absent string
 }
 
+// Text returns what a selector compares. at gives the value at a path, and whether there is one.
+func (f Field) Text(at func(keys []string) (string, bool)) string {
+	for _, keys := range f.Paths {
+		if text, exists := at(keys); exists {
+			return text
+		}
+	}
+	return f.Absent
+}
+
 // Lookup takes the name for a path with dots, apart from the few that Kubernetes' own kinds treat otherwise.
 func Lookup(apiVersion, name string) Field {
 	path := strings.Split(name, ".")

@@ -127,12 +127,14 @@ func (in Installation) checkOperatorSettings() error {
 	case policy == admissionv1.Ignore && !in.HooksetOperator:
 		return fmt.Errorf("shell-operator ignores %s since v1.18.0; give the binding a failurePolicy, or use %s", failurePolicyVariable, protocol.HooksetOperator)
 	}
-	for _, name := range program.OperatorSettings {
-		if text := in.Settings[name]; text != "" && in.HooksetOperator {
-			if number, err := strconv.ParseUint(text, 10, 16); err != nil || number == 0 {
-				return fmt.Errorf("%s=%q is not a number from 1 to 65535", name, text)
-			}
+	if !in.HooksetOperator {
+		return nil
+	}
+	if text := in.Settings[protocol.PprofPort]; text != "" {
+		if number, err := strconv.ParseUint(text, 10, 16); err != nil || number == 0 {
+			return fmt.Errorf("%s=%q is not a number from 1 to 65535", protocol.PprofPort, text)
 		}
 	}
-	return nil
+	_, err := operator.ParseLimits(func(name string) string { return in.Settings[name] })
+	return err
 }

@@ -112,10 +112,8 @@ func (s selection) selects(key kube.Key, o kube.Object) bool {
 }
 
 func selectableText(o kube.Object, field selectable.Field) string {
-	for _, keys := range field.Paths {
-		if value, _, _ := unstructured.NestedFieldNoCopy(o.Object, keys...); value != nil {
-			return fmt.Sprint(value)
-		}
-	}
-	return field.Absent
+	return field.Text(func(keys []string) (string, bool) {
+		value, _, _ := unstructured.NestedFieldNoCopy(o.Object, keys...)
+		return fmt.Sprint(value), value != nil
+	})
 }

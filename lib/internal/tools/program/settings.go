@@ -14,7 +14,7 @@ import (
 )
 
 // OperatorSettings are those that hookset-operator itself reads, and that users may choose.
-var OperatorSettings = []string{protocol.ParallelWrites, protocol.PprofPort}
+var OperatorSettings = []string{protocol.HookTimeout, protocol.ParallelWrites, protocol.PprofPort}
 
 // CheckSettings refuses a setting that no hook would read and that looks like a mistake. It warns
 // of any other that no hook declares, unless a hook cannot say what it reads.

@@ -7,13 +7,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/operator"
@@ -122,8 +119,12 @@ func (e *Engine) startOperator(ctx context.Context) (err error) {
 		}
 	}
 	options := supervisor.Options{Kubeconfig: e.sim.Launch.Access.Kubeconfig(), RealTime: e.realTime}
-	if options.ParallelWrites, err = parallelWrites(e.sim.Launch); err != nil {
-		return err
+	if e.sim.Launch.HooksetOperator {
+		limits, err := operator.ParseLimits(e.sim.Launch.Value)
+		if err != nil {
+			return err
+		}
+		options.Hookset = &limits
 	}
 	if options.Webhooks, err = e.webhookOptions(in); err != nil {
 		return err
@@ -133,22 +134,6 @@ func (e *Engine) startOperator(ctx context.Context) (err error) {
 	}
 	e.runs = newRuns(ctx)
 	return e.connectWebhooks(ctx, in, options.Webhooks)
-}
-
-// parallelWrites is 0 for the stock operator.
-func parallelWrites(launch program.Launch) (count int, err error) {
-	if !launch.HooksetOperator {
-		return 0, nil
-	}
-	count = operator.DefaultParallelWrites
-	for _, setting := range launch.Settings {
-		if text, isGiven := strings.CutPrefix(setting, protocol.ParallelWrites+"="); isGiven && text != "" {
-			if count, err = strconv.Atoi(text); err != nil || count < 1 {
-				return 0, fmt.Errorf("%s=%q is not a number above 0", protocol.ParallelWrites, text)
-			}
-		}
-	}
-	return count, nil
 }
 
 func (e *Engine) stopOperator() {

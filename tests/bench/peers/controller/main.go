@@ -1,5 +1,5 @@
 // Command controller does the jobs of both Node hooks as a controller-runtime controller: from its
-// cache, with one worker, and in one write for each Node. Its argument is a kubeconfig.
+// cache, with eight workers, and in one write for each Node. Its argument is a kubeconfig.
 package main
 
 import (
@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 )
@@ -34,7 +35,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	err = ctrl.NewControllerManagedBy(manager).For(&corev1.Node{}).
+	err = ctrl.NewControllerManagedBy(manager).For(&corev1.Node{}).WithOptions(controller.Options{MaxConcurrentReconciles: 8}).
 		Watches(&storagev1.CSINode{}, &handler.EnqueueRequestForObject{}).Complete(reconciler{manager.GetClient()})
 	if err != nil {
 		log.Fatal(err)

@@ -47,7 +47,8 @@ func (c Chart) settings() settings {
 		delete(s.Variables, name)
 	}
 	if in.HooksetOperator {
-		s.declared[protocol.ParallelWrites] = protocol.Setting{Help: "how many patches of one run may be in flight at once", Default: strconv.Itoa(operator.DefaultParallelWrites)}
+		s.declared[protocol.HookTimeout] = protocol.Setting{Help: "kill a hook that runs longer than this", Default: operator.DefaultLimits.HookTimeout.String()}
+		s.declared[protocol.ParallelWrites] = protocol.Setting{Help: "how many patches of one run may be in flight at once", Default: strconv.Itoa(operator.DefaultLimits.ParallelWrites)}
 		s.declared[protocol.PprofPort] = protocol.Setting{Help: "a port of 127.0.0.1 that serves /debug/pprof"}
 	}
 	s.Secret = append([]string{}, program.SecretSettings(in.Hooks...)...)

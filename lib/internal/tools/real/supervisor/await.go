@@ -33,19 +33,19 @@ func isBusy(op *shelloperator.ShellOperator) bool {
 	return false
 }
 
-func awaitSnapshots(op *shelloperator.ShellOperator) {
+func awaitSnapshots(op *shelloperator.ShellOperator, isCurrent func(*kubeevents.MonitorConfig) bool) {
 	deadline := time.Now().Add(maxMismatch)
 	for _, name := range op.HookManager.GetHookNames() {
 		for _, binding := range op.HookManager.GetHook(name).Config.OnKubernetesEvents {
-			for time.Now().Before(deadline) && !isCurrent(op, binding.Monitor) {
+			for time.Now().Before(deadline) && !isCurrent(binding.Monitor) {
 				time.Sleep(pollInterval)
 			}
 		}
 	}
 }
 
-// isCurrent lists a binding's namespaces and objects anew, as the operator does at its start.
-func isCurrent(op *shelloperator.ShellOperator, config *kubeevents.MonitorConfig) bool {
+// isCurrentInStock lists a binding's namespaces and objects anew, as the stock operator does at its start.
+func isCurrentInStock(op *shelloperator.ShellOperator, config *kubeevents.MonitorConfig) bool {
 	fresh := kubeevents.NewMonitor(context.Background(), op.KubeClient, op.MetricStorage, nil, config, nil, log.NewNop())
 	watching, isStarted := asTypeOf(fresh, op.KubeEventsManager.GetMonitor(config.Metadata.MonitorId))
 	if !isStarted || fresh.CreateInformers() != nil {

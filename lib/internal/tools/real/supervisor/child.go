@@ -70,9 +70,10 @@ func operate(encoded string, reports *reporter) error {
 			op.HookManager.GetHook(name).RateLimiter.SetLimit(math.MaxFloat64) // executionMinInterval
 		}
 	}
-	start := func() { _ = op.Start(context.Background()) } // it has no way to fail
-	if s.ParallelWrites > 0 {
-		ours, err := operator.New(op, settings, log.NewNop(), s.ParallelWrites)
+	start := func() error { return op.Start(context.Background()) }
+	isCurrent := func(binding *kubeevents.MonitorConfig) bool { return isCurrentInStock(op, binding) }
+	if s.Hookset != nil {
+		ours, err := operator.New(op, settings, log.NewNop(), *s.Hookset)
 		if err != nil {
 			return err
 		}
@@ -84,7 +85,8 @@ func operate(encoded string, reports *reporter) error {
 		if _, err := webhooks.RegisterConversions(context.Background()); err != nil {
 			return err
 		}
-		start = ours.Start
+		start = func() error { return ours.Start(operator.NoLease) }
+		isCurrent = ours.IsCurrent
 	}
 	commands := json.NewDecoder(os.Stdin)
 	if s.Webhooks != nil {
@@ -93,7 +95,9 @@ func operate(encoded string, reports *reporter) error {
 			return err
 		}
 	}
-	start()
+	if err := start(); err != nil {
+		return err
+	}
 
 	for commands.More() {
 		var next Command
@@ -105,7 +109,7 @@ func operate(encoded string, reports *reporter) error {
 			awaitQueues(op)
 		}
 		if next.AwaitSnapshots {
-			awaitSnapshots(op)
+			awaitSnapshots(op, isCurrent)
 		}
 		if next.AwaitQueues || next.AwaitSnapshots {
 			reports.send(Report{Kind: Reached})
@@ -115,7 +119,7 @@ func operate(encoded string, reports *reporter) error {
 }
 
 func load(s setup, settings *app.Config, logger *log.Logger) (*shelloperator.ShellOperator, error) {
-	if s.ParallelWrites > 0 {
+	if s.Hookset != nil {
 		return operator.Load(settings, logger)
 	}
 	return shelloperator.NewShellOperator(context.Background(), settings, shelloperator.WithLogger(logger))

@@ -18,6 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/operator"
 	"github.com/hookset/hookset/lib/internal/tools/host"
 	"github.com/hookset/hookset/lib/internal/tools/real/relay"
 )
@@ -33,8 +34,8 @@ type Options struct {
 	Kubeconfig string
 	// RealTime keeps the operator's own timing: schedules, executionMinInterval, and the delay before a retry.
 	RealTime bool
-	// ParallelWrites, if set, selects hookset-operator.
-	ParallelWrites int
+	// Hookset, if set, selects hookset-operator.
+	Hookset *operator.Limits
 	// Webhooks are needed if a config has one. The operator then reports Registered, and waits for an empty Command.
 	Webhooks *Webhooks
 }
