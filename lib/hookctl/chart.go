@@ -53,6 +53,7 @@ func (c *cli) chartCommand() *cobra.Command {
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return c.withConfigured(cmd.Context(), f, func(hooks []*program.Hook) (err error) {
+			source.All.Operator = f.all.Operator // the chart keeps it
 			helm := chart.Chart{Name: f.all.Name, Installation: f.all.Installation(), Source: source}
 			in := &helm.Installation
 			// The release and its values decide these.

@@ -38,7 +38,7 @@ func addConfigFlags(cmd *cobra.Command, launch *program.Launch) *configFlags {
 // addInstallFlags adds what manifests and chart share.
 func (f *configFlags) addInstallFlags(cmd *cobra.Command) {
 	addAllowFlag(cmd, &f.given)
-	f.operator = addOperatorFlag(cmd, f.launch, "the operator in the image; hookctl image without --base has the second")
+	f.operator = addOperatorFlag(cmd, f.launch, "the operator in the image; base in "+install.FileName+" makes "+protocol.ShellOperator+" the default").choice
 	cmd.Flags().StringArrayVar(&f.fromSecrets, "set-from-secret", nil, "take a credential from a Secret in the operator's namespace, as `NAME=SECRET/KEY` (repeatable)")
 	addResourcesFlag(cmd, "requests", &f.given.Requests)
 	addResourcesFlag(cmd, "limits", &f.given.Limits)
@@ -87,7 +87,7 @@ func missing(flag, key string) error {
 	return errors.New("give --" + flag + ", or " + key + " in " + install.FileName)
 }
 
-// withConfigured finds the Config's hooks, and holds its variables against their settings.
+// withConfigured finds the Config's hooks, gives it an operator if it names none, and holds its variables against their settings.
 func (c *cli) withConfigured(ctx context.Context, f *configFlags, use func([]*program.Hook) error) error {
 	areOtherHooks := false
 	if f.file != nil && len(f.given.Hooks) > 0 {
@@ -95,6 +95,10 @@ func (c *cli) withConfigured(ctx context.Context, f *configFlags, use func([]*pr
 		areOtherHooks = len(f.file.Hooks) > 0 && !slices.Equal(f.file.Hooks, f.given.Hooks)
 	}
 	return c.withHooks(ctx, program.Finder{}, f.all.Hooks, func(hooks []*program.Hook) error {
+		if f.all.Base != "" {
+			f.all.Operator = cmp.Or(f.all.Operator, protocol.ShellOperator)
+		}
+		f.all.Operator = cmp.Or(f.all.Operator, program.DefaultOperator(hooks))
 		if err := f.all.FitVariables(ctx, f.all.Launch(*f.launch), hooks, areOtherHooks, c.out.Note); err != nil {
 			return err
 		}

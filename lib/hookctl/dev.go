@@ -18,7 +18,7 @@ func (c *cli) devCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dev HOOK...",
 		Short: "Keep hooks running on a throw-away API server, and restart them when their source changes",
-		Long: "Start etcd, kube-apiserver and the real shell-operator on loopback, and print how to point kubectl at them.\n" +
+		Long: "Start etcd, kube-apiserver and a real operator on loopback, and print how to point kubectl at them.\n" +
 			"Show each run with its changes, and rebuild and restart when a hook's source changes. Ctrl-C removes it all.\n\n" + hookHelp,
 		Example: `  hookctl dev ./hooks
   hookctl dev ./hooks/label-nodes --state nodes.yaml`,
@@ -27,7 +27,7 @@ func (c *cli) devCommand() *cobra.Command {
 	f := c.addSessionFlags(cmd)
 	f.addStateFlag(cmd)
 	f.addOnlineFlag(cmd)
-	addOperatorFlag(cmd, &f.launch, "the operator to start")
+	operator := addOperatorFlag(cmd, &f.launch, "the operator to start")
 	var scripts install.Config
 	addAllowFlag(cmd, &scripts)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -37,6 +37,7 @@ func (c *cli) devCommand() *cobra.Command {
 			return c.buildHooks(ctx, program.Finder{}, args)
 		}
 		load := func(ctx context.Context, hooks []*program.Hook) (simulate.Simulation, error) {
+			operator.applyDefault(hooks)
 			return c.simulation(ctx, f, hooks, nil)
 		}
 		return real.Development{Load: load, Allowed: scripts.Allowed(), Build: build, Ready: c.printAccess, Show: f.view.ShowEvent}.Run(cmd.Context())

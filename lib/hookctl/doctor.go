@@ -28,11 +28,11 @@ func (c *cli) doctorCommand() *cobra.Command {
 	c.addLaunchFlags(cmd, &launch)
 	f, options := addConfigFlags(cmd, &launch), addClusterFlags(cmd)
 	addAllowFlag(cmd, &f.given)
-	f.operator = addOperatorFlag(cmd, &launch, "whose rules apply", protocol.AddonOperator)
+	f.operator = addOperatorFlag(cmd, &launch, "whose rules apply", protocol.AddonOperator).choice
 	cmd.Flags().StringVar(&as, "as", "", "check the permissions of this `USER`, or of a ServiceAccount given as NAMESPACE/NAME (default: the file's)")
 	cmd.PreRunE = func(_ *cobra.Command, args []string) error { return f.readHooks(args) }
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		doctor := check.Doctor{Installation: f.all.Installation(), Variables: f.all.Variables}
+		doctor := check.Doctor{Installation: f.all.Installation(), Variables: f.all.Variables, Operator: f.all.Operator}
 		in := &doctor.Installation
 		if as == "" && in.Namespace != "" {
 			as = in.Namespace + "/" + in.Name

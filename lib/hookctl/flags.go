@@ -88,14 +88,27 @@ func addChoice(cmd *cobra.Command, name, shorthand, usage string, allowed ...str
 	return c
 }
 
-// addOperatorFlag offers the stock operator, hookset-operator and any others.
-func addOperatorFlag(cmd *cobra.Command, launch *program.Launch, usage string, others ...string) *choice {
-	operator := addChoice(cmd, "operator", "", usage, append([]string{protocol.ShellOperator, protocol.HooksetOperator}, others...)...)
+// An operatorFlag has a default that depends on the hooks.
+type operatorFlag struct {
+	*choice
+	launch *program.Launch
+}
+
+// addOperatorFlag offers hookset-operator, the stock operator and any others.
+func addOperatorFlag(cmd *cobra.Command, launch *program.Launch, usage string, others ...string) operatorFlag {
+	operator := addChoice(cmd, "operator", "", usage, append([]string{protocol.HooksetOperator, protocol.ShellOperator}, others...)...)
+	cmd.Flags().Lookup("operator").DefValue += ", or " + protocol.ShellOperator + " for scripts"
 	operator.changed = func() {
 		launch.Addon = operator.value == protocol.AddonOperator
 		launch.HooksetOperator = operator.value == protocol.HooksetOperator
 	}
-	return operator
+	return operatorFlag{operator, launch}
+}
+
+func (f operatorFlag) applyDefault(hooks []*program.Hook) {
+	if !f.isGiven {
+		f.launch.HooksetOperator = program.DefaultOperator(hooks) == protocol.HooksetOperator
+	}
 }
 
 func (c *cli) addLaunchFlags(cmd *cobra.Command, launch *program.Launch) {

@@ -107,6 +107,9 @@ func (c *cli) publishImage(ctx context.Context, f imageFlags) error {
 	if err != nil {
 		return err
 	}
+	if f.all.Base != "" && f.all.Operator == "" && (f.file == nil || f.file.Base == "") {
+		c.out.Note("If " + f.all.Base + " has the stock operator, give manifests and chart --operator " + protocol.ShellOperator + ".")
+	}
 	return c.out.Print(fmt.Sprintf("%s@%s\n", f.all.Image, digest))
 }
 

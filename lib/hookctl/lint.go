@@ -20,10 +20,11 @@ func (c *cli) lintCommand() *cobra.Command {
 		Args: needsHooks,
 	}
 	c.addLaunchFlags(cmd, &launch)
-	addOperatorFlag(cmd, &launch, "whose rules apply", protocol.AddonOperator)
+	operator := addOperatorFlag(cmd, &launch, "whose rules apply", protocol.AddonOperator)
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return c.withHooks(cmd.Context(), program.Finder{}, args, func(hooks []*program.Hook) error {
+			operator.applyDefault(hooks)
 			if err := launch.Describe(cmd.Context(), hooks...); err != nil {
 				return err
 			}

@@ -64,7 +64,7 @@ func (c *cli) runCommand() *cobra.Command {
 		Use:   "run HOOK... --state FILE",
 		Short: "Run hooks on objects from files, and show what they change",
 		Long: "Run hooks on objects from files until nothing changes, and show the difference.\n" +
-			"The cluster is in memory. With --real it is a throw-away API server under the real shell-operator,\n" +
+			"The cluster is in memory. With --real it is a throw-away API server under a real operator,\n" +
 			"which a hook that calls kubectl needs.\n\n" + hookHelp,
 		Example: `  kubectl get nodes,csinodes -o yaml | hookctl run remove-csi-taints --state -
   hookctl run ./hooks/discover-cloud-provider --state cluster/ --values values.yaml
@@ -76,10 +76,10 @@ func (c *cli) runCommand() *cobra.Command {
 	f := c.addSimulateFlags(cmd)
 	f.addStateFlag(cmd)
 	f.addOnlineFlag(cmd)
-	addOperatorFlag(cmd, &f.launch, "the operator that --real starts")
+	operator := addOperatorFlag(cmd, &f.launch, "the operator that --real starts")
 	var scripts install.Config
 	addAllowFlag(cmd, &scripts)
-	isReal := cmd.Flags().Bool("real", false, "use the real shell-operator on a throw-away etcd and kube-apiserver")
+	isReal := cmd.Flags().Bool("real", false, "use a real operator on a throw-away etcd and kube-apiserver")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		switch {
 		case len(f.files.State)+len(f.steps) == 0 && !*isReal:
@@ -89,13 +89,14 @@ func (c *cli) runCommand() *cobra.Command {
 		case f.launch.HooksetOperator && !*isReal:
 			return errors.New("--operator needs --real, since no operator runs in memory")
 		case f.files.Values != "" && *isReal:
-			return errors.New("--values means addon-operator, and --real runs shell-operator; leave one of them out")
+			return errors.New("--values means addon-operator, and --real runs another operator; leave one of them out")
 		}
 		return nil
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return c.withHooks(cmd.Context(), program.Finder{}, args, func(hooks []*program.Hook) error {
 			if *isReal {
+				operator.applyDefault(hooks)
 				return c.simulate(cmd.Context(), f, hooks, nil, &real.Engine{Allowed: scripts.Allowed()})
 			}
 			return c.simulate(cmd.Context(), f, hooks, nil, new(memory.Engine))

@@ -47,15 +47,15 @@ func TestHooksetOperatorEventsNameTheOwnerAndQuoteNoSecret(t *testing.T) {
 	c := start(t)
 	uid := c.Create(node("owner"), "{}")
 	c.Create(testcluster.Secret("default", "token"), "stringData: {a: "+stored+"}")
-	op, ask := startWriter(t, c, c.AdminKubeconfig, "{apiVersion: v1, kind: Node, allowFailure: true}")
-	ask(`{operation: Create, object: {apiVersion: v1, kind: Service, spec: {ports: [{port: 99999}]},
+	op := startWriter(t, c, c.AdminKubeconfig, "", "{apiVersion: v1, kind: Node, allowFailure: true}")
+	op.ask(`{operation: Create, object: {apiVersion: v1, kind: Service, spec: {ports: [{port: 99999}]},
   metadata: {name: child, namespace: default, ownerReferences: [{apiVersion: v1, kind: Node, name: owner, uid: ` + uid + `}]}}}`)
 	first := awaitRefusals(t, c, 1)[0]
 	expectEqual(t, first.Get("involvedObject.[kind,namespace,name,uid]"), `["Node","owner","`+uid+`"]`)
 	expectAllIn(t, first.Get("message").Str, "refused a Create of Service child", "must be between 1 and 65535")
 
 	// The server quotes the whole patched object if a field has the wrong type, and jq quotes the value at which it fails.
-	ask(`{operation: MergePatch, kind: secrets, namespace: default, name: token, mergePatch: {stringData: {b: `+sent+`}, immutable: wrong}}`,
+	op.ask(`{operation: MergePatch, kind: secrets, namespace: default, name: token, mergePatch: {stringData: {b: `+sent+`}, immutable: wrong}}`,
 		jqPatch("Secret", "token", `.metadata.labels.a = (.data.a | @base64d) + "!"`), jqPatch("Secret", "token", `.data.a | @base64d | error`),
 		`{operation: CreateOrUpdate, object: "{apiVersion: v1, kind: Secret, type: kubernetes.io/tls, metadata: {name: tls, namespace: default}, stringData: {a: `+sent+`}}"}`)
 	events := fmt.Sprint(awaitRefusals(t, c, 4))
@@ -66,7 +66,7 @@ func TestHooksetOperatorEventsNameTheOwnerAndQuoteNoSecret(t *testing.T) {
 	// Another kind may hold a credential too. Its Events keep all but the values.
 	const copied = "planted-copied-value"
 	c.Create(configMap("settings"), "data: {a: "+copied+"}")
-	ask(`{operation: MergePatch, kind: cm, namespace: default, name: settings, mergePatch: {immutable: wrong}}`,
+	op.ask(`{operation: MergePatch, kind: cm, namespace: default, name: settings, mergePatch: {immutable: wrong}}`,
 		jqPatch("cm", "settings", `.metadata.labels.a = .data.a + "\"!"`),
 		`{operation: Create, object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: a, namespace: default},
   spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: `+copied+`}}}}}}`)
@@ -78,9 +78,9 @@ func TestHooksetOperatorEventsNameTheOwnerAndQuoteNoSecret(t *testing.T) {
 	for i := range 200 {
 		many = append(many, fmt.Sprintf(`{operation: Create, object: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: default, name: Wrong-%d}}}`, i))
 	}
-	ask(many...)
+	op.ask(many...)
 	op.AwaitLog("200 errors occurred")
-	ask()
+	op.ask()
 	if count := len(awaitRefusals(t, c, 25)); count > 100 || strings.Count(op.Log(), "Wrong-") < 200 {
 		t.Errorf("200 refusals gave %d Events, or are not all in the log", count)
 	}

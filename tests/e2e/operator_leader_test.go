@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -59,22 +60,69 @@ func TestHooksetOperatorIsNotReadyUntilTheAPIServerAnswers(t *testing.T) {
 	awaitRole(t, op, "1")
 }
 
-func TestHooksetOperatorEndsWhenItLosesTheLease(t *testing.T) {
+const anothersLease = "spec: {holderIdentity: another, leaseDurationSeconds: 3600}"
+
+func TestHooksetOperatorBecomesAStandbyWhenItLosesTheLease(t *testing.T) {
 	testoperator.Use(t, testoperator.Hookset)
 	c := start(t)
-	op := testoperator.Shell(t, c, []string{setProviderID}, eventsOnly).WithElection().Start()
+	c.Create(node("waiting"), "spec: {taints: ["+csiTaint+"]}")
+	join(c, "gone")
+	op := testoperator.Shell(t, c, []string{removeCSITaints}, eventsOnly).WithElection().Start()
 	awaitRole(t, op, "1")
-	c.Patch(lease, "spec: {holderIdentity: another, leaseDurationSeconds: 3600}")
-	expectEqual(t, op.AwaitExit(), "1")
+	hasGauges := func() bool { return strings.Contains(op.Fetch("/metrics/hooks"), `hook="`+removeCSITaints) }
+	testcluster.Eventually(t, "the hook's gauges", hasGauges)
+	c.Patch(lease, anothersLease)
+	awaitRole(t, op, "0")
 	op.AwaitLog("the Lease hookset/hookset is lost")
-	c.Expect(lease, holder, "another")
+	expectAllIn(t, op.Log(), `the holder of the Lease is now \"another\"`)
+	expectEqual(t, hasGauges(), "false")
+	runs := len(op.Runs(removeCSITaints))
+	c.Delete(node("gone"))
+	join(c, "meanwhile")
 
 	// With no leader at all, the pod is still ready. An alert must tell.
-	alerts := startPrometheus(t, op.Start())
+	alerts := startPrometheus(t, op)
 	testcluster.Eventually(t, "the alert", func() bool { return slices.Contains(alerts(), "HookOperatorHasNoLeader") })
+	expectEqual(t, len(op.Runs(removeCSITaints)), fmt.Sprint(runs))
+
+	c.Patch(lease, `spec: {holderIdentity: ""}`)
+	c.Await(node("meanwhile"), taintKeys, list(notReadyKey))
+	first := programs.ReadFile(t, op.Runs(removeCSITaints)[runs]+"/context.json")
+	expectEqual(t, gjson.Get(first, "0.snapshots.nodes.#.filterResult.metadata.name"), list("meanwhile", "waiting"))
+
+	c.Patch(lease, anothersLease)
+	awaitRole(t, op, "0")
 	op.Signal(syscall.SIGTERM)
 	expectEqual(t, op.AwaitExit(), "0")
 	c.Expect(lease, holder, "another")
+}
+
+func TestHooksetOperatorThatWasFrozenActsOnNothingOld(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
+	c := start(t)
+	c.Create(configMap("wanted"), "{}")
+	dir := t.TempDir()
+	op := testoperator.Scripts(t, c.AdminKubeconfig, map[string]string{
+		"decides": bashHook(t, `schedule: [{crontab: "* * * * * *", queue: a}]`, `touch `+dir+`/decided; until [[ -e `+dir+`/frozen ]]; do sleep 0.1; done
+echo '`+onObject("DeleteInBackground", "cm", "wanted", "")+`' >"$KUBERNETES_PATCH_PATH"`),
+		"hangs": bashHook(t, `schedule: [{crontab: "* * * * * *", queue: b}]`, hanging(dir+"/child")),
+		"ticks": bashHook(t, `schedule: [{crontab: "* * * * * *", queue: c}]`, "if [[ -e "+dir+"/resumed ]]; then touch "+dir+"/ran; fi"),
+	}).With("HOOKSET_LEADER_ELECT=true", "SHELL_OPERATOR_NAMESPACE=default").Start()
+	awaitEnd := awaitChild(t, dir+"/child")
+	testcluster.Eventually(t, "the hook to decide", func() bool { return exists(dir + "/decided") })
+
+	op.Signal(syscall.SIGSTOP)
+	time.Sleep(11 * time.Second) // a standby waits even longer
+	programs.WriteFile(t, dir+"/frozen", "")
+	c.Patch(inDefault(lease.APIVersion, lease.Kind, lease.Name), anothersLease)
+	programs.WriteFile(t, dir+"/resumed", "")
+	time.Sleep(time.Second / 2) // for the hook to end
+	op.Signal(syscall.SIGCONT)
+	op.AwaitLog("the Lease default/hookset is lost")
+	c.Expect(configMap("wanted"), "kind", "ConfigMap")
+	expectEqual(t, exists(dir+"/ran"), "false")
+	awaitEnd()
+	awaitRole(t, op, "0")
 }
 
 func TestHooksetOperatorFinishesAWriteBeforeItGivesUpTheLease(t *testing.T) {
@@ -119,11 +167,12 @@ echo '{"operation":"CreateOrUpdate","object":{"apiVersion":"example.com/v1","kin
 echo '{"allowed": false, "message": "answered"}' >"$VALIDATING_RESPONSE_PATH"`)
 	c.DefineKind(lot(""), testcluster.AnySchema)
 	c.Apply(runHookctl(t, "manifests", script, "--allow=get,create,update:lots.example.com", "--kubeconfig="+c.AdminKubeconfig, "--operator="+testoperator.Hookset, "--image=i", "--namespace="+testoperator.Name).OK(t))
-	c.Create(lease, "spec: {holderIdentity: another, leaseDurationSeconds: 3600}")
 	testcluster.Eventually(t, "the roles to take effect", func() bool {
 		return !strings.Contains(runHookctl(t, "doctor", script, "--kubeconfig="+c.AdminKubeconfig, "--as=hookset/hookset").Stdout, "may not")
 	})
 	op := testoperator.Pod(t, c, testoperator.Deployment, script).WithElection().StartWebhooks(c, testoperator.Deployment)
+	awaitRole(t, op, "1")
+	c.Patch(lease, anothersLease)
 	awaitRole(t, op, "0")
 	testcluster.Eventually(t, "an answer", func() bool {
 		return strings.HasSuffix(tryCreate(t, c, configMap("try-quick"), "{}", metav1.DryRunAll), "answered")

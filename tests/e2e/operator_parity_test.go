@@ -5,18 +5,13 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
-
-	"k8s.io/client-go/rest"
 
 	"github.com/hookset/hookset/tests/internal/programs"
 	"github.com/hookset/hookset/tests/internal/testcluster"
@@ -96,54 +91,6 @@ mv `+seen[name]+`/.$name `+seen[name]+`/$name`)
 	expectAllIn(t, strings.Join(series(testoperator.Hookset), " "), `mice{a="b",hook="hook"}`, `shell_operator_tasks_queue_length{queue="q"}`)
 }
 
-// A stalledBody is that of a watch, which gives nothing while the test holds the lock.
-type stalledBody struct {
-	io.ReadCloser
-	stall *sync.RWMutex
-}
-
-func (b stalledBody) Read(buffer []byte) (int, error) {
-	count, err := b.ReadCloser.Read(buffer)
-	b.stall.RLock()
-	defer b.stall.RUnlock()
-	return count, err
-}
-
-// withStallingWatches returns the path of a kubeconfig that leads through a proxy.
-func withStallingWatches(t *testing.T, c *testcluster.Cluster, stall *sync.RWMutex) string {
-	target, err := url.Parse(c.Config.Host)
-	programs.Must(t, err)
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.Transport, err = rest.TransportFor(c.Config)
-	programs.Must(t, err)
-	proxy.ModifyResponse = func(response *http.Response) error {
-		if response.Request.URL.Query().Has("watch") {
-			response.Body = stalledBody{response.Body, stall}
-		}
-		return nil
-	}
-	server := httptest.NewServer(proxy)
-	t.Cleanup(server.Close)
-	return tempFile(t, `{current-context: a, contexts: [{name: a, context: {cluster: a}}], clusters: [{name: a, cluster: {server: "`+server.URL+`"}}]}`)
-}
-
-// startWriter runs a hook that asks for whatever it is given. ask returns once all of that has been tried.
-func startWriter(t *testing.T, c *testcluster.Cluster, kubeconfig, watches string) (op *testoperator.Operator, ask func(operations ...string)) {
-	next := t.TempDir() + "/next"
-	script := bashHook(t, `schedule: [{crontab: "* * * * * *", allowFailure: true}], kubernetes: [`+watches+`]`,
-		`if [[ -e `+next+` ]]; then mv `+next+` "$KUBERNETES_PATCH_PATH"; fi`)
-	op = testoperator.Scripts(t, kubeconfig, map[string]string{"writer": script}).With("OBJECT_PATCHER_KUBE_CLIENT_QPS=1000", "GOGC=off").Start()
-	count := 0
-	return op, func(operations ...string) {
-		t.Helper()
-		count++
-		mark := configMap(fmt.Sprint("mark-", count))
-		last := `{operation: Create, object: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: default, name: ` + mark.Name + `}}}`
-		programs.Must(t, os.Rename(programs.WriteFile(t, next+".new", strings.Join(append(operations, last), "\n---\n")), next))
-		c.Await(mark, "kind", mark.Kind)
-	}
-}
-
 func jqPatch(kind, name, filter string) string {
 	return fmt.Sprintf(`{operation: JQPatch, kind: %s, namespace: default, name: %s, ignoreMissingObject: true, jqFilter: %q}`, kind, name, filter)
 }
@@ -160,18 +107,17 @@ func TestPatchesEndAlikeWhateverIsCached(t *testing.T) {
 			}
 			role := inDefault(rbacV1, "Role", "gone") // a kind that an update can create
 			c.Create(role, "{}")
-			var stall sync.RWMutex
-			op, ask := startWriter(t, c, withStallingWatches(t, c, &stall),
+			proxy := startWatchProxy(t, c)
+			op := startWriter(t, c, proxy.kubeconfig, "",
 				`{apiVersion: v1, kind: ConfigMap, jqFilter: .data, allowFailure: true, labelSelector: {matchLabels: {watched: ""}}},
   {name: roles, kind: Role, jqFilter: .rules, allowFailure: true, nameSelector: {matchNames: [gone]}}`)
-			ask()
+			op.ask()
 			// The watch tells of this with the old content under the new resourceVersion.
 			c.Patch(configMap("left"), "{metadata: {labels: null}, data: {a: theirs}}")
 			testcluster.Eventually(t, "the watch to lose one", func() bool {
 				return regexp.MustCompile(`kube_snapshot_objects\{.*\} 6\n`).MatchString(op.Fetch("/metrics"))
 			})
-			stall.Lock()
-			defer stall.Unlock()
+			defer proxy.stall()()
 			for _, name := range []string{"undone", "changed", "unconditional"} {
 				c.Patch(configMap(name), "data: {a: theirs}")
 			}
@@ -189,7 +135,7 @@ func TestPatchesEndAlikeWhateverIsCached(t *testing.T) {
 				operations = append(operations, jqPatch("ConfigMap", name, add))
 			}
 			// One object under each of its kind's names, and creates and deletes between patches.
-			ask(append(operations, jqPatch("cm", "current", `.data.b += "y"`),
+			op.ask(append(operations, jqPatch("cm", "current", `.data.b += "y"`),
 				`{operation: MergePatch, apiVersion: v1, kind: configmaps, namespace: default, name: current, mergePatch: {data: {a: merged}}}`,
 				jqPatch("configmap", "current", `.data.b += .data.a`), jqPatch("cm", "new", add),
 				`{operation: Create, object: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: default, name: new}}}`, jqPatch("cm", "new", add),
@@ -209,7 +155,7 @@ func TestPatchesEndAlikeWhateverIsCached(t *testing.T) {
 
 			// The answer to the operator's own write goes out of date too, by the next run or within one run.
 			c.Patch(configMap("undone"), "data: {a: theirs}")
-			ask(jqPatch("cm", "undone", `.data.a = "old"`), jqPatch("cm", "changed", `.data.a = "mine"`),
+			op.ask(jqPatch("cm", "undone", `.data.a = "old"`), jqPatch("cm", "changed", `.data.a = "mine"`),
 				`{operation: MergePatch, kind: cm, namespace: default, name: changed, mergePatch: {data: {a: merged}}}`, jqPatch("cm", "changed", `.data.a = "mine"`))
 			c.Expect(configMap("undone"), "data.a", "old")
 			c.Expect(configMap("changed"), "data.a", "mine")

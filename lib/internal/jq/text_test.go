@@ -10,7 +10,9 @@ import (
 	"testing"
 
 	operatorjq "github.com/flant/shell-operator/pkg/filter/jq"
+	eventtypes "github.com/flant/shell-operator/pkg/kube_events_manager/types"
 	"github.com/tidwall/gjson"
+	k8sjson "k8s.io/apimachinery/pkg/util/json"
 	"pgregory.net/rapid"
 )
 
@@ -97,5 +99,29 @@ func TestPatchesOfOneRunAreCompiledOnceAndDecodeLittle(t *testing.T) {
 	}
 	if filters[0].code != filters[1].code {
 		t.Error("each filter has been compiled")
+	}
+}
+
+func TestSelectGivesTheTextOfTheStockOperatorsContexts(t *testing.T) {
+	const object = `{"kind":"Widget","apiVersion":"v1","spec":{"big":9007199254740991,"whole":3.0,"small":1e-7,"huge":1e30,"text":"<é\u2028\"\n","list":[1,{},[],null,true]}}`
+	for _, filter := range []string{
+		".", ".spec", ".spec.text", ".spec.list[]", "empty", "null", "{}", "[]", "1, halt, 2", ".spec.big + 1", ".spec | map_values(tojson)",
+		".spec.whole / 2", ".spec.list | length", "9007199254740991", "-0", "$ENV", "del(.spec.list[0])", ".spec.list[0] = 5",
+		"nan", "infinite", `error("x")`, `"x" | halt_error`, "broken(", "unknown", ".spec.text | keys", "input",
+	} {
+		var parsed map[string]any
+		_ = k8sjson.Unmarshal([]byte(object), &parsed)
+		result, wantErr := operatorjq.NewFilter().ApplyFilter(filter, parsed)
+		item := eventtypes.ObjectAndFilterResult{FilterResult: string(result)}
+		item.Metadata.JqFilter = filter
+		item.RemoveFullObject()
+		want, _ := item.MarshalJSON()
+		got, err := Compile(filter).Select(object)
+		if (err == nil) != (wantErr == nil) || err == nil && `{"filterResult":`+got+"}" != strings.ReplaceAll(string(want), "1e-07", "1e-7") { // the same number
+			t.Errorf("%s gives %s, %v; the operator has %s, %v", filter, got, err, want, wantErr)
+		}
+	}
+	if _, err := Compile(".data | error").Select(`{"kind":"Secret","data":"planted"}`); err == nil || strings.Contains(err.Error(), "planted") {
+		t.Errorf("a filter on a Secret gives %v", err)
 	}
 }

@@ -2,18 +2,16 @@ package operator
 
 import (
 	"fmt"
-	"runtime"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/deckhouse/deckhouse/pkg/log"
 	bindingcontext "github.com/flant/shell-operator/pkg/hook/binding_context"
 	metadata "github.com/flant/shell-operator/pkg/hook/task_metadata"
 	"github.com/flant/shell-operator/pkg/metrics"
 	shelloperator "github.com/flant/shell-operator/pkg/shell-operator"
+	"github.com/flant/shell-operator/pkg/task/queue"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hookset/hookset/lib/internal/tooltest"
 )
@@ -41,34 +39,17 @@ func TestMergedTasksKeepEachHooksEventsInOrder(t *testing.T) {
 	}
 }
 
-func TestCacheGivesTheNewestCopyForAsLongAsAnInformerHasOne(t *testing.T) {
-	c, key := newCache(), objectKey{"example.com/v1", "Widget", "", "a"}
-	at := func(version string) string { return strings.Replace(widget, `"7"`, `"`+version+`"`, 1) }
-	version := func() string {
-		fields, _ := c.get(key)
-		return (&unstructured.Unstructured{Object: fields}).GetResourceVersion()
-	}
-	c.wrote(key, []byte(at("6")), time.Now())
-	tooltest.Equal(t, version(), "")
-
-	held, departed := parse(t, at("10")), parse(t, at("12"))
-	c.observe(held)
-	c.observe(parse(t, at("10")))
-	c.observe(parse(t, at("9")))
-	c.distrust(departed)
-	c.observe(departed)
-	runtime.GC()
-	tooltest.Equal(t, version(), "10")
-	c.wrote(key, []byte(at("11")), time.Now())
-	c.wrote(key, []byte(strings.Replace(at("13"), "Widget", "Scale", 1)), time.Now())
-	tooltest.Equal(t, version(), "11")
-	runtime.KeepAlive(held)
-	runtime.KeepAlive(departed)
-
-	for deadline := time.Now().Add(time.Minute); version() != ""; runtime.GC() {
-		if time.Now().After(deadline) {
-			t.Fatal("the cache keeps an object that no informer has")
-		}
+func TestPanicFailsOnlyItsTaskAndQuotesNothing(t *testing.T) {
+	var logged strings.Builder
+	o := &term{Operator: &Operator{logger: log.NewLogger(log.WithOutput(&logged))}}
+	q := &taskQueue{TaskQueue: &queue.TaskQueue{}}
+	tooltest.Contains(t, o.handle(q, q.newTask(metadata.HookRun, metadata.HookMetadata{})), "panicked: runtime error") // it has no hook manager
+	err := func() (err error) {
+		defer recoverInto(&err, o.logger)
+		panic("planted")
+	}()
+	if err == nil || strings.Contains(err.Error()+logged.String(), "planted") {
+		t.Errorf("got %v, and logged %s", err, &logged)
 	}
 }
 

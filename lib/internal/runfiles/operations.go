@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"time"
 
 	objectpatch "github.com/flant/shell-operator/pkg/kube/object_patch"
 	"github.com/go-openapi/spec"
@@ -84,9 +85,10 @@ func decodeAll[T any](decode func(any) error) (entries []T, _ error) {
 	return nil, ErrTooMany
 }
 
-// makeExact decodes a body that is a text with a large integer, since shell-operator would read that through float64.
+// makeExact gives a body the types of JSON, since shell-operator panics at others that YAML has, such as a date. It also
+// decodes a body that is a text with a large integer, which shell-operator would read through float64.
 func makeExact(body *any) error {
-	*body = numbers.Copy(*body)
+	*body = withJSONTypes(numbers.Copy(*body))
 	text, isText := (*body).(string)
 	if !isText {
 		return nil
@@ -98,6 +100,31 @@ func makeExact(body *any) error {
 		return numbers.Unmarshal(data, body)
 	}
 	return nil
+}
+
+// withJSONTypes changes the value in place.
+func withJSONTypes(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, member := range value {
+			value[key] = withJSONTypes(member)
+		}
+	case []any:
+		for i, element := range value {
+			value[i] = withJSONTypes(element)
+		}
+	case map[any]any: // with a key such as 80 or true
+		named := map[string]any{}
+		for key, member := range value {
+			named[fmt.Sprint(withJSONTypes(key))] = withJSONTypes(numbers.Copy(member))
+		}
+		return named
+	case time.Time:
+		return value.Format(time.RFC3339Nano) // as the stock operator sends it
+	case uint64:
+		return float64(value)
+	}
+	return value
 }
 
 // shapeOf blanks out the texts of which the schema asks only that they be there. Validating takes as

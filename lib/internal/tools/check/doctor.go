@@ -44,8 +44,9 @@ type Doctor struct {
 	Cluster, Account *kube.Live
 	// Installation has the Name and the Namespace of the operator's ServiceAccount, if those are known.
 	Installation install.Installation
-	// Variables are those that the user has given.
+	// Variables and Operator are those that the user has given.
 	Variables map[string]install.Variable
+	Operator  string
 
 	launch program.Launch
 	// crds are what hookctl manifests --crds installs.

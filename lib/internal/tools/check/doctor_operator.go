@@ -46,7 +46,7 @@ func (d *Doctor) describeAsInstalled(ctx context.Context, launch program.Launch,
 	if len(installed) == 0 {
 		return install.Describe(ctx, launch, hooks)
 	}
-	launch.HooksetOperator = launch.HooksetOperator || slices.Contains(installed[0].Spec.Template.Spec.Containers[0].Command, install.OperatorPath)
+	launch.HooksetOperator = d.Operator == protocol.HooksetOperator || slices.Contains(installed[0].Spec.Template.Spec.Containers[0].Command, install.OperatorPath)
 	d.Installation.Registers = launch.HooksetOperator && install.VariableOf(installed[0], protocol.DeclaredWebhooks) == ""
 	if launch, err = install.AsInstalled(ctx, launch, hooks, installed[0], note); err != nil {
 		return launch, err

@@ -11,6 +11,7 @@ import (
 	eventtypes "github.com/flant/shell-operator/pkg/kube_events_manager/types"
 	"github.com/flant/shell-operator/pkg/webhook/conversion"
 
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
@@ -66,6 +67,10 @@ func lintConfig(ctx context.Context, l program.Launch, h *program.Hook) (finding
 	config := h.Config
 	for _, b := range config.OnKubernetesEvents {
 		findings = append(findings, lintBinding(b)...)
+		if config.Version == "v0" && len(b.Monitor.EventTypes) > 0 && !l.HooksetOperator {
+			findings = append(findings, finding{true, fmt.Sprintf("binding %q: without configVersion, the stock operator panics at each event; "+
+				"write the config for configVersion v1, or use %s", b.BindingName, protocol.HooksetOperator)})
+		}
 	}
 	if config.V1 != nil {
 		for _, b := range config.V1.OnKubernetesEvent {

@@ -57,7 +57,7 @@ func (e *Engine) startBinding(ctx context.Context, config hooktypes.OnKubernetes
 	return b, err
 }
 
-// followNamespaces keeps up with a namespace's labels. As in the operator, the objects that a namespace
+// followNamespaces keeps up with a namespace's labels. As in the stock operator, the objects that a namespace
 // has already when it begins or ceases to match bring no event.
 func (b *binding) followNamespaces(ctx context.Context, changes []kube.Change) error {
 	scope := b.Monitor.NamespaceSelector
@@ -150,7 +150,7 @@ func (b *binding) itemAfter(ctx context.Context, change kube.Change) (*item, err
 		}
 		result.FilterResult = jsonText(filtered)
 	}
-	if !b.Monitor.KeepFullObjectsInMemory {
+	if !b.Monitor.KeepFullObjectsInMemory && b.Monitor.Mode != eventtypes.ModeV0 { // whose contexts take the name from the object
 		result.RemoveFullObject()
 	}
 	return result, nil

@@ -8,6 +8,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"slices"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
@@ -131,6 +133,24 @@ func (h *Hook) RetriesFailures() bool { return h.Described && !h.Description.Blo
 // HasScripts reports whether any of the hooks has not described itself.
 func HasScripts(hooks []*Hook) bool {
 	return slices.ContainsFunc(hooks, func(h *Hook) bool { return !h.Described })
+}
+
+// DefaultOperator is hookset-operator, unless a hook needs an interpreter. The stock image has one, and that of hookctl image has none.
+func DefaultOperator(hooks []*Hook) string {
+	if slices.ContainsFunc(hooks, (*Hook).needsInterpreter) {
+		return protocol.ShellOperator
+	}
+	return protocol.HooksetOperator
+}
+
+func (h *Hook) needsInterpreter() bool {
+	file, err := os.Open(h.Path)
+	if err != nil {
+		return false // its run will tell
+	}
+	defer func() { _ = file.Close() }()
+	start, _ := io.ReadAll(io.LimitReader(file, 2))
+	return string(start) == "#!"
 }
 
 // Seen returns all kinds whose objects a hook is given: those of its watches, and those of its webhooks.

@@ -43,6 +43,7 @@ func ReadSource(dir string) (s Source, _ error) {
 	if err != nil {
 		return s, fmt.Errorf("cannot read what %s was made from in its %s: %w", dir, sourceFile, err)
 	}
+	s.All.Operator = cmp.Or(s.All.Operator, protocol.ShellOperator) // the default of the releases that have stored none
 	return s.moved(dir, ".")
 }
 
@@ -70,6 +71,7 @@ func sourceInSettings(dir string) (s Source, _ error) {
 			s.All.Variables[name] = install.Variable{Value: value}
 		}
 	}
+	s.All.Operator = protocol.ShellOperator
 	if stored.Named[protocol.Lease] != "" {
 		s.All.Operator = protocol.HooksetOperator
 	}
@@ -82,6 +84,7 @@ func (s Source) Then(file *install.Config, flags install.Config) Source {
 	if file != nil {
 		next.named = flags.Over(*file)
 		next.All = next.named.Over(s.Flags)
+		next.All.Operator = cmp.Or(next.All.Operator, s.All.Operator)
 		maps.DeleteFunc(next.Flags.Variables, func(name string, _ install.Variable) bool {
 			origin := next.All.Variables[name].Origin
 			return origin == install.FromSettings || origin == install.FromEnv
