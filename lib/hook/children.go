@@ -22,8 +22,8 @@ import (
 //   - A Job with ttlSecondsAfterFinished runs once: its owner notes that it has finished, before it can expire.
 //   - A wanted object is adopted if the owner is its controller already, or if it was the child of an owner
 //     of this name and has lost its reference, as in a restore from a backup.
-//   - A child that is not wanted is deleted. The operator's delete has no precondition: if the object
-//     is replaced between the snapshot and the delete, its replacement is deleted.
+//   - A child that is not wanted is deleted. If someone replaces it between the snapshot and
+//     the delete, hookset-operator leaves the replacement, and the stock operator deletes that.
 //
 // Any other object without that label and owner reference is never written, and nothing is written into a wanted
 // Namespace until that is a child. Call Own at most once a run for each owner. The children of an owner

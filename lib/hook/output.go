@@ -86,6 +86,9 @@ func (out *Output) CreateIfNotExists(object any) { out.create("CreateIfNotExists
 func (out *Output) CreateOrUpdate(object any) { out.create("CreateOrUpdate", object) }
 
 // Delete deletes an object and its dependents, and holds the queue for 1 to 20 seconds meanwhile.
+//
+// Under hookset-operator, each of the three deletes lapses for an object of a snapshot that has been replaced,
+// or whose watched fields have changed. The stock operator deletes whatever has the name.
 func (out *Output) Delete(ref Ref) { out.add(operation{name: "Delete", ref: ref}) }
 
 // DeleteInBackground deletes an object without waiting for it or its dependents.

@@ -43,8 +43,8 @@ type Scenario struct {
 	Then []Step
 	// Now is the time that hook.Input.Now gives until a Step advances it. Zero means the real time.
 	Now time.Time
-	// Real runs the hooks under the real shell-operator on a throw-away API server, as hookctl run --real
-	// does. That takes some seconds, and the first time it may download kube-apiserver and etcd.
+	// Real runs the hooks under the stock shell-operator on a throw-away API server, as hookctl run --real
+	// can. That takes some seconds, and the first time it may download kube-apiserver and etcd.
 	Real bool
 	// Online makes hook.Input.Offline false, so that the hooks call the outside systems that Settings name, such as a mock.
 	Online bool

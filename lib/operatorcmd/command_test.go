@@ -6,6 +6,7 @@ import (
 	"github.com/deckhouse/deckhouse/pkg/log"
 	"github.com/spf13/cobra"
 
+	"github.com/hookset/hookset/lib/internal/operator"
 	"github.com/hookset/hookset/lib/internal/tooltest"
 )
 
@@ -17,7 +18,7 @@ func TestFlagWinsOverVariable(t *testing.T) {
 	start := new(cobra.Command)
 	tooltest.Must(t, o.bind(start))
 	tooltest.Must(t, start.ParseFlags([]string{"--lease=flag"}))
-	if want := (options{leaderElect: true, lease: "flag", parallelWrites: 8}); o != want {
+	if want := (options{leaderElect: true, lease: "flag", limits: operator.DefaultLimits}); o != want {
 		t.Errorf("got %+v, want %+v", o, want)
 	}
 }

@@ -83,7 +83,7 @@ func TestChartValues(t *testing.T) {
 	for _, ref := range []hook.Ref{monitor, rule} {
 		c.DefineKind(ref, testcluster.AnySchema)
 	}
-	p := chartOfAll(t, c)
+	p := chartOfAll(t, c, "--operator=shell-operator")
 	text, err := json.Marshal(awkward)
 	programs.Must(t, err)
 	values := tempFile(t, everyValue+fmt.Sprintf("podAnnotations: {note: %s}\nsettings: {NOTE: %[1]s, HOOKSET_DRY_RUN: true, COUNT: 10000000}", text))
@@ -117,7 +117,7 @@ func TestChartValues(t *testing.T) {
 		return p.try(`helm template a ./chart --set image.repository=i --set "$1"`, set)
 	}
 	// A leader, or a chart without seed-sync, allows a second replica.
-	for _, flags := range [][]string{{programs.Hook(t, seedSync), "--operator=hookset-operator"}, {programs.Hook(t, setProviderID)}} {
+	for _, flags := range [][]string{{programs.Hook(t, seedSync)}, {programs.Hook(t, setProviderID), "--operator=shell-operator"}} {
 		expectAllIn(t, p.run(`hookctl chart --out other --image i "$@"; helm template a ./other --set replicas=2`, flags...), "replicas: 2")
 	}
 	for limit, want := range map[string]string{"512Mi": "429496729", "1G": "800000000", "1e9": "800000000", "1000000000": "800000000"} {

@@ -65,7 +65,7 @@ func TestDoctorGuidesAStockClusterToRunningHooks(t *testing.T) {
 		}
 	}
 
-	c.Kubectl(hookctl(t, "manifests", hooks, "--image=hookset", "--namespace=hookset", "--crds").OK(t), "apply", "--filename=-").OK(t)
+	c.Kubectl(hookctl(t, "manifests", hooks, "--image=hookset", "--namespace=hookset", "--operator="+testoperator.Under(t), "--crds").OK(t), "apply", "--filename=-").OK(t)
 	c.AwaitKind(controlPlane)
 	expectAllIn(t, hookctl(t, "doctor", hooks, auditor, "--as=hookset/hookset").Stdout, "FAIL  no Node can take the pod of the Deployment hookset/hookset: the cluster has none")
 	c.AddWorker()
@@ -74,7 +74,7 @@ func TestDoctorGuidesAStockClusterToRunningHooks(t *testing.T) {
 	// The contract setting and the CRD's label must agree, whichever of the two is changed.
 	const oldContract, newContract = "HOOKSET_CONTROL_PLANE_CONTRACT=v1beta1", "HOOKSET_CONTROL_PLANE_CONTRACT=v1beta2"
 	applyFor := func(contract string) {
-		c.Kubectl(hookctl(t, "manifests", hooks, "--image=hookset", "--namespace=hookset", "--crds", "--set="+contract).OK(t), "apply", "--filename=-").OK(t)
+		c.Kubectl(hookctl(t, "manifests", hooks, "--image=hookset", "--namespace=hookset", "--operator="+testoperator.Under(t), "--crds", "--set="+contract).OK(t), "apply", "--filename=-").OK(t)
 		hookctl(t, "doctor", hooks, auditor, "--set="+contract).OK(t)
 		hookctl(t, "doctor", hooks, auditor).OK(t) // with no setting, either label will do
 	}

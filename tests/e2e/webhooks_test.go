@@ -53,7 +53,7 @@ func tryWebhooks(t *testing.T, c *testcluster.Cluster) {
 	doctor := func(more ...string) programs.Result {
 		return runHookctl(t, append([]string{"doctor", gate, "--kubeconfig=" + c.AdminKubeconfig, "--as=hookset/hookset"}, more...)...)
 	}
-	expectAllIn(t, doctor().Stdout, "FAIL  the Secret hookset/hookset-tls does not exist", "FAIL  the Service hookset/hookset-admit does not exist",
+	expectAllIn(t, doctor("--operator="+testoperator.Stock).Stdout, "FAIL  the Secret hookset/hookset-tls does not exist", "FAIL  the Service hookset/hookset-admit does not exist",
 		"FAIL  may not list, update validatingwebhookconfigurations.admissionregistration.k8s.io hookset.hookset-hooks", "no hook runs without a CRD")
 
 	manifests := runHookctl(t, "manifests", gate, "--kubeconfig="+c.AdminKubeconfig, "--operator="+testoperator.Under(t), "--image=gate", "--namespace=hookset", "--set=HOOKSET_RECORD_DIR="+records)

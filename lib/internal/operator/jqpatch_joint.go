@@ -113,6 +113,9 @@ func (o *term) awaitOtherHooks(own *taskQueue, due []*operation) {
 
 // patchJointly reports false if the patch has yet to be applied.
 func (b *batch) patchJointly(op *operation) (isSettled bool, _ error) {
+	if b.deletions[op.key()] != nil {
+		return false, nil // the delete must tell this run's changes from those of others
+	}
 	joint, patches := b.due.claim(op)
 	if joint == nil {
 		return false, nil

@@ -52,7 +52,7 @@ func (b *batch) send(method string, to target, prepare func(*rest.Request)) (str
 	if method == http.MethodGet {
 		return answer, nil
 	}
-	b.watches.NoteWrite(b.ctx, b.server, to.resource.GroupResource(), answer, method == http.MethodDelete)
+	b.watches.NoteWrite(b.ctx, b.server, to.resource.GroupResource(), to.Namespace, answer, method == http.MethodDelete)
 	if laterDeletion != nil {
 		laterDeletion.noteOwnWrite(method, wasUnchanged)
 	}

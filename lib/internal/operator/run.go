@@ -79,42 +79,24 @@ func (o *Operator) mergeFollowing(q *taskQueue, t task.Task) metadata.HookMetada
 func (o *term) runAndReport(b *batch, meta metadata.HookMetadata, failures int, series map[string]string) (hook.Result, error) {
 	ctx, span := otel.Tracer(protocol.ShellOperator).Start(b.ctx, "handleRunHook")
 	defer span.End()
-	h := o.stock.HookManager.GetHook(meta.HookName)
 	logLabels := labels.MergeLabels(series, map[string]string{"event": string(meta.BindingType), "task": string(metadata.HookRun)})
 	logger := labels.EnrichLoggerWithLabels(o.logger, logLabels)
 	logger.Info("Execute hook")
 
-	storage := o.stock.MetricStorage
-	var result hook.Result
-	err := func() (err error) {
-		defer recoverInto(&err, logger)
-		b.hook, b.watches, b.logger = h.Name, o.watches, logger
-		b.seen = takeSnapshots(o.watches, h, meta)
-		if result, err = o.execute(ctx, h, contextFile{h.Config.Version, meta.BindingContext, b.seen}, logLabels); err != nil {
-			return err
-		}
-		storage.HistogramObserve(metrics.HookRunSysCPUSeconds, result.Usage.Sys.Seconds(), series, nil)
-		storage.HistogramObserve(metrics.HookRunUserCPUSeconds, result.Usage.User.Seconds(), series, nil)
-		storage.GaugeSet(metrics.HookRunMaxRSSBytes, float64(result.Usage.MaxRss)*1024, series)
-		operations, err := runfiles.ParseOperations(result.KubernetesPatchBytes)
-		result.KubernetesPatchBytes = nil // the writes can take long
-		if err == nil {
-			err = b.apply(operations)
-		}
-		if err != nil {
-			return err
-		}
-		return o.hookMetrics.ApplyBatchOperations(result.Metrics, map[string]string{"hook": h.Name})
-	}()
+	b.hook = meta.HookName
+	b.watches = o.watches
+	b.logger = logger
+	result, err := o.runAndWrite(ctx, b, meta, series, logLabels)
 	if err != nil && ctx.Err() != nil {
 		logger.Warn("Hook run is cut short", log.Err(context.Cause(ctx)))
 		return result, err
 	}
 
+	storage := o.stock.MetricStorage
 	storage.CounterAdd(metrics.HookRunSuccessTotal, oneIf(err == nil), series)
 	storage.CounterAdd(metrics.HookRunAllowedErrorsTotal, oneIf(err != nil && meta.AllowFailure), series)
 	storage.CounterAdd(metrics.HookRunErrorsTotal, oneIf(err != nil && !meta.AllowFailure), series)
-	o.OnOutcome(Outcome{Hook: h.Name, Binding: meta.Binding, Type: meta.BindingType, AllowFailure: meta.AllowFailure, Attempt: failures + 1, Err: err})
+	o.OnOutcome(Outcome{Hook: meta.HookName, Binding: meta.Binding, Type: meta.BindingType, AllowFailure: meta.AllowFailure, Attempt: failures + 1, Err: err})
 	switch {
 	case err == nil:
 		logger.Info("Hook executed successfully")
@@ -126,4 +108,25 @@ func (o *term) runAndReport(b *batch, meta metadata.HookMetadata, failures int, 
 		logger.Error("Hook failed. Will retry after delay.", "failedCount", failures+1, log.Err(err))
 	}
 	return result, err
+}
+
+func (o *term) runAndWrite(ctx context.Context, b *batch, meta metadata.HookMetadata, series, logLabels map[string]string) (result hook.Result, err error) {
+	defer recoverInto(&err, b.logger)
+	h, storage := o.stock.HookManager.GetHook(meta.HookName), o.stock.MetricStorage
+	b.seen = takeSnapshots(o.watches, h, meta)
+	if result, err = o.execute(ctx, h, contextFile{h.Config.Version, meta.BindingContext, b.seen}, logLabels); err != nil {
+		return result, err
+	}
+	storage.HistogramObserve(metrics.HookRunSysCPUSeconds, result.Usage.Sys.Seconds(), series, nil)
+	storage.HistogramObserve(metrics.HookRunUserCPUSeconds, result.Usage.User.Seconds(), series, nil)
+	storage.GaugeSet(metrics.HookRunMaxRSSBytes, float64(result.Usage.MaxRss)*1024, series)
+	operations, err := runfiles.ParseOperations(result.KubernetesPatchBytes)
+	if err != nil {
+		return result, err
+	}
+	result.KubernetesPatchBytes = nil // it can be large, and the writes can take long
+	if err := b.apply(operations); err != nil {
+		return result, err
+	}
+	return result, o.hookMetrics.ApplyBatchOperations(result.Metrics, map[string]string{"hook": h.Name})
 }

@@ -27,7 +27,7 @@ type write struct {
 }
 
 // NoteWrite takes the server's answer to a write, so that no later snapshot has an older version of that object.
-func (m *Manager) NoteWrite(ctx context.Context, server rest.Interface, resource schema.GroupResource, answer string, isDelete bool) {
+func (m *Manager) NoteWrite(ctx context.Context, server rest.Interface, resource schema.GroupResource, namespace, answer string, isDelete bool) {
 	stores := m.storesOf(resource)
 	if len(stores) == 0 {
 		return
@@ -36,9 +36,10 @@ func (m *Manager) NoteWrite(ctx context.Context, server rest.Interface, resource
 	kind, apiVersion := gjson.Get(answer, "kind").Str, gjson.Get(answer, "apiVersion").Str
 	for _, s := range stores {
 		switch {
+		case s.namespace != "" && s.namespace != namespace:
 		case gone != "":
 			s.noteDeletion(gone)
-		case written.Name == "" || s.namespace != "" && s.namespace != written.Namespace:
+		case written.Name == "":
 		case kind != s.kind || apiVersion != s.resource.GroupVersion().String(): // another version, or a subresource such as scale
 			current, version, err := s.read(ctx, server, written.Namespace, written.Name)
 			if err != nil {
