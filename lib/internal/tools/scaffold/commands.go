@@ -49,6 +49,7 @@ hooks: [%s]
 image: example.com/%[3]s:1
 namespace: %[3]s
 name: %[3]s
+operator: hookset-operator
 %ssettings: {}
 `, host.OwnFiles, hooks, p.Name, crds)
 }
