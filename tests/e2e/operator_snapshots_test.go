@@ -241,6 +241,9 @@ func TestHooksetOperatorCountsAWatchThatCannotReachTheServer(t *testing.T) {
 	c := start(t)
 	op := testoperator.Shell(t, c, []string{setProviderID}, eventsOnly).Start()
 	op.AwaitRuns(setProviderID, 1)
+	// client-go lists again after a watch without events, and passes over only the failures of one that it resumes.
+	c.Create(node("before"), "{}")
+	c.Await(node("before"), providerID, "static://")
 	// The alert HookWatchFails is on this series.
 	failures := regexp.MustCompile(`(?m)^shell_operator_kubernetes_client_watch_errors_total\{error_type="fail"\} ([2-9]|\d\d)`)
 	c.Restart(func() {
