@@ -248,8 +248,9 @@ func TestHooksetOperatorCountsAWatchThatCannotReachTheServer(t *testing.T) {
 	failures := regexp.MustCompile(`(?m)^shell_operator_kubernetes_client_watch_errors_total\{error_type="fail"\} ([2-9]|\d\d)`)
 	c.Restart(func() {
 		testcluster.Eventually(t, "two failures to be counted", func() bool { return failures.MatchString(op.Fetch("/metrics")) })
+		op.AwaitLog("connection refused") // the first failures may be those of the old connection
 	})
-	expectAllIn(t, op.Log(), `"level":"error"`, `"msg":"Watch Failed"`, "connection refused")
+	expectAllIn(t, op.Log(), `"level":"error","msg":"Watch Failed"`)
 	c.Create(node("later"), "{}")
 	c.Await(node("later"), providerID, "static://")
 }

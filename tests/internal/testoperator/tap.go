@@ -19,8 +19,7 @@ const tapScript = `#!/bin/sh
 hook=%q tap=%q
 if [ "$1" = --config ] && [ -e "$tap/config" ]; then exec cat "$tap/config"; fi
 if [ $# -gt 0 ]; then exec "$hook" "$@"; fi
-{ read -r _; read -r _; read -r first; } <"$BINDING_CONTEXT_PATH"
-case $first in '"binding": "report",' | '"binding": "'*.*.*) exec "$hook" ;; esac
+case $(head -c 400 "$BINDING_CONTEXT_PATH" | tr -d '\n' | cut -d '"' -f 4) in report | *.*.*) exec "$hook" ;; esac
 "$hook" || exit
 run="$tap/runs/$(ls "$tap/runs" | wc -l | tr -d ' ')"
 mkdir -p "$tap/next"
