@@ -205,6 +205,16 @@ func TestHooksetOperatorElectsNoLeaderIfAWebhookReadsSnapshots(t *testing.T) {
 	op := testoperator.Pod(t, c, testoperator.Deployment, gate).WithElection().StartWebhooks(c, testoperator.Deployment)
 	testcluster.Eventually(t, "a Gadget to be admitted", func() bool { return tryCreate(t, c, gadget("v1beta1", "a"), "spec: {size: 3}") == "" })
 	c.Await(gadget("v1", "a"), "metadata.labels.size", c.Get(gadget("v1", "a")).Get("spec.shape.width").Raw)
+
+	// The webhooks answer for a while after the hooks have stopped, and still need current snapshots.
+	op.Signal(syscall.SIGTERM)
+	op.AwaitLog(`"msg":"stopping"`)
+	for _, name := range []string{"first", "second"} {
+		c.Create(configMap(name), `metadata: {labels: {reserved: ""}}`)
+		testcluster.Eventually(t, "the name to be reserved", func() bool {
+			return strings.HasSuffix(tryCreate(t, c, gadget("v1", name), "spec: {}", metav1.DryRunAll), "the name is reserved")
+		})
+	}
 	op.Kill()
 
 	expectEqual(t, op.With("HOOKSET_LEADER_ELECT=true").Start().AwaitExit(), "1")

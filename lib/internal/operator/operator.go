@@ -21,7 +21,7 @@ import (
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
-// An Operator takes the place of the Start and Shutdown of shell-operator. It can start again after a Stop.
+// An Operator takes the place of the Start and Shutdown of shell-operator. After a lost Lease and a Stop, it can start again.
 type Operator struct {
 	// OnOutcome, if it is set before Start, hears of each Outcome before the task leaves its queue.
 	OnOutcome func(Outcome)
@@ -72,7 +72,7 @@ func (o *Operator) hooks() (hooks []*hook.Hook) {
 	return hooks
 }
 
-// HookMetrics serves the hooks' own metrics. A Stop clears them, since another replica may have newer ones.
+// HookMetrics serves the hooks' own metrics. They go with the Lease, since the next leader has newer ones.
 func (o *Operator) HookMetrics(response http.ResponseWriter, request *http.Request) {
 	o.current.Load().hookMetrics.Handler().ServeHTTP(response, request)
 }

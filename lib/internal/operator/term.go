@@ -33,7 +33,7 @@ type noLease struct{ context.Context }
 
 func (noLease) IsHeld() bool { return true }
 
-// A term is the time from a Start to its Stop. Nothing that it has seen or queued outlasts it.
+// A term is the time from a Start until the Lease is lost or the process ends. Nothing that it has seen or queued outlasts it.
 type term struct {
 	*Operator
 	lease       Lease
@@ -49,6 +49,8 @@ type term struct {
 	// startedUp is closed when the last onStartup run has ended.
 	startedUp   chan struct{}
 	lastStartup string
+	// routingEnded is closed when no more events are put into the queues.
+	routingEnded chan struct{}
 
 	// No run starts after stopping has ended, and the end of running kills those under way.
 	stopping, running context.Context
@@ -62,7 +64,8 @@ func (o *Operator) newTerm(schedules schedulemanager.ScheduleManager) *term {
 		bindings = append(bindings, h.Config.OnKubernetesEvents...)
 	}
 	return &term{
-		Operator: o, schedules: schedules, queues: newQueues(o.stock, o.logger), starts: map[string]chan struct{}{}, startedUp: make(chan struct{}),
+		Operator: o, schedules: schedules, queues: newQueues(o.stock, o.logger), starts: map[string]chan struct{}{},
+		startedUp: make(chan struct{}), routingEnded: make(chan struct{}),
 		hookMetrics: metricsstorage.NewMetricStorage(metricsstorage.WithNewRegistry(), metricsstorage.WithLogger(o.logger.Named("hook-metric-storage"))),
 		// The log is that of Load, as for the stock operator's watches.
 		watches: watch.NewManager(watch.Options{Kinds: o.stock.KubeClient, Server: o.reader, Bindings: bindings, Metrics: o.stock.MetricStorage, Logger: log.Default()}),
@@ -91,7 +94,8 @@ func (o *Operator) Start(lease Lease) (err error) {
 	for _, q := range t.queues.byName {
 		t.queues.working.Go(func() { t.work(q) })
 	}
-	t.queues.working.Go(t.queueEvents)
+	context.AfterFunc(lease, t.watches.Stop)
+	go t.queueEvents()
 	t.queues.working.Go(func() { t.queues.reportLengths(t.stopping) })
 	return nil
 }
@@ -100,7 +104,6 @@ func (o *Operator) Start(lease Lease) (err error) {
 func (o *Operator) Stop() {
 	t := o.current.Load()
 	t.stop()
-	t.watches.Stop()
 	idle := make(chan struct{})
 	go func() {
 		t.queues.working.Wait()
@@ -113,6 +116,10 @@ func (o *Operator) Stop() {
 	}
 	t.writer.close()
 	t.kill(errStopped)
+	if t.lease.Err() == nil {
+		return // the process is ending, and webhooks need the snapshots until then
+	}
+	<-t.routingEnded
 	t.schedules.Stop()
 	t.queues.remove()
 	for _, binding := range t.watches.Bindings {

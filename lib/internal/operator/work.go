@@ -20,7 +20,9 @@ import (
 // A run costs as much as its snapshots are large, and objects often come in pairs.
 const gatherTime = 5 * time.Millisecond
 
+// queueEvents goes on after a Stop, since a watch whose events are not taken would stand still.
 func (o *term) queueEvents() {
+	defer close(o.routingEnded)
 	taskFor := func(bindingType types.BindingType) func(*hook.Hook, controller.BindingExecutionInfo) task.Task {
 		return func(h *hook.Hook, info controller.BindingExecutionInfo) task.Task {
 			return o.queues.byName[info.QueueName].newTask(metadata.HookRun, runOf(h, bindingType, info))
@@ -33,7 +35,7 @@ func (o *term) queueEvents() {
 			tasks = o.stock.HookManager.CreateTasksFromKubeEvent(event, taskFor(types.OnKubernetesEvent))
 		case crontab := <-o.schedules.Ch():
 			tasks = o.stock.HookManager.HandleCreateTasksFromScheduleEvent(crontab, taskFor(types.Schedule))
-		case <-o.stopping.Done():
+		case <-o.lease.Done():
 			return
 		}
 		for _, t := range tasks {
