@@ -33,7 +33,7 @@ var brokenPods = []struct{ name, field, value, logs, cause string }{
 		"not ready: the API server has not answered", "its container shell-operator runs, but has not passed its readiness probe",
 	},
 	{"operator-without-secret", "envFrom", "[{secretRef: {name: typo}}]", "", "CreateContainerConfigError"},
-	{"operator-that-exits", "command/-", "--typo", "unknown long flag", "its container shell-operator has exited"},
+	{"operator-that-exits", "command/-", "--typo", "unknown flag: --typo", "its container shell-operator has exited"},
 }
 
 func storedObjects(t *testing.T, name string) gjson.Result {
