@@ -3,11 +3,9 @@ package hook
 import (
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hookset/hookset/lib/internal/core/backoff"
-	"github.com/hookset/hookset/lib/internal/core/redact"
 )
 
 const (
@@ -18,7 +16,7 @@ const (
 	// maxAttemptError keeps the file small.
 	maxAttemptError = 512
 
-	// failingGauge counts the objects whose call to an outside system has failed. It is absent after a run without attempts.
+	// failingGauge counts the objects whose attempt, or call of a Reconcile, has failed. It is absent after a run without either.
 	failingGauge = "hookset_failing_attempts"
 )
 
@@ -34,10 +32,14 @@ const (
 // during the wait and in a replay, so it can go into a condition. Do not return it from Run.
 //
 // A success is not remembered, so try must be safe to repeat. It is called [Input.Offline] too.
+//
+// A run begins no attempt later than a second after its first. It postpones the other objects: they get an error,
+// and the run's writes to them and their Events are dropped. Further runs follow as for [Reconcile], until each
+// object has had its turn. Reconcile also calls several objects at once, and only those that need it.
 func (out *Output) Attempt(object Object, try func() error) error {
 	out.needTicks("Attempt")
 	l := ledgerOf(out, func() *attemptLedger {
-		return &attemptLedger{earlier: map[backoff.Key]backoff.Wait{}, failing: map[backoff.Key]error{}}
+		return &attemptLedger{earlier: map[backoff.Key]backoff.Wait{}, failing: map[backoff.Key]error{}, turns: newTurns(out)}
 	})
 	subject := subjectOf(backoff.Attempt, object.Ref(), object.snapshot.watch.Name)
 	key, digest := subject.Key(), out.digestOf(object)
@@ -46,22 +48,27 @@ func (out *Output) Attempt(object Object, try func() error) error {
 	}
 	wait, isKnown := l.earlier[key]
 	if !isKnown {
-		wait = out.waits.table.Lookup(key, digest)
+		wait = out.waits.lookup(key, digest)
 		l.earlier[key] = wait
 	}
-	if !out.in.now.Before(wait.Until) {
+	switch {
+	case out.in.now.Before(wait.Until):
+	case l.turns.take(out, subject, digest, wait.Tries > 0):
 		err := try()
 		if err == nil {
 			out.waits.forget(key)
 			return nil
 		}
 		delay := doubled(firstAttemptWait, wait.Tries, longestAttemptWait)
-		wait = backoff.Wait{Tries: wait.Tries + 1, Until: out.in.clock().Add(delay).UTC(), Error: l.textOf(out, err)}
+		wait = backoff.Wait{Tries: wait.Tries + 1, Until: out.in.clock().Add(delay).UTC(), Error: out.textOf(err)}
 		out.waits.set(key, backoff.Entry{Wait: wait, Digest: digest, Expires: wait.Until.Add(attemptMemory)})
 		l.warn(out, object, wait, delay)
+	case wait.Tries == 0:
+		out.postpone(object)
+		return errors.New("the attempt is postponed to a later run")
 	}
-	out.waits.wakeAt(wait.Until)
-	out.waits.recorded = append(out.waits.recorded, backoff.Recorded{Subject: subject, Wait: wait})
+	out.wakeAt(wait.Until)
+	out.recordedWaits = append(out.recordedWaits, backoff.Recorded{Subject: subject, Wait: wait})
 	l.failing[key] = errors.New(wait.Error)
 	return l.failing[key]
 }
@@ -84,16 +91,14 @@ type attemptLedger struct {
 	// earlier has the waits as the run found them, so that an object's first success does not hide its second failure.
 	earlier map[backoff.Key]backoff.Wait
 	failing map[backoff.Key]error
-	masker  *redact.Redactor
+	turns   *turns
 	warned  int
 }
 
-func (l *attemptLedger) textOf(out *Output, err error) string {
-	if l.masker == nil {
-		l.masker = out.masker()
-	}
-	text := l.masker.Sweep(err.Error())
-	return strings.ToValidUTF8(text[:min(len(text), maxAttemptError)], "")
+// textOf returns an error's text without credentials.
+func (out *Output) textOf(err error) string {
+	out.in.learning.Do(func() { out.in.masker = out.masker() })
+	return truncated(out.in.masker.Sweep(err.Error()), maxAttemptError)
 }
 
 func (l *attemptLedger) warn(out *Output, object Object, wait backoff.Wait, delay time.Duration) {
@@ -103,4 +108,7 @@ func (l *attemptLedger) warn(out *Output, object Object, wait backoff.Wait, dela
 	}
 }
 
-func (l *attemptLedger) close(out *Output) { out.Gauge(failingGauge, float64(len(l.failing)), nil) }
+func (l *attemptLedger) close(out *Output) {
+	out.Gauge(failingGauge, float64(len(l.failing)), nil)
+	l.turns.save(out)
+}

@@ -12,18 +12,18 @@ import (
 //
 // Of several calls the earliest counts, and each run replaces what the one before has asked for. So call it in
 // every run, for each time that still lies ahead. Runs also come earlier, so compare [Input.Now] before you act.
+// In a [Reconcile], all of this holds for the calls for one object.
 func (out *Output) RunAt(t time.Time) {
 	out.needTicks("RunAt")
 	if t.Before(out.in.now) {
 		t = out.in.now
 	}
-	if out.runAt.IsZero() || t.Before(out.runAt) {
-		out.runAt = t.UTC()
-	}
-	out.waits.wakeAt(t)
+	out.runAt = earliest(out.runAt, t.UTC())
+	out.wakeAt(t)
 }
 
 func (out *Output) needTicks(method string) {
+	out.checkOpen()
 	if out.in.context.isReview {
 		abort("only Job.Run can call %s", method)
 	}
@@ -64,24 +64,30 @@ func (a *attempt) planTicks() {
 	if a.job.Tick == 0 {
 		return
 	}
-	w := &a.out.waits
-	for _, setting := range []Setting{resyncSetting, retrySetting} {
-		schedule, err := parseCrontab(a.settings.Get(setting), true)
-		check(err)
-		if next := schedule.Next(a.in.now); !next.IsZero() {
-			w.wakeAt(next)
-		}
-	}
-	w.set(tickKey(), backoff.Entry{Wait: backoff.Wait{Until: w.due}, Digest: a.in.context.digest(), Expires: w.due})
+	out := a.out
+	out.wakeAt(a.settings.nextOf(resyncSetting, a.in.now))
+	out.wakeAt(a.settings.nextOf(retrySetting, a.in.now))
+	out.waits.set(tickKey(), backoff.Entry{Wait: backoff.Wait{Until: out.due}, Digest: a.in.context.digest(), Expires: out.due})
+}
+
+// nextOf takes a crontab, and returns the zero time if that never fires.
+func (s Settings) nextOf(setting Setting, after time.Time) time.Time {
+	schedule, err := parseCrontab(s.Get(setting), true)
+	check(err)
+	return schedule.Next(after)
 }
 
 func (f *contextFile) digest() (digest uint64) {
 	for _, snapshot := range f.snapshots {
-		digest = backoff.Sum(digest, snapshot.watch.Name)
-		for _, row := range snapshot.rows {
-			for slot := range row {
-				digest = backoff.Sum(digest, Object{snapshot, row}.raw(slot))
-			}
+		digest = snapshot.addRows(backoff.Sum(digest, snapshot.watch.Name), snapshot.rows...)
+	}
+	return digest
+}
+
+func (n *snapshot) addRows(digest uint64, rows ...row) uint64 {
+	for _, row := range rows {
+		for slot := range row {
+			digest = backoff.Sum(digest, Object{n, row}.raw(slot))
 		}
 	}
 	return digest

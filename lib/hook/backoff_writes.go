@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -55,7 +56,9 @@ func writesOf(operations []operation) ([]write, map[backoff.Key]int) {
 }
 
 // recurs is true for what is meant to be repeated.
-func (op *operation) recurs() bool { return op.generatesName || op.ref.Kind == "Event" }
+func (op *operation) recurs() bool { return op.generatesName || op.isEvent() }
+
+func (op *operation) isEvent() bool { return op.ref.Kind == "Event" }
 
 func (op *operation) subject() backoff.Subject {
 	return subjectOf(backoff.Write, op.ref, op.options.Subresource)
@@ -63,7 +66,7 @@ func (op *operation) subject() backoff.Subject {
 
 func (op *operation) addTo(digest uint64) uint64 {
 	if op.changes == nil {
-		return backoff.Sum(digest, op.name, op.body)
+		return backoff.Sum(digest, op.name, cmp.Or(op.intent, op.body))
 	}
 	digest = backoff.Sum(digest, op.seen.raw(uidSlot), op.intent)
 	for _, change := range op.changes {
@@ -79,7 +82,7 @@ func (op *operation) addTo(digest uint64) uint64 {
 func (w *waits) firstStalled(operations []operation) *operation {
 	writes, _ := writesOf(operations)
 	for _, write := range writes {
-		if w.table.Lookup(write.key, write.digest).Tries >= freeTries {
+		if w.lookup(write.key, write.digest).Tries >= freeTries {
 			return &operations[write.first]
 		}
 	}
@@ -88,7 +91,7 @@ func (w *waits) firstStalled(operations []operation) *operation {
 
 // holdStalledWrites counts the run's writes, and takes out the operations of those that are backing off.
 func (a *attempt) holdStalledWrites() {
-	out, w, now := a.out, &a.out.waits, a.in.now
+	out, w, now := a.out, a.out.waits, a.in.now
 	writes, indexes := writesOf(out.operations)
 	isCounted := a.countsWrites()
 	if isCounted {
@@ -107,10 +110,10 @@ func (a *attempt) holdStalledWrites() {
 		}
 		if now.Before(wait.Until) {
 			waiting[write.key] = true
-			w.wakeAt(wait.Until)
+			out.wakeAt(wait.Until)
 		} else {
 			wait = afterTry(wait, now)
-			w.wakeAt(now) // if the write is undone before the next tick, the snapshots look unchanged
+			out.wakeAt(now) // if the write is undone before the next tick, the snapshots look unchanged
 		}
 		if !w.noStalls {
 			delete(w.table, write.key)
@@ -163,7 +166,7 @@ func (a *attempt) memoryOf(wait backoff.Wait) time.Duration {
 }
 
 func (out *Output) reportStalled(op *operation, wait backoff.Wait, number int) {
-	out.waits.recorded = append(out.waits.recorded, backoff.Recorded{Subject: op.subject(), Wait: wait})
+	out.recordedWaits = append(out.recordedWaits, backoff.Recorded{Subject: op.subject(), Wait: wait})
 	if number > maxWarnings {
 		return
 	}

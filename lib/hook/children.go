@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Own, Keep and IsChild are no methods of Output, because a program that calls methods by reflection, as
+// The functions here are no methods of Output, because a program that calls methods by reflection, as
 // client-go does, links every exported method.
 
 // Own makes the owner's children be exactly the wanted objects, each of a kind that is given to
@@ -38,16 +38,32 @@ import (
 //   - Failed: a child has failed, as a Job can, or cannot be made as wanted;
 //   - NameTaken: a foreign object has the name of a wanted one;
 //   - Invalid: a wanted object cannot be a child, as in another namespace, and so no child is written;
-//   - Deleting: the owner is.
+//   - Deleting: the owner is;
+//   - Paused, with the Status Unknown: the owner has the annotation hookset.io/paused, and so no child is written.
 //
-// A wanted object whose kind or fields no child's Watch has is Invalid too. If every owner has one, the
-// mistake is most likely the hook's, and the run fails.
+// A wanted object whose kind or fields no child's Watch has fails the call of a [Reconcile]. Elsewhere it is
+// Invalid, unless every owner has one: the mistake is then most likely the hook's, and the run fails.
 func Own(out *Output, owner Object, wanted ...any) Condition {
 	p := parentOf(owner)
+	if owner.isPaused() {
+		return pausedCondition()
+	}
 	if owner.Deleting() {
 		return notReady("Deleting", owner.Ref().String()+" is being deleted")
 	}
 	return out.familyOf(owner.snapshot).keep(p, wanted)
+}
+
+// Once marks a wanted object, for [Own] or [Keep], that is created if it is missing and then never repaired,
+// such as a Job or a Secret with a generated password. Like any child, it is deleted when it is no longer wanted.
+func Once(wanted any) any { return createdOnce{wanted} }
+
+type createdOnce struct{ object any }
+
+// Children returns the owner's existing children, in the order of their Watches and snapshots.
+func Children(out *Output, owner Object) []Object {
+	p := parentOf(owner)
+	return out.familyOf(owner.snapshot).childrenOf(p)
 }
 
 // IsChild reports whether an object exists and is the owner's, so that [Own] may write it. Ask before
@@ -63,7 +79,7 @@ func IsChild(out *Output, owner Object, object Ref) bool {
 
 func parentOf(owner Object) parent {
 	if watch := &owner.snapshot.watch; !watch.hasChildren {
-		abort("Own or IsChild is called for an object of binding %q, which lacks WithChildren", watch.Name)
+		abort("Own, Children or IsChild is called for an object of binding %q, which lacks WithChildren", watch.Name)
 	}
 	if owner.UID() == "" {
 		abort("%s has no uid, which an owner needs", owner.Ref())
@@ -76,6 +92,9 @@ func parentOf(owner Object) parent {
 // One call names all of them: any other object that this installation's Keep has made is deleted.
 // A Job gets no ttlSecondsAfterFinished, since only the Job itself shows that it has run.
 func Keep(out *Output, wanted ...any) Condition {
+	if out.isCall {
+		abort("Keep is called in a Reconcile, where each call would delete the objects of the others; call it in Run")
+	}
 	f := out.familyOf(&snapshot{})
 	if len(f.kinds) == 0 {
 		abort("Keep is called, but no Watch is Owned")
@@ -93,17 +112,12 @@ type parent struct {
 
 // A family is what exists of the children of one Watch, or of the hook itself.
 type family struct {
-	out      *Output
-	owners   *snapshot
-	kinds    []*snapshot
-	existing map[Ref]Object
-	// children are the hook's own, by their owner's uid.
-	children map[string][]Object
-	kept     map[string]bool
+	out    *Output
+	owners *snapshot
+	kinds  []*snapshot
+	kept   map[string]bool
 	// sound counts the owners that are not known to want an object of the wrong shape.
 	sound int
-	// ownerNames has the owners by namespace, once an adoption needs them.
-	ownerNames map[string]map[string]bool
 }
 
 // familyLedger has each family by its owners' binding.
@@ -118,27 +132,45 @@ func (out *Output) familyOf(owners *snapshot) *family {
 	if f := families[binding]; f != nil {
 		return f
 	}
-	f := &family{out: out, owners: owners, existing: map[Ref]Object{}, children: map[string][]Object{}, kept: map[string]bool{}, sound: len(owners.rows)}
-	for _, kind := range out.in.context.snapshots {
-		if kind.watch.narrow != nil && kind.watch.owner == binding {
-			f.add(kind)
-		}
-	}
+	f := &family{out: out, owners: owners, kinds: out.in.childSnapshots(binding), kept: map[string]bool{}, sound: len(owners.rows)}
 	families[binding] = f
 	return f
 }
 
-func (f *family) add(kind *snapshot) {
-	f.kinds = append(f.kinds, kind)
-	for object := range f.out.in.Snapshot(kind.watch) {
-		if _, repeated := f.existing[object.Ref()]; repeated {
-			continue
-		}
-		f.existing[object.Ref()] = object
-		if uid, isOurs := f.ownerOf(object); isOurs {
-			f.children[uid] = append(f.children[uid], object)
+func (in *Input) childSnapshots(owners string) (kinds []*snapshot) {
+	for _, kind := range in.context.snapshots {
+		if kind.watch.narrow != nil && kind.watch.owner == owners {
+			kinds = append(kinds, in.snapshotOf(kind.watch))
 		}
 	}
+	return kinds
+}
+
+// existing returns an object, whoever owns it, from the first Watch that shows it.
+func (f *family) existing(ref Ref) (_ Object, exists bool) {
+	for _, kind := range f.kinds {
+		if !kind.watch.isOfKind(ref) {
+			continue
+		}
+		if object, exists := f.out.find(kind, ref.Namespace, ref.Name); exists {
+			return object, true
+		}
+	}
+	return Object{}, false
+}
+
+func (f *family) childrenOf(owner parent) (children []Object) {
+	for _, kind := range f.kinds {
+		f.out.noteRead(kind, read{Controller: owner.uid})
+		for _, r := range kind.controlledBy(owner.uid) {
+			child := Object{kind, r}
+			first, _ := f.existing(child.Ref())
+			if _, isOurs := f.ownerOf(child); isOurs && &first.row[0] == &r[0] {
+				children = append(children, child)
+			}
+		}
+	}
+	return children
 }
 
 // ownerOf needs the label too, since other controllers may keep children for the same owner.
@@ -171,7 +203,7 @@ func (f *family) keep(owner parent, wanted []any) Condition {
 }
 
 func (f *family) hasChild(owner parent, ref Ref) bool {
-	child, exists := f.existing[ref]
+	child, exists := f.existing(ref)
 	if !exists {
 		return false
 	}

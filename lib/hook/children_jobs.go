@@ -54,12 +54,23 @@ func (r *reconciliation) holdExpiry(m *manifest) finishedJob {
 		return finishedJob{}
 	}
 	job := finishedJob{Template: strconv.FormatUint(backoff.Sum(0, encode(spec["template"])), 16)}
+	if m.isOnce {
+		job.Template = "once"
+	}
 	if noted := r.noted[jobKey(m.ref)]; noted.Template == job.Template {
 		r.finished[jobKey(m.ref)] = noted
 		return noted
 	}
 	overlay.Remove(m.content, "spec", ttlKey)
 	return job
+}
+
+// letExpire is the one change to a child that is created once.
+func (r *reconciliation) letExpire(child Object, m manifest) {
+	spec, _ := m.content["spec"].(map[string]any)
+	if isJob(m.ref.APIVersion, m.ref.Kind) && spec[ttlKey] != nil && !child.Get(Field("spec")).Get(ttlKey).Exists() {
+		r.out.Update(child, Set(Field("spec", ttlKey), spec[ttlKey]))
+	}
 }
 
 // noteOutcome takes a child that is as wanted.

@@ -23,10 +23,16 @@ type manifest struct {
 	content map[string]any
 	// hasLargeInteger is set if not every operator can write it.
 	hasLargeInteger bool
+	// isOnce is set by Once.
+	isOnce bool
 }
 
 // readManifest aborts at a mistake that most likely lies in the hook's code, and returns one in an owner's values.
 func readManifest(object any, owner parent, hook string, kinds []*snapshot) (manifest, error) {
+	once, isOnce := object.(createdOnce)
+	if isOnce {
+		object = once.object
+	}
 	parsed := gjson.Parse(encode(object))
 	metadata := member(parsed, "metadata")
 	ref := Ref{
@@ -40,7 +46,7 @@ func readManifest(object any, owner parent, hook string, kinds []*snapshot) (man
 	if namespaces := kinds[0].watch.Namespaces; ref.Namespace == "" && len(namespaces) == 1 {
 		ref.Namespace = namespaces[0]
 	}
-	m := manifest{ref: ref, kind: overlay.KindOf(ref.APIVersion, ref.Kind), hasLargeInteger: numbers.AnyLarge(parsed.Raw)}
+	m := manifest{ref: ref, kind: overlay.KindOf(ref.APIVersion, ref.Kind), hasLargeInteger: numbers.AnyLarge(parsed.Raw), isOnce: isOnce}
 	if err := m.readContent(parsed); err != nil {
 		return m, err
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/hookset/hookset/lib/internal/core/overlay"
 )
 
@@ -34,7 +36,7 @@ func (r *reconciliation) addOrigin(m *manifest) {
 		return
 	}
 	origin := r.originFor(r.owner)
-	if child, exists := r.existing[m.ref]; exists && r.owner.uid == "" {
+	if child, exists := r.existing(m.ref); exists && r.owner.uid == "" {
 		origin = cmp.Or(originOf(child), origin)
 	}
 	overlay.Members(m.content, "metadata", "annotations")[originAnnotation] = origin
@@ -83,30 +85,26 @@ func (r *reconciliation) mayHaveMade(orphan Object) bool {
 	if owner.Namespace == "" || slices.ContainsFunc(r.out.job.Watches, isKept) {
 		return false
 	}
-	if r.ownerNames == nil {
-		r.ownerNames = map[string]map[string]bool{}
-		for _, row := range r.owners.rows {
-			other := Object{r.owners, row}.Ref()
-			if r.ownerNames[other.Namespace] == nil {
-				r.ownerNames[other.Namespace] = map[string]bool{}
-			}
-			r.ownerNames[other.Namespace][other.Name] = true
-		}
-	}
 	// Of several owners it is the one with the longest name that starts the orphan's.
-	names, name := r.ownerNames[owner.Namespace], ref.Name
-	for !names[name] && strings.Contains(name, "-") {
+	r.out.noteRead(r.owners, read{})
+	names, name := r.owners.inNamespace(owner.Namespace), ref.Name
+	for names[name] == nil && strings.Contains(name, "-") {
 		name = name[:strings.LastIndex(name, "-")]
 	}
 	return len(names) == 1 || name == owner.Name
 }
 
 func controllerOf(object Object) (uid string) {
-	for _, reference := range object.Get(ownersField()).Array() {
+	return controllerIn(object.raw(object.slot(ownersField())))
+}
+
+func controllerIn(references string) (uid string) {
+	gjson.Parse(references).ForEach(func(_, reference gjson.Result) bool {
 		if reference.Get("controller").Bool() {
 			uid = reference.Get("uid").Str
 		}
-	}
+		return true
+	})
 	return uid
 }
 

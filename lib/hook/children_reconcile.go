@@ -27,7 +27,7 @@ func (r *reconciliation) readAll(wanted []any) (manifests []manifest, err error)
 		})
 		if mistake != nil {
 			r.sound--
-			if r.sound <= 0 {
+			if r.sound <= 0 || r.out.isCall {
 				check(mistake)
 			}
 		}
@@ -44,7 +44,7 @@ func (r *reconciliation) readAll(wanted []any) (manifests []manifest, err error)
 }
 
 func (r *reconciliation) ensure(m manifest) {
-	child, exists := r.existing[m.ref]
+	child, exists := r.existing(m.ref)
 	isChild := r.hasChild(r.owner, m.ref)
 	isUnbound := isChild && holdsData(m.ref) && m.ref.Kind == "PersistentVolumeClaim" && statusOf(child, "phase").Str != "Bound"
 	if holdsData(m.ref) && (!isChild || child.Deleting() || isUnbound) {
@@ -60,15 +60,26 @@ func (r *reconciliation) ensure(m manifest) {
 	case job.Outcome != "" && (!exists || child.Deleting()):
 		r.checkExpired(m.ref, job)
 	case !exists:
-		r.out.CreateIfNotExists(m.toCreate(r.owner))
+		r.create(m)
 		r.await(m.ref.String() + " does not exist yet")
 	case child.Deleting():
 		r.await(m.ref.String() + " is being deleted, and will be created anew")
 	case !isChild:
 		r.adopt(child)
+	case m.isOnce:
+		r.letExpire(child, m)
+		r.noteOutcome(child, job)
+		r.checkReady(child)
 	case r.repair(child, m):
 		r.noteOutcome(child, job)
 		r.checkReady(child)
+	}
+}
+
+func (r *reconciliation) create(m manifest) {
+	r.out.CreateIfNotExists(m.toCreate(r.owner))
+	if m.isOnce { // its content may differ at each try
+		r.out.operations[len(r.out.operations)-1].intent = "once"
 	}
 }
 
@@ -86,13 +97,17 @@ func (r *reconciliation) adopt(object Object) {
 // waitsForNamespace also holds for a Namespace that this run creates, since someone else may be first.
 func (r *reconciliation) waitsForNamespace(ref Ref) bool {
 	namespace := namespaceOf(ref)
-	return r.wanted[namespace] && (!r.hasChild(r.owner, namespace) || r.existing[namespace].Deleting())
+	if !r.wanted[namespace] {
+		return false
+	}
+	existing, _ := r.existing(namespace)
+	return !r.hasChild(r.owner, namespace) || existing.Deleting()
 }
 
 func namespaceOf(ref Ref) Ref { return Ref{APIVersion: "v1", Kind: "Namespace", Name: ref.Namespace} }
 
 func (r *reconciliation) deleteUnwanted() {
-	for _, child := range r.children[r.owner.uid] {
+	for _, child := range r.childrenOf(r.owner) {
 		ref := child.Ref()
 		if r.wanted[ref] || child.Deleting() || !r.mayDelete(child) || r.awaitsReplacement(ref) {
 			continue

@@ -56,7 +56,7 @@ func (r *reconciliation) isAccepted(m manifest) bool {
 	trial := m
 	trial.ref.Name = trialName(m.ref.Name)
 	r.wanted[trial.ref] = true
-	switch existing, exists := r.existing[trial.ref]; {
+	switch existing, exists := r.existing(trial.ref); {
 	case !exists:
 		r.out.CreateIfNotExists(trial.toCreate(r.owner))
 	case existing.Deleting() || !r.hasChild(r.owner, trial.ref):

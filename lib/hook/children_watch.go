@@ -33,6 +33,7 @@ func (w Watch) WithChildren(children ...Watch) Watch {
 			return errors.New("a child cannot have children; give them to its owner")
 		}
 		w.need(deletionField())
+		w.needPause()
 		// The admission plugin OwnerReferencesPermissionEnforcement demands it for blockOwnerDeletion.
 		j.Writes = append(j.Writes, w.permitSubresource("finalizers", "update"))
 		for _, child := range children {

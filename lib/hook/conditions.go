@@ -3,7 +3,6 @@ package hook
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -35,6 +34,8 @@ const maxMessage = 32768
 type conditionList struct {
 	object Object
 	wanted []Condition
+	// dropped is the type of a condition that goes unless it is wanted, or "".
+	dropped string
 	// isReplaced is set if the run itself sets the list or the whole status, and replacement is then the list in that.
 	isReplaced  bool
 	replacement gjson.Result
@@ -42,12 +43,14 @@ type conditionList struct {
 
 func conditionsField() Path { return Field("status", "conditions") }
 
-// WithConditions returns a Watch with the fields and permissions that [Output.SetCondition] needs.
+// WithConditions returns a Watch with the fields and permissions that [Output.SetCondition] needs, and
+// the permissions for [Output.SetStatus].
 // The kind must have a status subresource.
 func (w Watch) WithConditions() Watch {
 	w.conditions = true
 	return w.with(func(j *Job, w *Watch) error {
 		w.need(conditionsField(), generationField())
+		w.needPause()
 		j.Writes = append(j.Writes, w.Permit("get"), w.permitSubresource("status", "update"))
 		return nil
 	})
@@ -66,7 +69,7 @@ func (out *Output) SetCondition(object Object, condition Condition) (changed boo
 		abort("a condition is set, but binding %q lacks WithConditions", watch.Name)
 	}
 	condition.check()
-	condition.Message = strings.ToValidUTF8(condition.Message[:min(len(condition.Message), maxMessage)], "")
+	condition.Message = truncated(condition.Message, maxMessage)
 	list := out.conditionsOf(object)
 	list.wanted = slices.DeleteFunc(list.wanted, func(earlier Condition) bool { return earlier.Type == condition.Type })
 	list.wanted = append(list.wanted, condition)
@@ -148,8 +151,16 @@ func (l *conditionList) write(out *Output) {
 	}
 	generation := l.object.Get(generationField()).Int()
 	changed := l.isReplaced
+	indexOf := func(conditionType string) int {
+		return slices.IndexFunc(entries, func(entry json.RawMessage) bool { return gjson.GetBytes(entry, "type").Str == conditionType })
+	}
+	if l.dropped != "" && !l.isReplaced && !slices.ContainsFunc(l.wanted, func(c Condition) bool { return c.Type == l.dropped }) {
+		at := indexOf(l.dropped)
+		entries = slices.Delete(entries, at, at+1)
+		changed = true
+	}
 	for _, condition := range l.wanted {
-		at := slices.IndexFunc(entries, func(entry json.RawMessage) bool { return gjson.GetBytes(entry, "type").Str == condition.Type })
+		at := indexOf(condition.Type)
 		if at < 0 {
 			at = len(entries)
 			entries = append(entries, nil)

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/hookset/hookset/lib/internal/core/jsonscan"
 )
@@ -27,7 +29,14 @@ type snapshot struct {
 	guardTexts    []string
 	selectorGuard []byte
 
-	decodable []reflect.Type // the structs whose fields are known to be watched
+	// isRead is set once the hook has looked at the snapshot, other than through the Output of a Reconcile's call.
+	isRead atomic.Bool
+
+	// mutex guards what is filled in at its first use, since the calls of a Reconcile run at the same time.
+	mutex        sync.Mutex
+	decodable    []reflect.Type            // the structs whose fields are known to be watched
+	byName       map[string]map[string]row // by namespace first
+	byController map[string][]row
 }
 
 // A row has one span for each slot of the projection. An absent field has an empty span.

@@ -31,12 +31,9 @@ func FieldsOf[T any]() Fields {
 // Decode reads an object into the struct T, whose [FieldsOf] the object's Watch must list.
 // An absent field keeps its zero value. In an any, an integer past 2^53 is an int64, and other numbers are
 // float64. The error, which quotes no value, is about this object alone:
-// log it, and go on with the others.
+// return it from the function of a [Reconcile], or log it and go on with the others.
 func Decode[T any](object Object) (T, error) {
-	if t := reflect.TypeFor[T](); !slices.Contains(object.snapshot.decodable, t) {
-		object.snapshot.checkWatched(FieldsOf[T]())
-		object.snapshot.decodable = append(object.snapshot.decodable, t)
-	}
+	object.snapshot.checkDecodable(reflect.TypeFor[T](), FieldsOf[T])
 	var value, none T
 	shape := object.snapshot.root.appendShape(nil, object.appendWatched)
 	if object.snapshot.isRounded && numbers.AnyLarge(string(shape)) {
@@ -53,6 +50,15 @@ func Decode[T any](object Object) (T, error) {
 		return none, fmt.Errorf("%s: a field has a form that its type in %T refuses", object.Ref(), value)
 	}
 	return value, nil
+}
+
+func (n *snapshot) checkDecodable(t reflect.Type, fields func() Fields) {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	if !slices.Contains(n.decodable, t) {
+		n.checkWatched(fields())
+		n.decodable = append(n.decodable, t)
+	}
 }
 
 func (n *snapshot) checkWatched(fields Fields) {

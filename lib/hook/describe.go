@@ -62,13 +62,25 @@ func (w Watch) describe(verbs ...string) protocol.Watched {
 	}
 }
 
-// writeNotes tells a tool what the operator's files do not.
+// writeNotes tells a tool, or hookset-operator, what the stock operator's files do not.
 func (p process) writeNotes(a *attempt, failure error) error {
 	path := p.getenv(protocol.NotesPath)
-	if path == "" || a.in.sandbox == "" || a.isIdle || a.in.context == nil {
+	if path == "" || a.isIdle || a.in.context == nil {
 		return nil
 	}
-	notes := protocol.Notes{RunAt: a.out.runAt, Problems: a.out.problems}
+	var notes protocol.Notes
+	if a.out.isUnfinished && failure == nil {
+		notes.ContinueWith = retryBinding
+	}
+	if a.in.sandbox == "" {
+		if notes.ContinueWith == "" {
+			return nil
+		}
+		return writeFile(path, []byte(encode(notes)))
+	}
+	notes.RunAt = a.out.runAt
+	notes.Problems = a.out.problems
+	notes.Panics = a.out.panics
 	if failure == nil {
 		notes.Withheld = a.withheld()
 	}

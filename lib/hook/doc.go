@@ -18,7 +18,8 @@
 //
 // Go on from there:
 //
-//   - Objects as structs: [FieldsOf] and [Decode].
+//   - One object at a time, only where needed, and each with its own failures: [Reconcile] and [Lookup].
+//   - Objects as structs: [FieldsOf], [Decode] and [Output.SetStatus].
 //   - An operator: [Own] keeps children; also [Output.SetCondition], [Output.Event] and [Output.AddFinalizer].
 //   - Time and outside systems: [Output.RunAt] and [Output.Attempt].
 //   - Webhooks: [Admission] and [Conversion].

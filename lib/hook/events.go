@@ -96,7 +96,9 @@ type eventLedger struct{ events []storedEvent }
 
 func (l *eventLedger) close(out *Output) {
 	for _, event := range l.events {
-		out.CreateOrUpdate(event)
+		if about := event.InvolvedObject; !out.postponed[Ref{about.APIVersion, about.Kind, about.Namespace, about.Name}] {
+			out.CreateOrUpdate(event)
+		}
 	}
 }
 
@@ -104,7 +106,6 @@ func eventName(hook string, ref Ref, reason string) string {
 	const longestPrefix = 200 // leaves room for the checksum in a name's 253 characters
 	checksum := fnv.New64a()
 	_, _ = fmt.Fprintln(checksum, hook, ref.APIVersion, ref, reason) // a hash takes everything
-	prefix := ref.Name + "." + hook
-	prefix = strings.ToValidUTF8(prefix[:min(len(prefix), longestPrefix)], "")
+	prefix := truncated(ref.Name+"."+hook, longestPrefix)
 	return fmt.Sprintf("%s-%016x", strings.TrimRight(prefix, ".-"), checksum.Sum64())
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"hash/fnv"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -19,9 +18,9 @@ const (
 )
 
 // WithLastingEvents returns a Watch whose Events with this Reason explain a state for as long as it lasts.
-// Call [Output.Event] in every run, once for each such object. The hook watches these Events, in a binding
-// with "-events" after the Watch's name. It writes one only if that is missing or has another message, and
-// deletes one that the run does not report.
+// Call [Output.Event] in every run, or call of a [Reconcile], once for each such object. The hook watches these
+// Events, in a binding with "-events" after the Watch's name. It writes one only if that is missing or has another
+// message, and deletes one that the run does not report.
 //
 // At most 50 objects have such an Event at a time, and a run writes at most ten. A message is cut at 1,024 bytes.
 // An Event from this hook under other settings is not deleted, and is replaced only once it is a minute old.
@@ -75,6 +74,8 @@ func (lastingLedger) close(*Output) {}
 type reportedEvent struct {
 	Event
 	object Object
+	// isLeft is set if the run has not decided about the object, whose Event so stays as it is.
+	isLeft bool
 }
 
 func (out *Output) reportedLasting() lastingLedger {
@@ -85,9 +86,16 @@ func (out *Output) reportLasting(object Object, event Event) {
 	if out.in.context.isReview {
 		abort("only Job.Run can report the lasting Event %s", event.Reason)
 	}
-	event.Message = strings.ToValidUTF8(event.Message[:min(len(event.Message), maxEventMessage)], "")
+	event.Message = truncated(event.Message, maxEventMessage)
 	reported, binding := out.reportedLasting(), object.snapshot.watch.Name
-	reported[binding] = append(reported[binding], reportedEvent{event, object})
+	reported[binding] = append(reported[binding], reportedEvent{Event: event, object: object})
+}
+
+func (out *Output) leaveLasting(object Object) {
+	if watch := &object.snapshot.watch; watch.lastingReason != "" {
+		reported := out.reportedLasting()
+		reported[watch.Name] = append(reported[watch.Name], reportedEvent{Event{Reason: watch.lastingReason}, object, true})
+	}
 }
 
 // A lastingWriter brings the Events in the cluster in line with those reported for one binding.
@@ -108,9 +116,13 @@ func (l lastingWriter) close(out *Output) {
 	}
 	room := maxLastingEvents - len(own)
 	var writes []storedEvent
-	isReported := map[Ref]bool{}
+	isReported, isLeft := map[Ref]bool{}, map[Ref]bool{}
 	for _, reported := range out.reportedLasting()[l.binding] {
 		ref := reported.ref()
+		if reported.isLeft || out.postponed[reported.object.Ref()] {
+			isLeft[ref] = true
+			continue
+		}
 		if isReported[ref] {
 			abort("%s gets the lasting Event %s twice in one run", reported.object.Ref(), reported.Reason)
 		}
@@ -135,7 +147,7 @@ func (l lastingWriter) close(out *Output) {
 
 	budget := maxEventWrites
 	for existing := range out.in.Snapshot(l.events) {
-		if _, isOwn := own[existing.Ref()]; isOwn && !isReported[existing.Ref()] && budget > 0 {
+		if _, isOwn := own[existing.Ref()]; isOwn && !isReported[existing.Ref()] && !isLeft[existing.Ref()] && budget > 0 {
 			out.DeleteInBackground(existing.Ref())
 			budget--
 		}

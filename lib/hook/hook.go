@@ -48,7 +48,8 @@ type Job struct {
 	Watches []Watch
 
 	// Blocking is for a hook that the others in its Queue must wait for: the operator repeats a run that fails,
-	// or whose operation is refused, until it succeeds. Such a job has no Tick, [Output.RunAt] or [Output.Attempt].
+	// or whose operation is refused, until it succeeds. Such a job has no Tick, [Reconcile],
+	// [Output.RunAt] or [Output.Attempt].
 	//
 	// By default a failure holds up no other object, hook or Helm release. The queue goes on, and Run is
 	// called again at every HOOKSET_RETRY. Gauges and values stay current meanwhile, and the gauge
@@ -61,10 +62,13 @@ type Job struct {
 	// Deprecated: IsolateFailures does nothing, since that is the default; see Blocking.
 	IsolateFailures bool
 
-	// Tick is how late the run may be that [Output.RunAt] or a failed [Output.Attempt] asks for: whole seconds, up
-	// to a minute. Zero leaves those runs to HOOKSET_RETRY, which is every 30 seconds.
+	// Tick is how late the run may be that [Output.RunAt], or a failure in a [Reconcile] or an [Output.Attempt], asks
+	// for: whole seconds, up to a minute. Zero leaves those runs to HOOKSET_RETRY, which is every 30 seconds.
 	// A tick with nothing due does not call Run, but the operator still writes the snapshots for it.
 	Tick time.Duration
+
+	// Concurrency is how many calls a [Reconcile] makes at once. Zero means eight.
+	Concurrency int
 
 	// SkipSynchronization leaves out the run on the first list. That run is in "main" whatever Queue
 	// says, so a hook that may be slow sets this, and first runs at an event or the next resync.
@@ -169,6 +173,9 @@ func (j Job) validate() error {
 	}
 	if min(j.OnStartup, j.BeforeHelm, j.AfterHelm, j.AfterDeleteHelm) < 0 {
 		return errors.New("a binding's order is negative")
+	}
+	if j.Concurrency < 0 {
+		return errors.New("the job's Concurrency is negative")
 	}
 	names := []string{resyncBinding}
 	if !j.Blocking && j.Run != nil {

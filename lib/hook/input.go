@@ -4,17 +4,21 @@ import (
 	"iter"
 	"log/slog"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/hookset/hookset/lib/internal/core/numbers"
+	"github.com/hookset/hookset/lib/internal/core/redact"
 )
 
 // Input is the state that a run decides from.
 //
 // A method of Input, Object or Output that meets bad input or a misuse ends the run there, as
-// testing.T.Fatal ends a test. So call them only from the goroutine that runs Job.Run.
+// testing.T.Fatal ends a test. So call them only from the goroutine that runs Job.Run, or the function of a
+// [Reconcile], in which they end only that call.
 type Input struct {
 	// Log writes JSON lines that the operator merges into its own log. Never give it Secret data.
 	Log *slog.Logger
@@ -33,11 +37,31 @@ type Input struct {
 	now      time.Time
 	// hasFixedClock is set if a tool has given now.
 	hasFixedClock bool
+	// seesOwnWrites is set unless a snapshot may lag behind the last run's writes, as under the stock operator.
+	seesOwnWrites bool
+	// askedOffline is set once the hook has called Offline.
+	askedOffline atomic.Bool
+
+	// masker is for the errors of attempts and calls. It is made at the first of them.
+	masker   *redact.Redactor
+	learning sync.Once
 }
 
 // Snapshot returns the watched objects as they are now. If the context has no snapshot of the
 // binding, the run fails: an empty list would read as "all were deleted". [Watch.Optional] is the exception.
 func (in *Input) Snapshot(watch Watch) iter.Seq[Object] {
+	snapshot := in.snapshotOf(watch)
+	snapshot.isRead.Store(true)
+	return func(yield func(Object) bool) {
+		for _, r := range snapshot.rows {
+			if !yield(Object{snapshot, r}) {
+				return
+			}
+		}
+	}
+}
+
+func (in *Input) snapshotOf(watch Watch) *snapshot {
 	snapshot := in.context.snapshot(watch.Name)
 	if snapshot == nil {
 		abort("binding %q is read but not listed in Watches", watch.Name)
@@ -51,13 +75,7 @@ func (in *Input) Snapshot(watch Watch) iter.Seq[Object] {
 	if !snapshot.present && !snapshot.watch.Optional {
 		abort("the binding context has no snapshot of binding %q", watch.Name)
 	}
-	return func(yield func(Object) bool) {
-		for _, r := range snapshot.rows {
-			if !yield(Object{snapshot, r}) {
-				return
-			}
-		}
-	}
+	return snapshot
 }
 
 // TriggeredBy reports whether the named binding, such as "onStartup" or "afterDeleteHelm", caused
@@ -86,7 +104,10 @@ func (in *Input) DryRun() bool { return in.dryRun }
 // Offline reports whether the hook must leave outside systems alone. That is so in a dry run, in a replay, and
 // under hookctl plan, whose objects are live ones. It is also so under hookctl run, hookctl dev and hooktest,
 // unless --online or Scenario.Online says that the outside systems are for throw-away use too.
-func (in *Input) Offline() bool { return in.dryRun || (in.sandbox != "" && !in.online) }
+func (in *Input) Offline() bool {
+	in.askedOffline.Store(true)
+	return in.dryRun || (in.sandbox != "" && !in.online)
+}
 
 // Sandbox returns a folder when hookctl or hooktest runs the hook, and otherwise "". In a sandbox a hook
 // must reach no other cluster; for other systems see [Input.Offline]. Other clusters are then files in the

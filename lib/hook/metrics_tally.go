@@ -20,6 +20,7 @@ type Tally struct {
 // Tally starts a gauge with the label "reason". It has a series for each of the reasons, also at zero,
 // so that an alert ends with its problem.
 func (out *Output) Tally(gauge string, reasons ...string) *Tally {
+	out.checkOpen()
 	t := &Tally{out: out, gauge: gauge, reasons: slices.Clone(reasons), counts: make([]int, len(reasons))}
 	out.ledgers = append(out.ledgers, t)
 	return t
@@ -28,6 +29,7 @@ func (out *Output) Tally(gauge string, reasons ...string) *Tally {
 // Add counts one problem, and logs it as a warning. Only the first ten of each reason are logged,
 // since a whole fleet may have the same one in every run. Never give it Secret data.
 func (t *Tally) Add(object Ref, reason, message string) {
+	t.out.checkOpen()
 	at := slices.Index(t.reasons, reason)
 	if at < 0 {
 		abort("%q is not one of the reasons of gauge %s", reason, t.gauge)

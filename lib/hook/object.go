@@ -2,6 +2,7 @@ package hook
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/tidwall/gjson"
 )
@@ -25,6 +26,18 @@ func (r Ref) String() string {
 
 // Name returns metadata.name, which is never empty in a snapshot.
 func (o Object) Name() string { return gjson.Parse(o.raw(nameSlot)).Str }
+
+// Namespace is empty for a cluster-scoped kind.
+func (o Object) Namespace() string { return o.Ref().Namespace }
+
+// Labels returns a new map, also for an object without labels. The Watch needs the field metadata.labels.
+func (o Object) Labels() map[string]string {
+	labels := map[string]string{}
+	for key, value := range o.Get(Field("metadata", "labels")).Map() {
+		labels[key] = value.Str
+	}
+	return labels
+}
 
 // UID returns metadata.uid. A hand-written context may have none.
 func (o Object) UID() string {
@@ -102,6 +115,15 @@ func (o Object) slot(field Path) int {
 		abort("field %q is read but not listed in the Fields of binding %q", field, o.snapshot.watch.Name)
 	}
 	return slot
+}
+
+// within returns a field that may lie inside a watched one. It does not exist if it is not watched.
+func (o Object) within(field Path) gjson.Result {
+	slot := slices.IndexFunc(o.snapshot.fields, func(watched Path) bool { return watched.covers(field) })
+	if slot < 0 {
+		return gjson.Result{}
+	}
+	return parseField(lookup(o.watched(slot), field.keys[len(o.snapshot.fields[slot].keys):]).Raw)
 }
 
 func (o Object) raw(slot int) string { return o.snapshot.text[o.row[slot].start:o.row[slot].end] }

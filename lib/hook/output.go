@@ -2,11 +2,13 @@ package hook
 
 import (
 	"bytes"
+	"encoding/json"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/hookset/hookset/lib/internal/core/backoff"
 	"github.com/hookset/hookset/lib/internal/core/numbers"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
@@ -25,10 +27,20 @@ type Output struct {
 	values     *values
 	gauges     []gauge
 
-	waits waits
-	// runAt is the earliest time that RunAt has got, and differences are those of children. Both are for recordings.
-	runAt       time.Time
-	differences []string
+	waits *waits
+	// due is when the next run is needed, or zero. isUnfinished is set if it is needed for work that this one has left.
+	due          time.Time
+	isUnfinished bool
+	// postponed are the objects to which nothing is written in this run.
+	postponed map[Ref]bool
+	// runAt is the earliest time that RunAt has got, differences are those of children, and recordedWaits those on
+	// which the outputs depend. reconciled has a reconcileRecord for each Reconcile. All are for recordings.
+	runAt         time.Time
+	differences   []string
+	recordedWaits []backoff.Recorded
+	reconciled    map[string]json.RawMessage
+	// panics are those in the calls of a Reconcile.
+	panics []string
 	// problems are those that a Tally has logged.
 	problems []protocol.Problem
 
@@ -38,6 +50,21 @@ type Output struct {
 	in       *Input
 	// ledgers hold the features' state. Their types are not named here, so that a hook without them links none.
 	ledgers []ledger
+
+	// isCall is set in the Output of one call of a Reconcile, and reads are then what the call has looked up.
+	isCall bool
+	reads  []read
+	// isClosed is set after a call in its Output, and during the calls in that of Run.
+	isClosed bool
+	// callGauges adds the gauges of the calls to those of Run, and unconfirmed counts the writes that skipped objects wait for.
+	callGauges  func([]gauge) []gauge
+	unconfirmed int
+}
+
+func (out *Output) checkOpen() {
+	if out.isClosed {
+		abort("the function of a Reconcile must use only the Output that it is given, and a Tally from that, and only until it returns")
+	}
 }
 
 // PatchOptions adjust the three plain patches. The operator ignores them on other operations.
@@ -68,7 +95,7 @@ type operation struct {
 	changes []Change
 	// alsoSeen is the same object in other bindings, from which merged Updates have decided.
 	alsoSeen []Object
-	// intent, if set, says what an Update is for, where its values may differ from try to try.
+	// intent, if set, says what a write is for, where its values may differ from try to try.
 	intent string
 
 	generatesName bool
@@ -163,6 +190,7 @@ func (out *Output) create(name string, object any) {
 }
 
 func (out *Output) add(op operation) {
+	out.checkOpen()
 	if op.ref.APIVersion == "" || op.ref.Kind == "" || op.ref.Name == "" {
 		abort("operation %s needs an apiVersion, a kind and a name, but has %q", op.name, op.ref)
 	}

@@ -42,7 +42,7 @@ func (r *recorder) recording(name string, failure error) recording.Recording {
 	saved := recording.Recording{Hook: name, HookVersion: Version(), Time: r.in.now.UTC(), Settings: maps.Clone(r.settings.values)}
 	delete(saved.Settings, recordSetting.Name)
 	maps.Copy(saved.Settings, r.settings.registerSecrets(&r.redactor))
-	saved.Backoff = r.out.waits.recorded
+	saved.Backoff = r.out.recordedWaits
 	r.redactor.Exempt(name)
 	r.redactor.Exempt(slices.Collect(maps.Values(saved.Settings))...)
 
@@ -98,6 +98,12 @@ func (r *recorder) circumstances() recording.Circumstances {
 	c := recording.Circumstances{ExactNumbers: !r.in.isRounded, Fields: map[string][][]string{}, Differences: r.out.differences}
 	for _, snapshot := range r.seenSnapshots() {
 		c.Fields[snapshot.watch.Name] = append([][]string{}, snapshot.watch.Fields.narrowedKeys()...)
+	}
+	c.Reconciled = r.out.reconciled
+	for binding, record := range c.Reconciled {
+		names := redact.Policy{Verbatim: [][]string{{"called"}, {"reports", "object"}, {"reports", "gauges", "name"}}}
+		redacted, _ := r.redactor.Apply(string(record), names)
+		c.Reconciled[binding] = json.RawMessage(redacted)
 	}
 	return c
 }

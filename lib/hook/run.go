@@ -31,7 +31,7 @@ type attempt struct {
 
 func (p process) run() error {
 	a := attempt{in: &Input{Log: p.logger(), sandbox: p.getenv(protocol.Sandbox), now: time.Now(), values: &values{document: "{}"}}}
-	a.out = &Output{values: a.in.values, hook: p.hook.Name, job: &a.job, settings: &a.settings, in: a.in}
+	a.out = &Output{values: a.in.values, hook: p.hook.Name, job: &a.job, settings: &a.settings, in: a.in, waits: &waits{}}
 	err := protect(func() error { return p.decideAndWrite(&a) })
 	err = cmp.Or(err, p.writeNotes(&a, err))
 	if err != nil {
@@ -101,7 +101,7 @@ func (p process) callRun(a *attempt) error {
 	}
 	a.out.closeLedgers()
 	if !a.job.Blocking {
-		a.out.gauges = append(a.out.gauges, gauge{name: pendingGauge, value: float64(len(a.out.operations))})
+		a.out.gauges = append(a.out.gauges, gauge{name: pendingGauge, value: float64(len(a.out.operations) + a.out.unconfirmed)})
 	}
 	a.holdStalledWrites()
 	if a.countsWrites() {
@@ -169,6 +169,7 @@ func (p process) readInput(a *attempt) (err error) {
 	if !in.dryRun {
 		in.scratch = p.scratchDir()
 	}
+	in.seesOwnWrites = p.getenv(protocol.NotesPath) != ""
 	in.online = p.getenv(protocol.Online) == "true"
 	in.hasFixedClock = p.getenv(protocol.Now) != ""
 	if in.hasFixedClock && in.now.UnmarshalText([]byte(p.getenv(protocol.Now))) != nil {

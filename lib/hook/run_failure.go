@@ -69,3 +69,8 @@ func isAuthors(function string) bool {
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// truncated cuts a text to a number of bytes, and leaves no part of a character.
+func truncated(text string, size int) string {
+	return strings.ToValidUTF8(text[:min(len(text), size)], "")
+}

@@ -79,6 +79,7 @@ func (out *Output) updateFor(intent string, object Object, subresource string, c
 }
 
 func (out *Output) update(object Object, subresource string, changes []Change) {
+	out.checkOpen()
 	if len(changes) == 0 {
 		return
 	}
@@ -98,6 +99,7 @@ func (out *Output) update(object Object, subresource string, changes []Change) {
 
 // mergeUpdates makes one write of the Updates to one subresource of one object, in the place of the last.
 // Otherwise the first would void the guard of the next, and the server would store a part of the run's result.
+// It also drops the operations on postponed objects.
 func (out *Output) mergeUpdates() {
 	type target struct {
 		ref         Ref
@@ -117,7 +119,7 @@ func (out *Output) mergeUpdates() {
 	}
 	kept := 0
 	for i := range out.operations {
-		if out.operations[i].name != "" {
+		if op := &out.operations[i]; op.name != "" && !out.postponed[op.ref] {
 			out.operations[kept] = out.operations[i]
 			kept++
 		}

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
@@ -20,8 +21,10 @@ type values struct {
 	initial  string // empty without a values file
 	document string
 	writable bool
-	touched  [][]string
 	steps    []valueStep
+
+	mutex   sync.Mutex // the calls of a Reconcile read at the same time
+	touched [][]string
 }
 
 type valueStep struct {
@@ -54,6 +57,8 @@ func lookup(document string, keys []string) gjson.Result {
 }
 
 func (v *values) get(keys []string) gjson.Result {
+	v.mutex.Lock()
+	defer v.mutex.Unlock()
 	if !slices.ContainsFunc(v.touched, func(earlier []string) bool { return slices.Equal(earlier, keys) }) {
 		v.touched = append(v.touched, keys)
 	}
@@ -116,7 +121,11 @@ func (out *Output) RemoveValue(path Path) {
 }
 
 func (out *Output) writableValues(path Path) *values {
+	out.checkOpen()
 	whole(path)
+	if out.isCall {
+		abort("cannot change value %s in a Reconcile, which does not call each object in each run; change it in Run", path)
+	}
 	if !out.values.writable {
 		abort("cannot change value %s: %s is not set, and only addon-operator has values", path, protocol.ValuesPatchPath)
 	}

@@ -40,6 +40,7 @@ type ledger interface {
 
 // ledgerOf returns the run's one ledger of a type, which starts as empty.
 func ledgerOf[L ledger](out *Output, empty func() L) L {
+	out.checkOpen()
 	for _, existing := range out.ledgers {
 		if found, is := existing.(L); is {
 			return found
@@ -53,6 +54,9 @@ func ledgerOf[L ledger](out *Output, empty func() L) L {
 func (out *Output) closeLedgers() {
 	for _, ledger := range out.ledgers {
 		ledger.close(out)
+	}
+	if out.callGauges != nil {
+		out.gauges = out.callGauges(out.gauges)
 	}
 	out.mergeUpdates()
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/hookset/hookset/lib/internal/tools/replay"
 )
 
-var update = flag.Bool("hooktest.update", false, "store what the hook gives now in the recordings that differ")
+var update = flag.Bool("hooktest.update", false, "store what the hook gives now in the recordings that differ, and write CRDs")
 
 // Replay runs a hook on each .json recording under a folder, as a subtest that fails unless the
 // outputs do what the recorded ones do. With -hooktest.update it rewrites them instead, and turns a bare

@@ -42,6 +42,7 @@ type Scenario struct {
 	// Then are later steps. Each is taken when the hooks have settled after the one before.
 	Then []Step
 	// Now is the time that hook.Input.Now gives until a Step advances it. Zero means the real time.
+	// Real refuses one that is more than a minute off, since its server stamps objects with the real time.
 	Now time.Time
 	// Real runs the hooks under the stock shell-operator on a throw-away API server, as hookctl run --real
 	// can. That takes some seconds, and the first time it may download kube-apiserver and etcd.
@@ -52,6 +53,9 @@ type Scenario struct {
 
 // A Step changes the cluster or the time. Its fields take effect in their order here.
 type Step struct {
+	// Refuse names objects, as Delete does, to which each write of a hook fails during this step. The hook asks again
+	// in its next run, which a later step can bring with Advance. It is an error if no hook asks for such a write.
+	Refuse []string
 	// Apply holds objects as YAML. As with kubectl apply, a missing object is created, and an existing
 	// one keeps the fields that hooks have added.
 	Apply string
@@ -60,14 +64,18 @@ type Step struct {
 	// Advance moves the clock forward, and fires each schedule that has become due once.
 	// Crontabs are read in UTC.
 	Advance time.Duration
+	// Restart replaces the operator by one in a new pod, which gets no event for this step's changes. The hooks start
+	// anew, and have lost their back-off and what hook.Reconcile has remembered.
+	Restart bool
 	// User and Groups are who admission webhooks see behind Apply and Delete. No User means "admin" in
 	// system:masters. A change that a webhook denies is left out, and the scenario goes on; see [Result.Denials].
 	User   string
 	Groups []string
 }
 
-// Run runs the hooks until nothing changes. It ends the test if one fails, never settles, or makes
-// a write that its Writes do not allow or that an API server would drop whole. Warnings go to the test's log.
+// Run runs the hooks until nothing changes. It ends the test if one fails, panics for an object, never settles, or makes
+// a write that its Writes do not allow or that an API server would drop whole. Warnings go to the test's log, as does
+// an error that the function of a hook.Reconcile returns.
 func (s Scenario) Run(t testing.TB) Result {
 	t.Helper()
 	result, err := s.Try(t)
@@ -110,7 +118,7 @@ func (s Scenario) load(ctx context.Context, hooks []*program.Hook) (simulate.Sim
 		return sim, err
 	}
 	for i, step := range s.Then {
-		next := simulate.Step{Title: fmt.Sprintf("step %d", i+1), DeleteNamed: step.Delete, Advance: step.Advance}
+		next := simulate.Step{Title: fmt.Sprintf("step %d", i+1), DeleteNamed: step.Delete, Advance: step.Advance, Refuse: step.Refuse, Restart: step.Restart}
 		next.User = simulate.User{Name: step.User, Groups: step.Groups}
 		if step.Advance < 0 {
 			return sim, fmt.Errorf("%s: the clock cannot go back", next.Title)

@@ -86,3 +86,35 @@ func TestRunsOfAHookCountAsCoverage(t *testing.T) {
 		t.Errorf("%v: %s", err, printed)
 	}
 }
+
+func TestRefuse(t *testing.T) {
+	const node = `{apiVersion: v1, kind: Node, metadata: {name: %s}}`
+	scenario := Scenario{Hooks: []string{Build(t, "../../hooks/set-provider-id")}, Then: []Step{
+		{Refuse: []string{"Node a"}, Apply: fmt.Sprintf(node, "a") + "\n---\n" + fmt.Sprintf(node, "b")},
+		{Advance: 30 * time.Second},
+	}}
+	result := scenario.Run(t)
+	tooltest.Equal(t, result.After(1).Changed(), "[Node b]")
+	tooltest.Equal(t, result.After(1).Metrics()["hookset_pending_operations"], "1")
+	tooltest.Equal(t, result.After(2).Changed(), "[Node a]")
+
+	scenario.Then[0].Refuse = []string{"node a"}
+	_, err := scenario.Try(t)
+	tooltest.Equal(t, err, "step 1: writes to node a are refused, but no hook has asked for one")
+
+	_, err = Scenario{
+		Hooks: []string{writer(t, "{operation: CreateIfNotExists, object: "+fmt.Sprintf(node, "a")+"}")},
+		Then:  []Step{{Refuse: []string{"Node a"}, Advance: time.Minute}},
+	}.Try(t)
+	tooltest.Equal(t, err, "step 1: writer: the step refuses CreateIfNotExists Node a, which only the Run of a Job that is not Blocking gets past")
+}
+
+func TestARestartedOperatorGetsNoEventForWhatItHasMissed(t *testing.T) {
+	hook := tooltest.Script(t, "watcher", "onStartup: 1, kubernetes: [{kind: Node}]", `echo $(grep -oE 'onStartup|Synchronization|Added|Deleted' $BINDING_CONTEXT_PATH)`)
+	result := Scenario{Hooks: []string{hook}, Objects: `{apiVersion: v1, kind: Node, metadata: {name: a}}`, Then: []Step{
+		{Delete: []string{"Node a"}, Restart: true},
+		{Apply: `{apiVersion: v1, kind: Node, metadata: {name: b}}`},
+	}}.Run(t)
+	tooltest.Equal(t, result.After(1).Log(), "info: onStartup\ninfo: Synchronization\n")
+	tooltest.Equal(t, result.After(2).Log(), "info: Added\n")
+}

@@ -24,7 +24,7 @@ import (
 
 var (
 	fleetSize = flag.Int("nodes", 5000, "Nodes in BenchmarkScale")
-	rounds    = flag.Int("rounds", 3, "rounds of BenchmarkScale")
+	rounds    = flag.Int("rounds", 3, "rounds of BenchmarkScale and BenchmarkChildrenOperator")
 	burst     = flag.Bool("burst", false, "in BenchmarkScale, the Nodes arrive after the start")
 	tuning    = flag.String("env", "", "NAME=VALUE pairs, with spaces between, on top of the generated Deployment's in BenchmarkScale")
 	profile   = flag.String("operatorprofile", "", "a file for the CPU profile of hookset-operator's first seconds in BenchmarkScale")
@@ -81,14 +81,19 @@ func newScale(b *testing.B, contender string) scale {
 		path, binary := programs.WriteFile(b, filepath.Join(b.TempDir(), "kubeconfig"), kubeconfig), programs.Build(b, "tests/bench/peers/controller")
 		return scale{b, c, testoperator.Command(b, func(string) *exec.Cmd { return exec.Command(binary, path) })}
 	}
-	inMemory, err := os.MkdirTemp("/dev/shm", "operator") // as the pod's /tmp is
-	must(b, err)
-	b.Cleanup(func() { must(b, os.RemoveAll(inMemory)) })
-	op := testoperator.Pod(b, c, testoperator.Deployment).WithElection().With("SHELL_OPERATOR_TMP_DIR=" + inMemory).With(strings.Fields(*tuning)...)
+	op := asInAPod(b, c)
 	for _, name := range fleet.Hooks {
 		op.AddUntapped(programs.Hook(b, name))
 	}
 	return scale{b, c, op}
+}
+
+// asInAPod prepares the benchmark's operator with the installed Deployment's settings.
+func asInAPod(b *testing.B, c *testcluster.Cluster) *testoperator.Operator {
+	inMemory, err := os.MkdirTemp("/dev/shm", "operator") // as the pod's /tmp is
+	must(b, err)
+	b.Cleanup(func() { must(b, os.RemoveAll(inMemory)) })
+	return testoperator.Pod(b, c, testoperator.Deployment).WithElection().With("SHELL_OPERATOR_TMP_DIR=" + inMemory).With(strings.Fields(*tuning)...)
 }
 
 func (s scale) measure() (o outcome) {

@@ -3,11 +3,9 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -20,46 +18,23 @@ import (
 
 const apiToken = "planted-api-token"
 
-// A leaseAPI is the outside system of the guide's operator. It answers 503 for the lease "stuck" until it has recovered.
-type leaseAPI struct {
-	url       string
-	recovered atomic.Bool
-
-	lock  sync.Mutex
-	calls map[string][]time.Time
-}
-
-func startLeaseAPI(t *testing.T) *leaseAPI {
-	api := &leaseAPI{calls: map[string][]time.Time{}}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		api.lock.Lock()
-		defer api.lock.Unlock()
-		name := strings.TrimPrefix(r.URL.Path, "/default/")
-		api.calls[name] = append(api.calls[name], time.Now())
-		if r.Header.Get("Authorization") != "Bearer "+apiToken {
-			w.WriteHeader(http.StatusUnauthorized)
-		} else if name == "stuck" && !api.recovered.Load() {
-			w.WriteHeader(http.StatusServiceUnavailable)
-		}
-	}))
-	t.Cleanup(server.Close)
-	api.url = server.URL
-	return api
-}
-
-func (api *leaseAPI) callsFor(name string) []time.Time {
-	api.lock.Lock()
-	defer api.lock.Unlock()
-	return slices.Clone(api.calls[name])
-}
-
 func leaseUntil(end time.Time) string {
 	return fmt.Sprintf(`{metadata: {labels: {example.com/lease: ""}}, data: {expires: %q}}`, end.Format(time.RFC3339))
 }
 
 func TestExpiringOperatorOfTheGuide(t *testing.T) {
 	c := start(t)
-	api, recordings := startLeaseAPI(t), t.TempDir()
+	var hasRecovered atomic.Bool
+	recordings := t.TempDir()
+	api := startOutsideAPI(t, func(name string, r *http.Request) int {
+		switch {
+		case r.Header.Get("Authorization") != "Bearer "+apiToken:
+			return http.StatusUnauthorized
+		case name == "stuck" && !hasRecovered.Load():
+			return http.StatusServiceUnavailable
+		}
+		return http.StatusOK
+	})
 	p := newProject(t, c)
 	binary := programs.WriteFile(t, filepath.Join(p.image, "expire"), programs.ReadFile(t, programs.Build(t, "docs/example/expire")))
 	p.env = append(p.env, "TOKEN="+apiToken, "API_TOKEN="+apiToken)
@@ -99,7 +74,7 @@ func TestExpiringOperatorOfTheGuide(t *testing.T) {
 	}
 	c.Expect(configMap("stuck"), "kind", "ConfigMap")
 
-	api.recovered.Store(true)
+	hasRecovered.Store(true)
 	c.AwaitGone(configMap("stuck"))
 	awaitNoMetric(t, op, "hookset_failing_attempts")
 	expectAllIn(t, op.Log(), "the API answers 503")
@@ -109,17 +84,17 @@ func TestExpiringOperatorOfTheGuide(t *testing.T) {
 
 	files, err := filepath.Glob(filepath.Join(recordings, "expire", "*.json"))
 	programs.Must(t, err)
-	calls, byBackoff := len(api.callsFor("stuck")), map[bool]int{}
+	calls, byFailure := len(api.callsFor("stuck")), map[bool]int{}
 	for i, file := range files {
 		content := programs.ReadFile(t, file)
 		expectNoneIn(t, content, apiToken)
 		if i%5 == 0 || !strings.HasSuffix(file, "-idle.json") {
-			byBackoff[strings.Contains(content, `"backoff": [`)]++
+			byFailure[strings.Contains(content, "the API answers 503")]++
 			expectAllIn(t, runHookctl(t, "replay", binary, file, "--set=API_TOKEN="+apiToken).OK(t), "same as recorded")
 		}
 	}
-	if byBackoff[true] == 0 || byBackoff[false] == 0 {
-		t.Errorf("replayed %d recordings with a backoff and %d without, want some of each", byBackoff[true], byBackoff[false])
+	if byFailure[true] == 0 || byFailure[false] == 0 {
+		t.Errorf("replayed %d recordings with a failure and %d without, want some of each", byFailure[true], byFailure[false])
 	}
 
 	c.Create(configMap("stuck"), leaseUntil(end))

@@ -136,20 +136,24 @@ func TestStepsAndTheClockAreTheSameInMemoryAndForReal(t *testing.T) {
 	watched := func(name string) string {
 		return "\n- {apiVersion: v1, kind: Namespace, metadata: {name: " + name + `, labels: {watched: "1"}}}`
 	}
+	_, err := hooktest.Scenario{Real: true, Hooks: []string{hook}, Now: time.Now().Add(time.Hour)}.Try(t)
+	expectAllIn(t, fmt.Sprint(err), "a real API server stamps objects with the real time")
 	for _, isReal := range []bool{false, true} {
+		now := time.Now().UTC().Truncate(time.Second)
 		result := hooktest.Scenario{
-			Real: isReal, Hooks: []string{hook}, Now: time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC),
+			Real: isReal, Hooks: []string{hook}, Now: now,
 			Objects: configMap("old", "quiet", "1") + "\n- {apiVersion: v1, kind: Namespace, metadata: {name: old}}",
 			Then: []hooktest.Step{
 				{Apply: watched("new") + configMap("new", "a", "1")},
 				{Apply: configMap("new", "a", "2")},
 				{Delete: []string{"ConfigMap new/a"}},
-				{Apply: watched("old"), Advance: 3 * time.Hour},
+				{Apply: watched("old"), Advance: 24 * time.Hour},
 			},
 		}.Run(t)
-		for step, want := range []string{"00:00:00Z a1 Added", "00:00:00Z a2 Modified", "00:00:00Z a2 Deleted", "03:00:00Z quiet1"} {
-			expectEqual(t, result.After(step+1).Log(), "info: 2026-01-02T"+want+"\n")
+		for step, want := range []string{" a1 Added", " a2 Modified", " a2 Deleted"} {
+			expectEqual(t, result.After(step+1).Log(), "info: "+now.Format(time.RFC3339)+want+"\n")
 		}
+		expectEqual(t, result.After(4).Log(), "info: "+now.Add(24*time.Hour).Format(time.RFC3339)+" quiet1\n")
 	}
 }
 

@@ -61,6 +61,8 @@ func TestOperatorTemplateFromNewToACluster(t *testing.T) {
 
 	p.run(`helm upgrade website ./charts/website --namespace website --set-string "settings.$1"`, everySecond)
 	op := p.pod("website").Start()
+	expectAllIn(t, c.Kubectl("{apiVersion: website.example.com/v1, kind: Website, metadata: {name: a.b}, spec: {image: one}}", "create", "--filename=-").Stderr,
+		"metadata.name must suit a Service")
 	c.Create(blog, "spec: {image: one, replicas: 2}")
 	c.Await(blog, `status.conditions.0.message`, "Deployment default/blog waits for its controller")
 	c.Expect(blogService, "spec.ports.0.port", "80")
@@ -105,10 +107,10 @@ func TestOperatorTemplateFromNewToACluster(t *testing.T) {
 	// An upgrade changes the CRD, whatever its text is, and an uninstall keeps it.
 	text, err := json.Marshal(awkward + "\n---\n\n end")
 	programs.Must(t, err)
-	p.edit("hooks/website/crd.yaml", "A web server, which gets a Deployment and a Service of its own name.", string(text))
+	p.edit("hooks/website/crd.yaml", "Image serves HTTP on port 80.", string(text))
 	p.run("hookctl chart; helm upgrade website ./charts/website --namespace website; helm uninstall website --namespace website")
 	definition := hook.Ref{APIVersion: gadgetCRD.APIVersion, Kind: gadgetCRD.Kind, Name: "websites.website.example.com"}
-	c.Expect(definition, "spec.versions.0.schema.openAPIV3Schema.description", awkward+"\n---\n\n end")
+	c.Expect(definition, "spec.versions.0.schema.openAPIV3Schema.properties.spec.properties.image.description", awkward+"\n---\n\n end")
 	p.run("helm install second ./charts/website --set installCRDs=false")
 }
 
@@ -128,7 +130,8 @@ func TestTutorialAsWritten(t *testing.T) {
 	for _, block := range manual.Blocks(t, "docs/start/tutorial.md") {
 		switch {
 		case block.Language == "diff":
-			p.run(`git apply "$1"; test -z "$(gofmt -l hooks)"; go test ./hooks/website`, tempFile(t, block.Text))
+			p.run(`git apply "$1"; test -z "$(gofmt -l hooks)"`, tempFile(t, block.Text))
+			expectAllIn(t, p.try("go test ./hooks/website -run CRD").Stdout, "crd.yaml is out of date; run go generate")
 		case strings.HasPrefix(block.Text, "hookctl image"):
 			p.edit("hookset.yaml", "example.com/website:1", p.imageName)
 			// Only Go is at hand, and no Docker.
@@ -144,6 +147,7 @@ func TestTutorialAsWritten(t *testing.T) {
 			p.pod("website").WithProgram(filepath.Join(p.image, testoperator.Hookset)).WithElection().Start()
 		}
 	}
+	p.run("go test ./hooks/website")
 	c.Expect(blogDeployment, containers+".0.[image,env.#.value]", `["nginx:1.29",["hello","kept"]]`)
 }
 

@@ -68,3 +68,20 @@ func TestHookLinksOnlyTheFeaturesThatItUses(t *testing.T) {
 		}
 	}
 }
+
+func TestReconcileAndTheGeneratorOfCRDsCostOtherHooksNothing(t *testing.T) {
+	const function = "hook.(*reconciler)."
+	user := programs.ReadFile(t, programs.Build(t, "lib/internal/tools/scaffold/website"))
+	if !strings.Contains(user, function) || strings.Contains(programs.ReadFile(t, programs.Hook(t, "set-provider-id")), function) {
+		t.Errorf("%s must be in a hook that calls Reconcile, and in no other", function)
+	}
+	if strings.Contains(user, "k8s.io/apimachinery") || strings.Contains(user, "controller-tools") {
+		t.Error("the operator template links what only go generate needs")
+	}
+}
+
+func TestCronJobExampleIsShort(t *testing.T) {
+	if lines := strings.Count(programs.ReadFile(t, programs.Root("docs/example/cronjob/main.go")), "\n"); lines > 150 {
+		t.Errorf("it has %d lines, and the manual says at most 150", lines)
+	}
+}

@@ -47,12 +47,20 @@ func TestTemplatesAreShownAsTheyAre(t *testing.T) {
 	expectInManual(t, "docs/guides/write-a-hook.md", "main.go", goBlock(source("label-nodes", "reconciler", "main.go")))
 	expectInManual(t, "docs/guides/test-a-hook.md", "steps_test.go", goBlock(source("label-nodes", "reconciler", "steps_test.go")))
 	expectInManual(t, "docs/guides/admission.md", "main.go", goBlock(source("images", "webhook", "main.go")))
+	expectInManual(t, "docs/start/tutorial.md", "types.go", goBlock(source("website", "operator", "types.go")))
 	expectInManual(t, "docs/start/tutorial.md", "main.go", goBlock(source("website", "operator", "main.go")))
 }
 
 func TestTimersPageShowsItsExample(t *testing.T) {
 	source := programs.ReadFile(t, programs.Root("docs/example/expire/main.go"))
 	expectInManual(t, "docs/guides/timers.md", "main.go", goBlock(source))
+}
+
+// The end-to-end tests run the hook that has these lines.
+func TestPasswordRecipeIsFromATestedHook(t *testing.T) {
+	_, recipe, _ := strings.Cut(programs.ReadFile(t, programs.Root("tests/internal/buckets/main.go")), "\tpassword := ")
+	lines := strings.SplitAfter(strings.ReplaceAll(recipe, "\t", ""), "\n")
+	expectInManual(t, "docs/guides/children.md", "password", goBlock("password := "+lines[0]+lines[1]))
 }
 
 // runInShell returns stdout and stderr together, as a reader sees them. The folder bin comes first on PATH.

@@ -24,7 +24,7 @@ var layers = [][]string{
 
 // toolRows go from the top down too. A package of the tools imports only later rows, and packages in its own folder.
 var toolRows = [][]string{
-	{"report", "check", "replay", "scaffold"},
+	{"report", "check", "replay", "scaffold", "crdgen"},
 	{"memory", "real"},
 	{"simulate", "install", "apiserver"},
 	{"mask"},

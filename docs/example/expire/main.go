@@ -2,6 +2,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -13,7 +14,8 @@ var (
 	apiURL = hook.Setting{Name: "API_URL", Default: "https://leases.example.com", Help: "the API that holds the leases"}
 	token  = hook.Setting{Name: "API_TOKEN", Secret: true, Help: "its bearer token"}
 	end    = hook.Field("data", "expires")
-	leases = hook.Watch{Name: "leases", APIVersion: "v1", Kind: "ConfigMap", Fields: hook.Fields{end},
+	leases = hook.Watch{Name: "leases", APIVersion: "v1", Kind: "ConfigMap",
+		Fields:        hook.Fields{end, hook.Field("metadata", "deletionTimestamp")},
 		LabelSelector: []hook.LabelRule{{Key: "example.com/lease", Operator: "Exists"}}}
 )
 
@@ -23,16 +25,18 @@ func main() {
 
 func setup(s hook.Settings) (hook.Job, error) {
 	run := func(in *hook.Input, out *hook.Output) error {
-		for lease := range in.Snapshot(leases) {
-			switch at, err := time.Parse(time.RFC3339, lease.Text(end)); {
-			case err != nil:
-				in.Log.Warn("expires is not an RFC 3339 time", "object", lease.Ref().String())
-			case in.Now().Before(at):
-				out.RunAt(at)
-			case out.Attempt(lease, func() error { return release(in, s, lease.Ref()) }) == nil:
-				out.DeleteInBackground(lease.Ref())
+		hook.Reconcile(in, out, leases, func(lease hook.Object, out *hook.Output) error {
+			at, err := time.Parse(time.RFC3339, lease.Text(end))
+			if err != nil || lease.Deleting() {
+				return err
 			}
-		}
+			if in.Now().Before(at) {
+				out.RunAt(at)
+				return nil
+			}
+			out.DeleteInBackground(lease.Ref()) // dropped if the release fails
+			return release(in, s, lease.Ref())
+		})
 		return nil
 	}
 	return hook.Job{Tick: time.Second, Run: run,
@@ -53,6 +57,5 @@ func release(in *hook.Input, s hook.Settings, lease hook.Ref) error {
 	if response.StatusCode >= 300 && response.StatusCode != http.StatusNotFound {
 		err = fmt.Errorf("the API answers %s", response.Status)
 	}
-	_ = response.Body.Close()
-	return err
+	return errors.Join(err, response.Body.Close())
 }

@@ -27,12 +27,20 @@ const runFilePrefix = "hook-"
 // errCannotStart is the operator's own failure, and not the hook's.
 var errCannotStart = errors.New("the run cannot start")
 
+// A runResult is what a hook has written in one run.
+type runResult struct {
+	hook.Result
+	notes *protocol.Notes
+}
+
 // execute stands in for Hook.Run, which cannot be stopped, and parses and prints every filter result again for each run.
-func (o *Operator) execute(ctx context.Context, h *hook.Hook, contexts contextFile, logLabels map[string]string) (result hook.Result, err error) {
+func (o *Operator) execute(ctx context.Context, h *hook.Hook, contexts contextFile, logLabels map[string]string) (result runResult, err error) {
 	if err := os.MkdirAll(h.TmpDir, 0o700); err != nil { // something may have cleaned up /tmp
 		return result, fmt.Errorf("%w: %w", errCannotStart, err)
 	}
-	files, err := runfiles.Create(h.TmpDir, runFilePrefix+h.SafeName()+"-"+rand.Text()+"-", nil)
+	prefix := runFilePrefix + h.SafeName() + "-" + rand.Text() + "-"
+	files, err := runfiles.Create(h.TmpDir, prefix, nil)
+	files.Offer(h.TmpDir, prefix, protocol.NotesPath)
 	if !h.KeepTemporaryHookFiles {
 		defer files.Remove()
 	}
@@ -58,6 +66,7 @@ func (o *Operator) execute(ctx context.Context, h *hook.Hook, contexts contextFi
 	if result.ConversionResponse, err = conversion.ResponseFromFile(files[protocol.ConversionPath]); err != nil {
 		return result, fmt.Errorf("got bad conversion response: %w", err)
 	}
+	result.notes = files.Notes()
 	result.KubernetesPatchBytes, err = files.Read(protocol.OperationsPath)
 	return result, err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/deckhouse/deckhouse/pkg/log"
 	"github.com/flant/shell-operator/pkg/hook"
+	bindingcontext "github.com/flant/shell-operator/pkg/hook/binding_context"
 	metadata "github.com/flant/shell-operator/pkg/hook/task_metadata"
 	"github.com/flant/shell-operator/pkg/hook/types"
 	"github.com/flant/shell-operator/pkg/metrics"
@@ -47,15 +48,32 @@ func (o *term) run(q *taskQueue, t task.Task) error {
 			meta = o.mergeFollowing(q, t)
 		}
 		b := &batch{writer: o.writer, awaitOthers: func(due []*operation) { o.awaitOtherHooks(q, due) }}
-		_, err := o.runAndReport(b, meta, t.GetFailureCount(), series)
+		result, err := o.runAndReport(b, meta, t.GetFailureCount(), series)
 		if err != nil && !meta.AllowFailure {
 			return err
+		}
+		if result.notes != nil {
+			o.queueSchedule(h, result.notes.ContinueWith)
 		}
 	}
 	for _, id := range meta.MonitorIDs {
 		h.HookController.UnlockKubernetesEventsFor(id)
 	}
 	return nil
+}
+
+// queueSchedule queues the run of one of a hook's schedules out of turn.
+func (o *term) queueSchedule(h *hook.Hook, name string) {
+	for _, schedule := range h.Config.Schedules {
+		if schedule.BindingName != name {
+			continue
+		}
+		q := o.queues.byName[schedule.Queue]
+		q.add(q.newTask(metadata.HookRun, metadata.HookMetadata{
+			HookName: h.Name, Binding: name, Group: schedule.Group, AllowFailure: schedule.AllowFailure,
+			BindingType: types.Schedule, BindingContext: []bindingcontext.BindingContext{runfiles.ScheduleContext(schedule)},
+		}))
+	}
 }
 
 func (o *Operator) observeRunTime(began time.Time, series map[string]string) {
@@ -76,7 +94,7 @@ func (o *Operator) mergeFollowing(q *taskQueue, t task.Task) metadata.HookMetada
 }
 
 // runAndReport takes a batch with its writer, and nothing of the run yet.
-func (o *term) runAndReport(b *batch, meta metadata.HookMetadata, failures int, series map[string]string) (hook.Result, error) {
+func (o *term) runAndReport(b *batch, meta metadata.HookMetadata, failures int, series map[string]string) (runResult, error) {
 	ctx, span := otel.Tracer(protocol.ShellOperator).Start(b.ctx, "handleRunHook")
 	defer span.End()
 	logLabels := labels.MergeLabels(series, map[string]string{"event": string(meta.BindingType), "task": string(metadata.HookRun)})
@@ -110,7 +128,7 @@ func (o *term) runAndReport(b *batch, meta metadata.HookMetadata, failures int, 
 	return result, err
 }
 
-func (o *term) runAndWrite(ctx context.Context, b *batch, meta metadata.HookMetadata, series, logLabels map[string]string) (result hook.Result, err error) {
+func (o *term) runAndWrite(ctx context.Context, b *batch, meta metadata.HookMetadata, series, logLabels map[string]string) (result runResult, err error) {
 	defer recoverInto(&err, b.logger)
 	h, storage := o.stock.HookManager.GetHook(meta.HookName), o.stock.MetricStorage
 	b.seen = takeSnapshots(o.watches, h, meta)

@@ -83,5 +83,6 @@ func (w *Webhooks) run(ctx context.Context, call webhookCall, bindingType types.
 	}
 	series := map[string]string{"hook": h.Name, "binding": info.Binding, "queue": ""}
 	defer w.operator.observeRunTime(time.Now(), series)
-	return w.operator.current.Load().runAndReport(&batch{writer: w.writer, awaitOthers: func([]*operation) {}}, runOf(h, bindingType, info), 0, series)
+	result, err := w.operator.current.Load().runAndReport(&batch{writer: w.writer, awaitOthers: func([]*operation) {}}, runOf(h, bindingType, info), 0, series)
+	return result.Result, err
 }

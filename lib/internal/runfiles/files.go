@@ -3,6 +3,7 @@
 package runfiles
 
 import (
+	"encoding/json"
 	"errors"
 	"maps"
 	"os"
@@ -39,12 +40,24 @@ func Create(dir, prefix string, given map[string][]byte) (Files, error) {
 	maps.Copy(contents, given)
 	files := Files{}
 	for variable, content := range contents {
-		files[variable] = filepath.Join(dir, prefix+names[variable])
+		files.Offer(dir, prefix, variable)
 		if err := os.WriteFile(files[variable], content, 0o600); err != nil {
 			return files, err
 		}
 	}
 	return files, nil
+}
+
+// Offer names a file without creating it.
+func (f Files) Offer(dir, prefix, variable string) {
+	f[variable] = filepath.Join(dir, prefix+names[variable])
+}
+
+// Notes returns nil if the run has written none.
+func (f Files) Notes() (notes *protocol.Notes) {
+	content, _ := f.Read(protocol.NotesPath)
+	_ = json.Unmarshal(content, &notes) // only the library writes the file
+	return notes
 }
 
 // Variables returns NAME=PATH for each file.

@@ -102,12 +102,13 @@ const (
 	Gate     = "gate"
 	Fragile  = "fragile"
 	Keeper   = "keeper"
+	Buckets  = "buckets"
 )
 
 // Hook builds one of the shipped hooks, or one that stands for a user's own.
 func Hook(t testing.TB, name string) string {
 	t.Helper()
-	if slices.Contains([]string{Sample, Careless, Bundle, Gate, Fragile, Keeper}, name) {
+	if slices.Contains([]string{Sample, Careless, Bundle, Gate, Fragile, Keeper, Buckets}, name) {
 		return Build(t, "tests/internal/"+name)
 	}
 	return Build(t, "hooks/"+name)

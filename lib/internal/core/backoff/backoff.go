@@ -16,11 +16,13 @@ const (
 	Write   = "write"
 	Attempt = "attempt"
 	Tick    = "tick"
+	// Turn is for what a run has left to a later one.
+	Turn = "turn"
 )
 
 // A Subject is one thing that waits.
 type Subject struct {
-	// Type is Write, Attempt or Tick.
+	// Type is one of the constants above.
 	Type       string `json:"type"`
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`

@@ -6,8 +6,12 @@ import (
 	"github.com/hookset/hookset/lib/internal/core/recording"
 )
 
-// Notes are what a run tells a tool, and no operator. They may hold credentials in clear.
+// Notes are what a run tells a tool. They may hold credentials in clear. hookset-operator gets only ContinueWith.
 type Notes struct {
+	// ContinueWith is set if the run has left objects to the next one. It names the schedule whose run is to follow at once.
+	ContinueWith string `json:"continueWith,omitempty"`
+	// Panics are those in the calls of a hook.Reconcile, which include a misuse of the library.
+	Panics []string `json:"panics,omitempty"`
 	// RunAt is the earliest time for which the run has asked.
 	RunAt time.Time `json:"runAt,omitzero"`
 	// HasUpdates is set if the run's operations include one from hook.Output.Update.

@@ -72,6 +72,9 @@ const Worker = Prefix + "WORKER"
 // ExactNumbers is true for a hook whose operator keeps every int64 exact. hookset-operator and the tools set it.
 const ExactNumbers = Prefix + "EXACT_NUMBERS"
 
+// NotesPath gets a run's Notes. hookset-operator and the tools set it, and their snapshots show the last run's writes.
+const NotesPath = Prefix + "NOTES_PATH"
+
 // These variables are hookset-operator's own.
 const (
 	LeaderElect    = Prefix + "LEADER_ELECT"
@@ -87,10 +90,9 @@ const (
 const (
 	Sandbox = Prefix + "SANDBOX"
 	Now     = Prefix + "NOW"
-	// ReplayPath has a recording.Replay, and NotesPath gets a run's Notes.
+	// ReplayPath has a recording.Replay.
 	ReplayPath = Prefix + "REPLAY_PATH"
-	NotesPath  = Prefix + "NOTES_PATH"
-	// BackoffPath takes the place of the file in the operator's temporary folder.
+	// BackoffPath takes the place of the file in the operator's temporary folder. The names of further files start with it.
 	BackoffPath = Prefix + "BACKOFF_PATH"
 	// NoStalls, if true, holds back no repeated write, so that the tool sees a loop and can report it.
 	NoStalls = Prefix + "NO_STALLS"

@@ -38,7 +38,7 @@ type Recording struct {
 	Context json.RawMessage `json:"context,omitempty"`
 	// Values is absent under shell-operator.
 	Values json.RawMessage `json:"values,omitempty"`
-	// Backoff has the run's stalled writes, and the attempts that have failed in it or were still waiting.
+	// Backoff has the run's stalled writes, and the attempts that have failed in it, were still waiting, or were postponed.
 	Backoff []backoff.Recorded `json:"backoff,omitempty"`
 	Circumstances
 	Outputs Outputs `json:"outputs"`
@@ -159,21 +159,32 @@ func (r Recording) Save(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	entries, err := os.ReadDir(dir)
+	names, err := namesIn(dir)
 	if err != nil {
 		return err
 	}
 	// A file that someone renamed is theirs, and stays.
-	entries = slices.DeleteFunc(entries, func(entry os.DirEntry) bool {
-		stamp, found := strings.CutSuffix(entry.Name(), suffix)
+	names = slices.DeleteFunc(names, func(name string) bool {
+		stamp, found := strings.CutSuffix(name, suffix)
 		_, err := time.Parse(timeLayout, stamp)
 		return !found || err != nil
 	})
-	for _, entry := range entries[:max(0, len(entries)-kept+1)] {
+	for _, name := range names[:max(0, len(names)-kept+1)] {
 		// Requests run at the same time, so another one may have been faster.
-		if failure := os.Remove(filepath.Join(dir, entry.Name())); !errors.Is(failure, fs.ErrNotExist) {
+		if failure := os.Remove(filepath.Join(dir, name)); !errors.Is(failure, fs.ErrNotExist) {
 			err = errors.Join(err, failure)
 		}
 	}
 	return errors.Join(err, r.WriteFile(filepath.Join(dir, time.Now().UTC().Format(timeLayout)+suffix)))
+}
+
+// namesIn stands in for os.ReadDir, which would add 12 KB to every hook.
+func namesIn(dir string) ([]string, error) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	names, err := folder.Readdirnames(0)
+	slices.Sort(names)
+	return names, errors.Join(err, folder.Close())
 }

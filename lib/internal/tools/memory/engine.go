@@ -32,6 +32,7 @@ type Engine struct {
 	launch   program.Launch
 	journal  *simulate.Journal
 	server   *server
+	hooks    []*program.Hook
 	queues   []*queue
 	stopStub func()
 	// rendered is set while the Helm release has the current values.
@@ -61,11 +62,18 @@ func (e *Engine) start(ctx context.Context, sim simulate.Simulation) (err error)
 	if err != nil {
 		return err
 	}
-	for _, h := range sim.Hooks {
-		e.queues = append(e.queues, &queue{hook: h})
-	}
 	if program.HasWebhooks(sim.Hooks...) {
 		e.server.webhooks = &webhooks{engine: e, ctx: ctx, converted: program.ConvertedCRDs(sim.Hooks...)}
+	}
+	e.hooks = sim.Hooks
+	return e.startOperator(ctx)
+}
+
+func (e *Engine) startOperator(ctx context.Context) error {
+	e.queues = nil
+	e.rendered = false
+	for _, h := range e.hooks {
+		e.queues = append(e.queues, &queue{hook: h})
 	}
 	if err := e.runInOrder(ctx, hooktypes.OnStartup); err != nil {
 		return err
@@ -76,6 +84,16 @@ func (e *Engine) start(ctx context.Context, sim simulate.Simulation) (err error)
 		}
 	}
 	return nil
+}
+
+// Restart drops the events that no binding has seen yet.
+func (e *Engine) Restart(ctx context.Context) (kube.ChangeSet, error) {
+	e.queues = nil
+	err := e.deliverEvents(ctx)
+	if err == nil {
+		err = e.startOperator(ctx)
+	}
+	return e.server.state.TakeChanges(), err
 }
 
 // Close leaves nothing behind.

@@ -36,7 +36,7 @@ func (e *Engine) applyOperations(ctx context.Context, q *queue, run program.Run)
 		}
 	}
 	// Nothing races with a hook here, so the hook itself is the cause.
-	if len(e.server.events) == 0 && run.Notes != nil && run.Notes.HasUpdates {
+	if len(e.server.events) == 0 && !run.HasRefusals && run.Notes != nil && run.Notes.HasUpdates {
 		e.journal.Warn(q.hook.Name, "its Updates change nothing: a field has that value already, or the change does not fit the object's shape")
 	}
 	return nil

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	bindingcontext "github.com/flant/shell-operator/pkg/hook/binding_context"
-	hooktypes "github.com/flant/shell-operator/pkg/hook/types"
 
+	"github.com/hookset/hookset/lib/internal/runfiles"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
@@ -74,14 +74,9 @@ func (q *queue) groupSynchronizesAfter(i int) bool {
 
 func (q *queue) enqueueSchedules(crontabs []string) {
 	for _, schedule := range q.hook.Config.Schedules {
-		if !slices.Contains(crontabs, schedule.ScheduleEntry.Crontab) {
-			continue
+		if slices.Contains(crontabs, schedule.ScheduleEntry.Crontab) {
+			q.enqueue(schedule.AllowFailure, runfiles.ScheduleContext(schedule))
 		}
-		next := bindingcontext.BindingContext{Binding: schedule.BindingName}
-		next.Metadata.BindingType = hooktypes.Schedule
-		next.Metadata.Group = schedule.Group
-		next.Metadata.IncludeSnapshots = schedule.IncludeSnapshotsFrom
-		q.enqueue(schedule.AllowFailure, next)
 	}
 }
 

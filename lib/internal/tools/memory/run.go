@@ -40,6 +40,9 @@ func (e *Engine) execute(ctx context.Context, launch program.Launch, q *queue, i
 	}
 	e.journal.Record(run)
 	if run.Err == nil {
+		run = e.journal.WithoutRefused(run)
+	}
+	if run.Err == nil {
 		run.Err = e.applyOperations(ctx, q, run)
 	}
 	return run
@@ -60,6 +63,7 @@ func (e *Engine) runBatch(ctx context.Context, q *queue) (err error) {
 	if run.Err != nil {
 		return run.Err
 	}
+	q.enqueueSchedules(run.Continuation())
 	changed, err := values.Apply(run)
 	if err != nil {
 		return err

@@ -1,7 +1,6 @@
 package program
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -63,12 +62,11 @@ func (f files) outputs(hook string) (Outputs, error) {
 	}, nil
 }
 
-func (f files) notes() (notes *protocol.Notes) {
-	if f.checkOutputs() == nil {
-		content, _ := f.Read(protocol.NotesPath)
-		_ = json.Unmarshal(content, &notes) // only the library writes the file
+func (f files) notes() *protocol.Notes {
+	if f.checkOutputs() != nil {
+		return nil
 	}
-	return notes
+	return f.Notes()
 }
 
 // Series writes a metric as name or name{label="value"}.

@@ -34,6 +34,8 @@ type Run struct {
 	IsReview bool
 	// CalledStub is set if the hook has sent a request to the stub of StartStub.
 	CalledStub bool
+	// HasRefusals is set if a step has taken operations out of the Outputs, as though the API server had refused them.
+	HasRefusals bool
 	// Env repeats the run as the arguments of env: -u NAME for each variable to drop, and then NAME=VALUE.
 	Env []string
 	Log Log
@@ -108,6 +110,16 @@ func (l Launch) run(ctx context.Context, run *Run, in Inputs) error {
 
 // Binding names the first of the run's contexts.
 func (run Run) Binding() string { return gjson.GetBytes(run.Context, "0.binding").Str }
+
+// Continuation returns the crontab of the schedule whose run is to follow this one at once, or none.
+func (run Run) Continuation() (crontabs []string) {
+	for _, schedule := range run.Hook.Config.Schedules {
+		if run.Notes != nil && schedule.BindingName == run.Notes.ContinueWith {
+			crontabs = append(crontabs, schedule.ScheduleEntry.Crontab)
+		}
+	}
+	return crontabs
+}
 
 // complaints are what a shell and kubectl print for a failure, which a script without set -e passes over.
 var complaints = []string{"command not found", ": not found", "No such file or directory", "Error from server", " is invalid: "}

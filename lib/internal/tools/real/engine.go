@@ -7,10 +7,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/operator"
@@ -54,6 +56,12 @@ func (e *Engine) Start(ctx context.Context, sim simulate.Simulation, journal *si
 	return sim.State.TakeChanges(), err
 }
 
+// Restart ends the operator with the runs that it has queued.
+func (e *Engine) Restart(ctx context.Context) (kube.ChangeSet, error) {
+	e.stopOperator()
+	return e.finish(ctx, e.startOperator(ctx))
+}
+
 // Close leaves nothing behind.
 func (e *Engine) Close() {
 	e.stopOperator()
@@ -68,6 +76,11 @@ func (e *Engine) AsGiven(o kube.Object) kube.Object { return o }
 func (e *Engine) startCluster(ctx context.Context, sim simulate.Simulation, journal *simulate.Journal) error {
 	if sim.Launch.Addon {
 		return errors.New("values are for addon-operator, and the real operator here is shell-operator; run without one of the two")
+	}
+	// A bad clock fails the hook's run.
+	if now, _ := sim.Launch.Now(); !now.IsZero() && time.Since(now).Abs() > time.Minute {
+		return fmt.Errorf("the hooks' clock is set to %s, but a real API server stamps objects with the real time; "+
+			"leave Now out, or run in memory", now.Format(time.RFC3339))
 	}
 	dir, removeDir, err := host.TempDir()
 	if err != nil {

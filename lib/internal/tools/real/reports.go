@@ -13,6 +13,7 @@ import (
 
 // reported returns the run that a Succeeded or Failed is about, with the operator's own error if it has one.
 // With runs in several queues, that is the oldest one that has ended in the same way.
+// If the run is unfinished, reported asks for the next.
 func (e *Engine) reported(report supervisor.Report) (run program.Run) {
 	q := e.queues[report.Hook]
 	run.Hook = q.hook
@@ -23,6 +24,9 @@ func (e *Engine) reported(report supervisor.Report) (run program.Run) {
 	}
 	if report.Kind == supervisor.Failed && run.Err == nil {
 		run.Err = errors.New(cmp.Or(e.explainEscalation(report.Cause, run.Operations), "the operator gives no cause"))
+	}
+	if crontabs := run.Continuation(); len(crontabs) > 0 {
+		e.operator.Send(supervisor.Command{Fire: crontabs})
 	}
 	return run
 }

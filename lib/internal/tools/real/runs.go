@@ -126,14 +126,16 @@ func (e *Engine) handBack(ctx context.Context, ended endedRun) program.Run {
 	for _, object := range gjson.GetBytes(run.Context, "#.object").Array() {
 		e.journal.Guard(kube.DecodeObject([]byte(object.Raw)))
 	}
+	sent := e.journal.WithoutRefused(run)
+	run.Err = sent.Err
 	if run.Err == nil {
-		run.Err = e.defineWritten(ctx, run.Operations)
+		run.Err = e.defineWritten(ctx, sent.Operations)
 	}
 	if run.Err == nil {
-		run.Err = e.passOutputs(run, ended.call, e.cluster.Kinds)
+		run.Err = e.passOutputs(sent, ended.call, e.cluster.Kinds)
 	}
 	q.unreported = append(q.unreported, run)
-	q.noteWrites(run)
+	q.noteWrites(sent)
 	ended.call.Finish(run.Err != nil)
 	return run
 }

@@ -134,10 +134,12 @@ func (res *Result) run(ctx context.Context) (err error) {
 	if err := os.Mkdir(launch.Sandbox, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	launch.BackoffDir = r.Dir
-	launch.Stalls = true
-	if err := backoff.TableOf(r.Recorded.Backoff, r.Recorded.Time).Write(launch.BackoffPath(r.Hook), nil); err != nil {
-		return err
+	if r.Recorded.FormatVersion > 0 { // a run on a bare context keeps nothing, and so leaves nothing to a later one
+		launch.BackoffDir = r.Dir
+		launch.Stalls = true
+		if err := backoff.TableOf(r.Recorded.Backoff, r.Recorded.Time).Write(launch.BackoffPath(r.Hook), nil); err != nil {
+			return err
+		}
 	}
 	run := launch.Run(ctx, r.Hook, r.inputs())
 	res.Env = run.Env

@@ -44,15 +44,19 @@ func (k Kind) check(template string) error {
 	return nil
 }
 
+const namespacePattern = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"
+
 // clusterScoped are the edits after which each object names the namespace of its children.
 var clusterScoped = strings.NewReplacer(
-	"scope: Namespaced", "scope: Cluster",
-	"required: [image]\n            properties:\n", "required: [image, namespace]\n            properties:\n"+
-		"              namespace: {type: string, maxLength: 63, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$', description: Where the Deployment and the Service go.}\n",
+	"scope: Namespaced", "scope: Cluster", "scope=Namespaced", "scope=Cluster",
+	"\t// Leave replicas out", "\t// Namespace is where the Deployment and the Service go.\n\t// +kubebuilder:validation:Pattern=`"+namespacePattern+"`\n"+
+		"\tNamespace string `json:\"namespace\"`\n\t// Leave replicas out",
+	"              replicas:\n", "              namespace:\n                description: Namespace is where the Deployment and the Service go.\n"+
+		"                pattern: "+namespacePattern+"\n                type: string\n              replicas:\n",
+	"            - image\n", "            - image\n            - namespace\n",
 	"metadata: {name: blog, namespace: default}\nspec: {image:", "metadata: {name: blog}\nspec: {namespace: default, image:",
 	"Website default/blog", "Website blog",
-	"\t\tImage    string `json:\"image\"`\n\t\tReplicas *int ", "\t\tNamespace string `json:\"namespace\"`\n\t\tImage     string `json:\"image\"`\n\t\tReplicas  *int ",
-	"\t\tready := ", "\t\tmetadata := object{\"namespace\": site.Spec.Namespace}\n\t\tready := ",
+	"\tout.SetCondition(", "\tmetadata := object{\"namespace\": site.Spec.Namespace}\n\tout.SetCondition(",
 	`"kind": "Deployment", `, `"kind": "Deployment", "metadata": metadata, `,
 	`"kind": "Service", `, `"kind": "Service", "metadata": metadata, `,
 )
@@ -67,22 +71,21 @@ func (p Project) rewrite(content string) string {
 	}
 	kind := cmp.Or(p.Kind.Name, "Website")
 	singular, resource := strings.ToLower(kind), plural.Of(kind)
-	typeName, watchName := singular, resource
-	if p.Kind.Name != "" && (singular == resource || isTaken(singular, content) || isTaken(resource, content)) {
-		typeName, watchName = "resource", "resources"
+	watchName := resource
+	if isTaken(resource, content) {
+		watchName = "resources"
 	}
 	return strings.NewReplacer(
 		placeholder+".example.com", cmp.Or(p.Kind.Group, p.Name+".example.com"), placeholder, p.Name,
-		"type website ", "type "+typeName+" ", "[website]", "["+typeName+"]",
-		"var websites ", "var "+watchName+" ", "{websites}", "{"+watchName+"}", "(websites)", "("+watchName+")",
+		"var websites ", "var "+watchName+" ", "{websites}", "{"+watchName+"}", "out, websites,", "out, "+watchName+",",
 		"plural: websites", "plural: "+yamlText(resource), "singular: website", "singular: "+yamlText(singular), "kind: Website", "kind: "+yamlText(kind),
 		"websites", resource, "website", singular, "Website", kind,
 	).Replace(content)
 }
 
-// isTaken reports whether a name has a meaning in Go, in the source, or in its test.
+// isTaken reports whether a name has a meaning in Go, in the source, or in the other files of its package.
 func isTaken(name, source string) bool {
-	isUsed := regexp.MustCompile(`\b` + name + `\b`).MatchString(source + " init testing time hooktest")
+	isUsed := regexp.MustCompile(`\b` + name + `\b`).MatchString(source + " init spec testing time hooktest")
 	return token.IsKeyword(name) || types.Universe.Lookup(name) != nil || (isUsed && !strings.HasPrefix(name, "website"))
 }
 

@@ -36,6 +36,10 @@ type Journal struct {
 	metrics map[string]map[string]float64 // by group, then series
 
 	notes map[string]*protocol.Notes // of the last run of each hook
+	// panicked is the first panic in a call of a Reconcile. The hook goes on, but it has a fault.
+	panicked error
+	// refused has the objects of Step.Refuse, and whether a write to each has been refused.
+	refused map[string]bool
 
 	runs, reviews, logSize int
 	repeats                map[string]int
@@ -111,6 +115,9 @@ func (j *Journal) Record(run program.Run) {
 	j.recordMetrics(run.Metrics)
 	if run.Notes != nil && !run.IsReview {
 		j.notes[run.Hook.Name] = run.Notes
+		if len(run.Notes.Panics) > 0 && j.panicked == nil {
+			j.panicked = fmt.Errorf("%s: reconciling has failed for %s", run.Hook.Name, run.Notes.Panics[0])
+		}
 	}
 	if j.keepOperations {
 		for i, raw := range program.SplitEntries(run.RawOperations) {

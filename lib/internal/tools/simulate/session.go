@@ -44,8 +44,9 @@ func (s *Session) Open() error {
 	s.removeSandbox = remove
 	sandbox := filepath.Join(dir, "sandbox")
 	s.Simulation.Launch.Sandbox = sandbox
-	s.Simulation.Launch.BackoffDir = dir
-	return cmp.Or(os.Mkdir(sandbox, 0o700), writeRemotes(sandbox, s.Simulation.Remotes), s.SetHooks(s.Simulation.Hooks))
+	s.Simulation.Launch.BackoffDir = filepath.Join(dir, "operator")
+	return cmp.Or(os.Mkdir(s.Simulation.Launch.BackoffDir, 0o700), os.Mkdir(sandbox, 0o700),
+		writeRemotes(sandbox, s.Simulation.Remotes), s.SetHooks(s.Simulation.Hooks))
 }
 
 // Close leaves nothing behind.
@@ -77,6 +78,7 @@ func (s *Session) keep(changes kube.ChangeSet, err error) error {
 
 func (s *Session) keepStage(title string, failure error) error {
 	s.total = s.total.Then(s.changes)
+	failure = cmp.Or(failure, s.Journal.panicked)
 	stage, err := s.endStage(title)
 	s.stages = append(s.stages, stage)
 	return cmp.Or(failure, err)

@@ -35,6 +35,8 @@ type Engine interface {
 	Start(ctx context.Context, sim Simulation, journal *Journal) (kube.ChangeSet, error)
 	// Apply edits the cluster. Only webhooks run before the next Settle.
 	Apply(ctx context.Context, edits Edits) (kube.ChangeSet, error)
+	// Restart replaces the operator by a new one, which has seen none of the events since the last Settle.
+	Restart(ctx context.Context) (kube.ChangeSet, error)
 	// Settle fires each schedule that has one of the crontabs, and returns when no hook has anything left to do.
 	Settle(ctx context.Context, crontabs []string) (kube.ChangeSet, error)
 	// Convert reads objects of a kind that a hook converts in another version, and returns them in their order.

@@ -49,6 +49,11 @@ func (r *recorder) Apply(_ context.Context, edits Edits) (kube.ChangeSet, error)
 	return r.sim.State.TakeChanges(), nil
 }
 
+func (r *recorder) Restart(context.Context) (kube.ChangeSet, error) {
+	r.calls = append(r.calls, "restart")
+	return nil, nil
+}
+
 func (r *recorder) Settle(_ context.Context, crontabs []string) (_ kube.ChangeSet, err error) {
 	if len(crontabs) > 0 {
 		r.calls = append(r.calls, "fire "+strings.Join(crontabs, ", "))

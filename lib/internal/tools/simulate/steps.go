@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"strings"
 	"time"
 
@@ -24,6 +25,10 @@ type Step struct {
 	// Advance moves the hooks' clock, and fires each schedule that has become due once.
 	Advance time.Duration
 	User    User
+	// Refuse names the objects, as by kube.Key, to which the hooks' writes fail during this step.
+	Refuse []string
+	// Restart replaces the operator after the edits, and empties its temporary folder.
+	Restart bool
 }
 
 // A User is who admission webhooks see behind a step's changes. The zero value is an administrator.
@@ -59,6 +64,7 @@ func (s *Session) take(ctx context.Context, step Step) error {
 	if edits.Now, due, err = s.advance(step.Advance); err != nil {
 		return err
 	}
+	s.Journal.refuse(step.Refuse)
 	edited, err := s.engine.Apply(ctx, edits)
 	s.total = s.total.Then(edited)
 	if err != nil {
@@ -70,7 +76,12 @@ func (s *Session) take(ctx context.Context, step Step) error {
 			s.given[review.Target] = earlier[review.Target]
 		}
 	}
-	if err := s.settle(ctx, due); err != nil {
+	if step.Restart {
+		if err := s.restart(ctx); err != nil {
+			return err
+		}
+	}
+	if err := cmp.Or(s.settle(ctx, due), s.Journal.checkRefusals()); err != nil {
 		return err
 	}
 	changed := kube.Objects{}
@@ -78,6 +89,16 @@ func (s *Session) take(ctx context.Context, step Step) error {
 		changed[change.Key] = change.After
 	}
 	return s.readConversions(ctx, changed)
+}
+
+// restart finds the hooks at rest, so none writes to the folder meanwhile.
+func (s *Session) restart(ctx context.Context) error {
+	dir := s.Simulation.Launch.BackoffDir
+	if err := cmp.Or(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
+		return err
+	}
+	clear(s.Journal.metrics)
+	return s.keep(s.engine.Restart(ctx))
 }
 
 func (s *Session) editsOf(ctx context.Context, step Step) (Edits, error) {

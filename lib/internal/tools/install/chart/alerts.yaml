@@ -41,7 +41,7 @@ groups:
   - alert: HookAttemptsFail
     expr: hookset_failing_attempts{} > 0
     for: 15m
-    annotations: {summary: A hook's calls to an outside system keep failing.}
+    annotations: {summary: A hook keeps failing for some objects.}
   - alert: HookQueueBlocked
     expr: shell_operator_tasks_queue_length{} > 0
     for: 30m

@@ -30,11 +30,12 @@ func setup(settings hook.Settings) (hook.Job, error) {
 		Watches: []hook.Watch{nodes},
 		Writes:  []hook.Permission{nodes.Permit("get", "update")},
 		Run: func(in *hook.Input, out *hook.Output) error {
-			for node := range in.Snapshot(nodes) {
+			hook.Reconcile(in, out, nodes, func(node hook.Object, out *hook.Output) error {
 				if want := node.Text(zone); want != "" && node.Text(label) != want {
 					out.Update(node, hook.Set(label, want))
 				}
-			}
+				return nil
+			})
 			return nil
 		},
 	}, err

@@ -10,15 +10,8 @@ import (
 //go:embed crd.yaml
 var crd string
 
-type website struct {
-	Spec struct {
-		Image    string `json:"image"`
-		Replicas *int   `json:"replicas"`
-	} `json:"spec"`
-}
-
 var websites = hook.Watch{
-	Name: "websites", APIVersion: "my-hook.example.com/v1", Kind: "Website", CRD: crd, Fields: hook.FieldsOf[website](),
+	Name: "websites", APIVersion: "my-hook.example.com/v1", Kind: "Website", CRD: crd, Fields: hook.FieldsOf[Website](),
 }.WithConditions().WithChildren(
 	hook.Watch{Name: "deployments", APIVersion: "apps/v1", Kind: "Deployment"},
 	hook.Watch{Name: "services", APIVersion: "v1", Kind: "Service"},
@@ -29,27 +22,26 @@ func main() {
 }
 
 func setup(hook.Settings) (hook.Job, error) {
-	return hook.Job{Watches: []hook.Watch{websites}, Run: run}, nil
+	return hook.Job{Watches: []hook.Watch{websites}, Run: func(in *hook.Input, out *hook.Output) error {
+		hook.Reconcile(in, out, websites, reconcile)
+		return nil
+	}}, nil
 }
 
 type object = map[string]any
 
-func run(in *hook.Input, out *hook.Output) error {
-	for owner := range in.Snapshot(websites) {
-		site, err := hook.Decode[website](owner)
-		if err != nil {
-			in.Log.Warn(err.Error())
-			continue
-		}
-		labels := object{"my-hook.example.com/website": owner.Name()}
-		container := object{"name": "web", "image": site.Spec.Image, "ports": []object{{"name": "http", "containerPort": 80}}}
-		pod := object{"metadata": object{"labels": labels}, "spec": object{"containers": []object{container}}}
-		deployment := object{"replicas": site.Spec.Replicas, "selector": object{"matchLabels": labels}, "template": pod}
-		service := object{"selector": labels, "ports": []object{{"name": "http", "port": 80, "targetPort": "http"}}}
-		ready := hook.Own(out, owner,
-			object{"apiVersion": "apps/v1", "kind": "Deployment", "spec": deployment},
-			object{"apiVersion": "v1", "kind": "Service", "spec": service})
-		out.SetCondition(owner, ready)
+func reconcile(owner hook.Object, out *hook.Output) error {
+	site, err := hook.Decode[Website](owner)
+	if err != nil {
+		return err
 	}
+	labels := object{"my-hook.example.com/website": owner.Name()}
+	container := object{"name": "web", "image": site.Spec.Image, "ports": []object{{"name": "http", "containerPort": 80}}}
+	pod := object{"metadata": object{"labels": labels}, "spec": object{"containers": []object{container}}}
+	deployment := object{"replicas": site.Spec.Replicas, "selector": object{"matchLabels": labels}, "template": pod}
+	service := object{"selector": labels, "ports": []object{{"name": "http", "port": 80, "targetPort": "http"}}}
+	out.SetCondition(owner, hook.Own(out, owner,
+		object{"apiVersion": "apps/v1", "kind": "Deployment", "spec": deployment},
+		object{"apiVersion": "v1", "kind": "Service", "spec": service}))
 	return nil
 }

@@ -9,7 +9,9 @@ import (
 
 const deployment = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: blog, namespace: default}\n"
 
-func TestWebsite(t *testing.T) {
+func TestCRD(t *testing.T) { hooktest.CRD(t, "Website", "crd.yaml") }
+
+func TestWebsiteGetsItsChildren(t *testing.T) {
 	result := hooktest.Scenario{State: []string{"testdata/state.yaml"}, Then: []hooktest.Step{
 		// No controller runs in a test, so this step reports the Pods.
 		{Apply: deployment + "status: {observedGeneration: 1, replicas: 2, updatedReplicas: 2, availableReplicas: 2}"},

@@ -1,0 +1,78 @@
+package hook
+
+import (
+	"time"
+
+	"github.com/hookset/hookset/lib/internal/core/backoff"
+)
+
+// turns spread the attempts of a Run over several runs, which together are a round. Run goes through its objects in
+// the same order each time, so an object that has had its turn must wait for the end of the round.
+type turns struct {
+	// round has its start in Until. Its Tries are above 0 if the last run has postponed an object that is not failing.
+	round backoff.Wait
+	// taken has the digest of each object that has had its turn in this run.
+	taken map[backoff.Key]uint64
+	// These count the objects whose turn is still to come.
+	healthy, failing int
+}
+
+func roundKey() backoff.Key { return backoff.Subject{Type: backoff.Turn}.Key() }
+
+// newTurns returns nil in a call of a Reconcile, which has had its turn.
+func newTurns(out *Output) *turns {
+	if out.isCall {
+		return nil
+	}
+	return &turns{round: out.waits.lookup(roundKey(), 0), taken: map[backoff.Key]uint64{}}
+}
+
+// take reports whether an attempt may begin now.
+func (t *turns) take(out *Output, subject backoff.Subject, digest uint64, isFailing bool) bool {
+	if t == nil {
+		return true
+	}
+	subject.Type = backoff.Turn
+	key := subject.Key()
+	_, isTaken := t.taken[key]
+	switch earlier := out.waits.lookup(key, digest); {
+	case isTaken:
+		return true
+	case earlier.Tries > 0 && earlier.Until.Equal(t.round.Until):
+	case !out.canContinue() || (!out.isLate() && (!isFailing || t.round.Tries == 0)):
+		t.taken[key] = digest
+		return true
+	case isFailing:
+		t.failing++
+	default:
+		t.healthy++
+	}
+	// A replay has no round, so this reads there as a turn that the object has had.
+	out.recordedWaits = append(out.recordedWaits, backoff.Recorded{Subject: subject, Wait: backoff.Wait{Tries: 1}})
+	return false
+}
+
+func (t *turns) save(out *Output) {
+	if t == nil {
+		return
+	}
+	if t.healthy+t.failing == 0 {
+		out.waits.forget(roundKey())
+		return
+	}
+	start, expires := earliest(t.round.Until, out.in.now), out.in.now.Add(time.Hour)
+	out.waits.set(roundKey(), backoff.Entry{Wait: backoff.Wait{Tries: t.healthy, Until: start}, Expires: expires})
+	for key, digest := range t.taken {
+		out.waits.set(key, backoff.Entry{Wait: backoff.Wait{Tries: 1, Until: start}, Digest: digest, Expires: expires})
+	}
+	out.continueAtOnce()
+}
+
+// postpone drops what the run asks for an object, since Run has taken the object's attempt for a failure.
+func (out *Output) postpone(object Object) {
+	if out.postponed == nil {
+		out.postponed = map[Ref]bool{}
+	}
+	out.postponed[object.Ref()] = true
+	out.leaveLasting(object)
+}

@@ -1,0 +1,211 @@
+package hook
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hookset/hookset/lib/internal/core/backoff"
+)
+
+// A lane has objects that are called together. A run's writes wait for all of its calls, so a call that is likely to
+// hang must not share a run with the writes of an earlier lane.
+type lane int
+
+const (
+	healthyLane lane = iota
+	// suspectLane has the objects that have waited behind a call which has failed slowly. More may hang for the same reason.
+	suspectLane
+	failingLane
+)
+
+const (
+	// longestPutOff keeps a steady flow of writes from starving the later lanes.
+	longestPutOff = 5 * time.Second
+	// watchLag is how long the stock operator's snapshots are given to show a write.
+	watchLag = 5 * time.Second
+	// sameResync is how long after a resync that the clock has shown, the schedule's own run may still come.
+	sameResync = 10 * time.Second
+)
+
+func (m *objectMemory) lane() lane {
+	switch {
+	case m.Failures > 0:
+		return failingLane
+	case m.IsSuspect:
+		return suspectLane
+	}
+	return healthyLane
+}
+
+// dueItems returns the objects that need a call, in the order in which they get it.
+func (r *reconciler) dueItems() (due []*workItem) {
+	isFirst, isResync := r.memory.NextResync.IsZero(), r.beginResync()
+	for i := range r.items {
+		item := &r.items[i]
+		switch {
+		case item.isPaused:
+		case r.in.replay != nil:
+			if r.wasCalled(item) {
+				due = append(due, item)
+			}
+		case r.queue(item, isFirst, isResync):
+			due = append(due, item)
+		}
+	}
+	slices.SortStableFunc(due, func(a, b *workItem) int {
+		return cmp.Or(cmp.Compare(a.lane(), b.lane()), compareFlags(a.IsRoutine, b.IsRoutine), a.QueuedAt.Compare(b.QueuedAt))
+	})
+	return due
+}
+
+// compareFlags puts false first.
+func compareFlags(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
+}
+
+// beginResync goes by the clock too, because the operator folds the waiting runs of a group into the last one.
+func (r *reconciler) beginResync() bool {
+	m, now := &r.memory, r.in.now
+	isResync := !m.NextResync.IsZero() && (!now.Before(m.NextResync) || (r.in.TriggeredBy(resyncBinding) && now.Sub(m.LastResync) > sameResync))
+	if isResync {
+		m.LastResync = now
+	}
+	if isResync || m.NextResync.IsZero() {
+		const never = 24 * 365 * time.Hour
+		m.NextResync = earliest(r.out.settings.nextOf(resyncSetting, now), now.Add(never))
+	}
+	return isResync
+}
+
+// queue reports whether an object needs a call. One that needs it only for a resync, or because nothing is remembered
+// of any object, is routine, and goes after those that someone waits for.
+func (r *reconciler) queue(item *workItem, isFirst, isResync bool) bool {
+	now := r.in.now
+	if item.Failures > 0 && item.OwnDigest != r.out.digestOf(item.object) {
+		item.Failures = 0
+		item.Error = ""
+	}
+	hasChanged := item.Digest != r.digestOf(item.object, item.objectMemory)
+	item.isRepeat = !hasChanged && item.Writes > 0
+	isNeeded := hasChanged || (!item.Due.IsZero() && !now.Before(item.Due)) || (item.isRepeat && !item.isAwaitingWrites(now))
+	switch {
+	case item.IsQueued:
+		item.IsRoutine = item.IsRoutine && !isNeeded
+	case isNeeded || (isResync && item.Error == ""):
+		item.IsQueued = true
+		item.QueuedAt = now
+		item.IsRoutine = isFirst || !isNeeded
+		if isFirst {
+			item.Digest = r.digestOf(item.object, item.objectMemory) // so that a change shows, and moves it ahead
+		}
+	}
+	return item.IsQueued
+}
+
+// callAll takes the lanes one after another, for as long as the run may.
+func (r *reconciler) callAll(due []*workItem) {
+	r.out.isClosed = true
+	isOthersTurn := r.isOthersTurn()
+	rest := due
+	for len(rest) > 0 && !isOthersTurn && !r.putsOff(rest[0].lane()) {
+		end := slices.IndexFunc(rest, func(item *workItem) bool { return item.lane() != rest[0].lane() })
+		if end < 0 {
+			end = len(rest)
+		}
+		called := r.callLane(rest[:end])
+		rest = rest[called:]
+		if called < end {
+			break
+		}
+	}
+	r.out.isClosed = false
+	r.repeatRecordedFailures(due)
+	r.leave(due[:len(due)-len(rest)], rest, isOthersTurn)
+}
+
+// callLane returns how many of the items it has called.
+func (r *reconciler) callLane(items []*workItem) (called int) {
+	slots := make(chan struct{}, r.concurrency())
+	var running sync.WaitGroup
+	defer running.Wait()
+	for i, item := range items {
+		slots <- struct{}{}
+		if r.isLate() {
+			return i
+		}
+		item.call = r.newCall()
+		running.Go(func() {
+			defer func() { <-slots }()
+			item.call.run(item.object, r.function)
+		})
+	}
+	return len(items)
+}
+
+func (r *reconciler) isLate() bool { return r.path != "" && r.out.isLate() }
+
+// putsOff reports whether a lane must wait for a later run, so that the new writes of healthy objects are made first.
+func (r *reconciler) putsOff(next lane) bool {
+	if next == healthyLane || r.path == "" {
+		return false
+	}
+	m, now := &r.memory, r.in.clock()
+	hasWrites := slices.ContainsFunc(r.items, func(item workItem) bool {
+		if item.call == nil {
+			return item.Failures == 0 && item.isRepeat && item.isAwaitingWrites(now)
+		}
+		return !item.isRepeat && item.call.countWrites() > 0
+	})
+	m.PutOffSince = earliest(m.PutOffSince, now)
+	if hasWrites && now.Sub(m.PutOffSince) < longestPutOff {
+		return true
+	}
+	m.PutOffSince = time.Time{}
+	return false
+}
+
+// leave notes what the next run must know about the objects that this one has not called.
+func (r *reconciler) leave(called, rest []*workItem, isOthersTurn bool) {
+	out, turn := r.out, turnKey(r.objects.watch.Name)
+	out.waits.forget(turn)
+	if len(rest) == 0 {
+		r.memory.PutOffSince = time.Time{}
+		return
+	}
+	hasHung := slices.ContainsFunc(called, func(item *workItem) bool {
+		return item.call.isFailing() && item.call.ended.Sub(item.call.began) >= callTime
+	})
+	for _, item := range rest {
+		item.IsSuspect = item.IsSuspect || hasHung
+	}
+	isStarved := len(called) == 0 && !isOthersTurn && r.isLate()
+	if isStarved {
+		out.waits.set(turn, backoff.Entry{Wait: backoff.Wait{Tries: 1}, Expires: r.in.now.Add(time.Hour)})
+	}
+	if len(called) > 0 || isOthersTurn || isStarved {
+		out.continueAtOnce()
+	}
+}
+
+// turnKey is set for a binding whose Reconcile has found the last run's time used up by an earlier one.
+func turnKey(binding string) backoff.Key {
+	return backoff.Subject{Type: backoff.Turn, Part: binding}.Key()
+}
+
+// isOthersTurn holds if such a Reconcile is still to come in this run.
+func (r *reconciler) isOthersTurn() bool {
+	if r.path == "" || r.out.waits.lookup(turnKey(r.objects.watch.Name), 0).Tries > 0 {
+		return false
+	}
+	return slices.ContainsFunc(r.out.job.Watches, func(w Watch) bool {
+		return !slices.Contains(r.ledger.bindings, w.Name) && r.out.waits.lookup(turnKey(w.Name), 0).Tries > 0
+	})
+}

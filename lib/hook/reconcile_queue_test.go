@@ -1,0 +1,236 @@
+package hook
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hookset/hookset/lib/internal/core/protocol"
+)
+
+// These tests run on synctest's clock, which moves only while all calls sleep.
+
+func numberedCrates(prefix string, count int) (objects []string) {
+	for i := range count {
+		objects = append(objects, crate(fmt.Sprintf("%s%02d", prefix, i), ""))
+	}
+	return objects
+}
+
+// withMovingClock also lets the store's runs ask for the next one, as under hookset-operator.
+func (s *store) withMovingClock() *store {
+	delete(s.env, protocol.Now)
+	s.env[protocol.NotesPath] = filepath.Join(s.dir, "notes")
+	s.env[protocol.Resync] = "@every 24h"
+	return s
+}
+
+// asksToContinue is about the runs since its last call.
+func (s *store) asksToContinue() bool { return os.Remove(s.env[protocol.NotesPath]) == nil }
+
+func markDone(object Object, out *Output) {
+	if !object.Get(size).Exists() {
+		out.Update(object, Set(size, 1))
+	}
+}
+
+func TestCallsRunAtOnceAndTheOutputIsInOrder(t *testing.T) {
+	for concurrency, want := range map[int]int32{0: 8, 1: 1, 12: 12} {
+		synctest.Test(t, func(t *testing.T) {
+			var running, most, started atomic.Int32
+			d := newDepot(t, func(_ *Input, object Object, out *Output) error {
+				now := running.Add(1)
+				for seen := most.Load(); now > seen && !most.CompareAndSwap(seen, now); seen = most.Load() {
+				}
+				time.Sleep(time.Duration(20-started.Add(1)) * time.Millisecond)
+				running.Add(-1)
+				markDone(object, out)
+				return nil
+			}, numberedCrates("c", 16)...)
+			d.job.Concurrency = concurrency
+			written := strings.Split(d.run(), ", ")
+			equal(t, fmt.Sprint(most.Load(), len(written), slices.IsSorted(written)), fmt.Sprint(want, 16, true))
+		})
+	}
+}
+
+func TestARunStartsNoCallAfterASecondAndANewObjectGoesFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDepot(t, func(*Input, Object, *Output) error {
+			time.Sleep(250 * time.Millisecond)
+			return nil
+		}, numberedCrates("c", 70)...)
+		d.withMovingClock()
+		count := func() string {
+			return fmt.Sprint(len(strings.Fields(d.called())), " ", d.asksToContinue(), " ", d.last.gauge(queuedGauge))
+		}
+		equal(t, count(), "32 true 38")
+		d.add(d.json(crate("new", "")))
+		d.edit("Crate c69", ".spec.size = 1")
+		equal(t, count(), "32 true 7")
+		contains(t, strings.Join(d.calls[:8], " "), "new")
+		contains(t, strings.Join(d.calls[:8], " "), "c69")
+		equal(t, count(), "7 false ")
+		equal(t, count(), "0 false ")
+	})
+}
+
+func TestWithoutAMemoryARunCallsAll(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDepot(t, func(*Input, Object, *Output) error {
+			time.Sleep(time.Second)
+			return nil
+		}, numberedCrates("c", 20)...)
+		d.withMovingClock()
+		d.env[protocol.Sandbox] = d.dir
+		d.env[protocol.BackoffPath] = filepath.Join(d.dir, "missing", "backoff")
+		equal(t, len(strings.Fields(d.called())), 20)
+		contains(t, d.last.stdout, "each run will call all objects")
+	})
+}
+
+func TestTenHangingCallsDelayAHealthyObjectByOneTimeout(t *testing.T) {
+	const timeout = 5 * time.Second
+	for _, isStock := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			d := newDepot(t, func(_ *Input, object Object, out *Output) error {
+				if strings.HasPrefix(object.Name(), "hangs") {
+					time.Sleep(timeout)
+					return errors.New("timeout")
+				}
+				// It takes three runs with writes to be ready.
+				out.SetCondition(object, Own(out, object, mapNamed(object.Name(), "1")))
+				return nil
+			}, numberedCrates("hangs", 10)...)
+			if d.withMovingClock(); isStock {
+				delete(d.env, protocol.NotesPath)
+			}
+			hung := map[string]int{}
+			for i := range 12 {
+				name, began := fmt.Sprint("z", i), time.Now()
+				// It arrives just after a snapshot, at first while nothing is known of the others.
+				for add := true; d.get("Crate "+name, "status.conditions.0.status") != "True"; add = false {
+					d.calls = nil
+					d.run(func() {
+						if add {
+							d.add(d.json(crate(name, "")))
+						}
+					})
+					for _, called := range d.calls {
+						hung[called]++
+					}
+				}
+				if took := time.Since(began); took > timeout {
+					t.Errorf("%s has waited for %s", name, took)
+				}
+				time.Sleep(2 * time.Second)
+			}
+			if hung["hangs00"] < 2 || hung["hangs09"] < 2 {
+				t.Errorf("the failing objects are starved: %v", hung)
+			}
+		})
+	}
+}
+
+func TestSteadyWritesDoNotStarveAFailingObject(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDepot(t, func(_ *Input, object Object, out *Output) error {
+			if object.Name() == "failing" {
+				return errors.New("503")
+			}
+			time.Sleep(500 * time.Millisecond)
+			out.Update(object, Set(size, object.Get(size).Int()+1))
+			return nil
+		}, crate("busy", ""), crate("failing", ""))
+		d.withMovingClock()
+		var runs []int
+		for run := range 16 {
+			if strings.Contains(d.called(), "failing") {
+				runs = append(runs, run)
+			}
+		}
+		equal(t, fmt.Sprint(runs), "[0 12]")
+	})
+}
+
+func TestASlowReconcileDoesNotStarveTheNext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDepot(t, func(*Input, Object, *Output) error {
+			time.Sleep(2 * time.Second)
+			return nil
+		}, append(numberedCrates("c", 40), `{kind: Secret, metadata: {name: s}}`)...)
+		d.withMovingClock()
+		first := d.job.Run
+		d.job.Run = func(in *Input, out *Output) error {
+			defer Reconcile(in, out, sources, func(object Object, _ *Output) error {
+				d.calls = append(d.calls, object.Name())
+				return nil
+			})
+			return first(in, out)
+		}
+		lacks(t, d.called(), "s")
+		equal(t, fmt.Sprint(d.called(), " ", d.asksToContinue()), "s true")
+		contains(t, d.called(), "c08")
+	})
+}
+
+// newAttempts has a Run that reports the result of one attempt for each Crate.
+func newAttempts(t *testing.T, try func(name string) error, objects ...string) *depot {
+	d := &depot{}
+	d.store = newStore(t, Job{Watches: []Watch{crates}, Run: func(in *Input, out *Output) error {
+		for object := range in.Snapshot(crates) {
+			condition := Condition{Type: "Ready", Status: "True", Reason: "Reached"}
+			if err := out.Attempt(object, func() error {
+				d.calls = append(d.calls, object.Name())
+				return try(object.Name())
+			}); err != nil {
+				condition = notReady("Unreachable", err.Error())
+				out.Event(object, Event{Reason: "Oversized", Message: err.Error()})
+			}
+			out.SetCondition(object, condition)
+		}
+		return nil
+	}}, objects...).onClock(t).withMovingClock()
+	return d
+}
+
+func TestAttemptsTakeTurnsAndAPostponedObjectIsNotWritten(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newAttempts(t, func(string) error {
+			time.Sleep(500 * time.Millisecond)
+			return nil
+		}, numberedCrates("c", 5)...)
+		for range 2 {
+			for _, want := range []string{"c00 c01 true", "c02 c03 true", "c04 false"} {
+				equal(t, fmt.Sprint(d.called(), " ", d.asksToContinue()), want)
+				lacks(t, d.last.operations, "postponed")
+				equal(t, d.last.gauge(failingGauge), "0")
+			}
+		}
+		equal(t, d.get("Crate c00", "status.conditions.0.status")+d.get("Crate c04", "status.conditions.0.status"), "TrueTrue")
+	})
+}
+
+func TestAttemptsThatKeepFailingGoLast(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newAttempts(t, func(name string) error {
+			if name == "healthy" {
+				return nil
+			}
+			time.Sleep(5 * time.Second)
+			return errors.New("timeout")
+		}, numberedCrates("c", 3)...)
+		equal(t, d.called()+d.called()+d.called(), "c00c01c02")
+		d.add(d.json(crate("healthy", "")))
+		time.Sleep(time.Minute)
+		equal(t, d.called()+" "+d.called()+" "+d.called(), "c00 healthy c01")
+		equal(t, d.get("Crate c02", crateReady)+d.last.gauge(failingGauge), `["False","Unreachable","timeout"]3`)
+	})
+}
