@@ -23,7 +23,8 @@ func TestScripts(t *testing.T) {
 	for i, main := range hooks {
 		hooks[i] = filepath.Dir(main)
 	}
-	for _, pkg := range append(hooks, "../hookctl", "../../tests/internal/careless", "../../tests/internal/gate", "../../tests/internal/locked", "../../docs/example/expire") {
+	for _, pkg := range append(hooks, "../hookctl", "../../tests/internal/attempts", "../../tests/internal/careless",
+		"../../tests/internal/gate", "../../tests/internal/locked", "../../docs/example/expire") {
 		// Unlike go build, go run keeps what it has linked in its cache.
 		if output, err := exec.Command("go", "run", "-ldflags=-s -w", "-exec=cp", pkg, bin).CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, output)

@@ -19,6 +19,8 @@ type waits struct {
 	writes backoff.Rows
 	// firstCall is when the run has begun its first attempt, or its first call of a Reconcile.
 	firstCall time.Time
+	// starved is nil until starvedBindings has read it.
+	starved []string
 
 	mutex   sync.Mutex
 	table   backoff.Table

@@ -39,7 +39,7 @@ func (t *turns) take(out *Output, subject backoff.Subject, digest uint64, isFail
 	case isTaken:
 		return true
 	case earlier.Tries > 0 && earlier.Until.Equal(t.round.Until):
-	case !out.canContinue() || (!out.isLate() && (!isFailing || t.round.Tries == 0)):
+	case !out.canContinue() || (len(out.starvedBindings()) == 0 && !out.isLate() && (!isFailing || t.round.Tries == 0)):
 		t.taken[key] = digest
 		return true
 	case isFailing:
@@ -66,6 +66,31 @@ func (t *turns) save(out *Output) {
 		out.waits.set(key, backoff.Entry{Wait: backoff.Wait{Tries: 1, Until: start}, Digest: digest, Expires: expires})
 	}
 	out.continueAtOnce()
+}
+
+func starvedKey(binding string) backoff.Key {
+	return backoff.Subject{Type: backoff.Turn, Part: binding}.Key()
+}
+
+// noteStarved gives the next run to a Reconcile that has found this one's time used up by attempts, or by another Reconcile.
+func (out *Output) noteStarved(binding string) {
+	out.waits.set(starvedKey(binding), backoff.Entry{Wait: backoff.Wait{Tries: 1}, Expires: out.in.now.Add(time.Hour)})
+}
+
+// starvedBindings returns what the last run has noted. That holds for this run alone, which may not reach the Reconcile.
+func (out *Output) starvedBindings() []string {
+	w := out.waits
+	if w.starved != nil {
+		return w.starved
+	}
+	w.starved = []string{}
+	for _, watch := range out.job.Watches {
+		if key := starvedKey(watch.Name); w.lookup(key, 0).Tries > 0 {
+			w.starved = append(w.starved, watch.Name)
+			w.forget(key)
+		}
+	}
+	return w.starved
 }
 
 // postpone drops what the run asks for an object, since Run has taken the object's attempt for a failure.

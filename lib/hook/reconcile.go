@@ -103,14 +103,7 @@ type reconcileLedger struct {
 
 func newReconcileLedger() *reconcileLedger { return &reconcileLedger{} }
 
-func (l *reconcileLedger) close(out *Output) {
-	out.callGauges = l.addGaugesTo
-	for _, watch := range out.job.Watches {
-		if !slices.Contains(l.bindings, watch.Name) {
-			out.waits.forget(turnKey(watch.Name)) // the others must not wait for a Reconcile that Run no longer calls
-		}
-	}
-}
+func (l *reconcileLedger) close(out *Output) { out.callGauges = l.addGaugesTo }
 
 func (l *reconcileLedger) addGaugesTo(gauges []gauge) []gauge {
 	seriesOf := func(g gauge) string { return string(appendLabels([]byte(g.name), g.labels)) }

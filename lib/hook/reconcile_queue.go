@@ -5,8 +5,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/hookset/hookset/lib/internal/core/backoff"
 )
 
 // A lane has objects that are called together. A run's writes wait for all of its calls, so a call that is likely to
@@ -174,8 +172,6 @@ func (r *reconciler) putsOff(next lane) bool {
 
 // leave notes what the next run must know about the objects that this one has not called.
 func (r *reconciler) leave(called, rest []*workItem, isOthersTurn bool) {
-	out, turn := r.out, turnKey(r.objects.watch.Name)
-	out.waits.forget(turn)
 	if len(rest) == 0 {
 		r.memory.PutOffSince = time.Time{}
 		return
@@ -188,24 +184,16 @@ func (r *reconciler) leave(called, rest []*workItem, isOthersTurn bool) {
 	}
 	isStarved := len(called) == 0 && !isOthersTurn && r.isLate()
 	if isStarved {
-		out.waits.set(turn, backoff.Entry{Wait: backoff.Wait{Tries: 1}, Expires: r.in.now.Add(time.Hour)})
+		r.out.noteStarved(r.objects.watch.Name)
 	}
 	if len(called) > 0 || isOthersTurn || isStarved {
-		out.continueAtOnce()
+		r.out.continueAtOnce()
 	}
 }
 
-// turnKey is set for a binding whose Reconcile has found the last run's time used up by an earlier one.
-func turnKey(binding string) backoff.Key {
-	return backoff.Subject{Type: backoff.Turn, Part: binding}.Key()
-}
-
-// isOthersTurn holds if such a Reconcile is still to come in this run.
+// isOthersTurn holds if a Reconcile is still to come that the last run has left without time.
 func (r *reconciler) isOthersTurn() bool {
-	if r.path == "" || r.out.waits.lookup(turnKey(r.objects.watch.Name), 0).Tries > 0 {
-		return false
-	}
-	return slices.ContainsFunc(r.out.job.Watches, func(w Watch) bool {
-		return !slices.Contains(r.ledger.bindings, w.Name) && r.out.waits.lookup(turnKey(w.Name), 0).Tries > 0
-	})
+	starved := r.out.starvedBindings()
+	return !slices.Contains(starved, r.objects.watch.Name) &&
+		slices.ContainsFunc(starved, func(binding string) bool { return !slices.Contains(r.ledger.bindings, binding) })
 }

@@ -169,11 +169,12 @@ func TestASlowReconcileDoesNotStarveTheNext(t *testing.T) {
 		d.withMovingClock()
 		first := d.job.Run
 		d.job.Run = func(in *Input, out *Output) error {
-			defer Reconcile(in, out, sources, func(object Object, _ *Output) error {
+			err := first(in, out)
+			Reconcile(in, out, sources, func(object Object, _ *Output) error {
 				d.calls = append(d.calls, object.Name())
 				return nil
 			})
-			return first(in, out)
+			return err
 		}
 		lacks(t, d.called(), "s")
 		equal(t, fmt.Sprint(d.called(), " ", d.asksToContinue()), "s true")
@@ -232,5 +233,26 @@ func TestAttemptsThatKeepFailingGoLast(t *testing.T) {
 		time.Sleep(time.Minute)
 		equal(t, d.called()+" "+d.called()+" "+d.called(), "c00 healthy c01")
 		equal(t, d.get("Crate c02", crateReady)+d.last.gauge(failingGauge), `["False","Unreachable","timeout"]3`)
+	})
+}
+
+func TestASlowAttemptDoesNotStarveAReconcile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDepot(t, func(*Input, Object, *Output) error { return nil }, crate("a", ""), `{kind: Secret, metadata: {name: s}}`)
+		d.withMovingClock()
+		reconcile := d.job.Run
+		d.job.Run = func(in *Input, out *Output) error {
+			for secret := range in.Snapshot(sources) {
+				_ = out.Attempt(secret, func() error {
+					d.calls = append(d.calls, secret.Name())
+					time.Sleep(2 * time.Second)
+					return nil
+				})
+			}
+			return reconcile(in, out)
+		}
+		for _, want := range []string{"s true", "a true", "s false"} {
+			equal(t, fmt.Sprint(d.called(), " ", d.asksToContinue()), want)
+		}
 	})
 }

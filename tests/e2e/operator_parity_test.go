@@ -44,7 +44,7 @@ func TestHookCannotTellTheOperatorsApart(t *testing.T) {
 		seen[name] = t.TempDir()
 		script := bashHook(t, everyBinding, `name=$(jq -r '.[0] | [.binding, .type, .watchEvent] | join("-")' "$BINDING_CONTEXT_PATH")
 echo '{"name": "mice", "set": 1, "labels": {"a": "b"}}' >"$METRICS_PATH"
-{ cat "$BINDING_CONTEXT_PATH"; basename "$PWD"; compgen -e | grep -vx HOOKSET_EXACT_NUMBERS | sort; } >`+seen[name]+`/.$name
+{ cat "$BINDING_CONTEXT_PATH"; basename "$PWD"; compgen -e | grep -vx -e HOOKSET_EXACT_NUMBERS -e HOOKSET_NOTES_PATH | sort; } >`+seen[name]+`/.$name
 mv `+seen[name]+`/.$name `+seen[name]+`/$name`)
 		ops[name] = testoperator.ScriptsUnder(t, name, c.AdminKubeconfig, map[string]string{"hook": script}).Start()
 	}

@@ -133,8 +133,10 @@ func TestReconcileCallsOnlyWhereNeeded(t *testing.T) {
 		}
 		expectCalls := func(name string, most int) {
 			t.Helper()
-			if calls := callsUntilRest(); len(calls) != 1 || calls[name] == 0 || calls[name] > most {
-				t.Errorf("the calls are %v, want 1 to %d for %s alone", calls, most, name)
+			calls := callsUntilRest()
+			t.Logf("the calls are %v", calls)
+			if len(calls) != 1 || calls[name] == 0 || calls[name] > most {
+				t.Errorf("want 1 to %d calls for %s alone", most, name)
 			}
 		}
 		testcluster.Eventually(t, "all to be ready", func() bool {
@@ -161,7 +163,9 @@ func TestReconcileCallsOnlyWhereNeeded(t *testing.T) {
 		c.Create(bucket("new"), "spec: {region: east, quota: own}")
 		c.Await(bucket("new"), "status.conditions.0.[status,reason,message]", `["False","ReconcileFailed","the quota does not exist"]`)
 		c.Create(configMap("own"), "{}")
+		began := time.Now()
 		awaitReason(c, bucket("new"), "Reconciled")
+		t.Logf("it is ready after %s", time.Since(began))
 		expectCalls("new", 5) // three, unless a run sees the Secret before the status
 
 		// These calls take more than one run, and make no write that would bring the next.
@@ -216,6 +220,7 @@ func TestHangingCallsHoldUpNeitherAHealthyLeaseNorAnExtension(t *testing.T) {
 			c.AwaitGone(configMap(name))
 			writes := c.Writes()
 			deleted := writes[slices.IndexFunc(writes, func(r testcluster.Request) bool { return r.Name == name })].Answered
+			t.Logf("%s has ended %s late", name, deleted.Sub(created))
 			// The calls of one run begin within a second, and hang for five.
 			var waitedFor []time.Time
 			for i := range 10 {
@@ -256,8 +261,9 @@ func TestReleasedLeasesAreDeletedAsTheRunsGo(t *testing.T) {
 				left++
 			}
 		}
+		t.Logf("of %d released leases, %d are not deleted", len(released), left)
 		if left > perRun {
-			t.Errorf("of %d released leases, %d are not deleted", len(released), left)
+			t.Errorf("want at most the %d of one run", perRun)
 		}
 		expectEqual(t, released["held"], "1")
 		c.Patch(configMap("held"), "metadata: {finalizers: null}")

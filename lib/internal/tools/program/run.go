@@ -113,8 +113,11 @@ func (run Run) Binding() string { return gjson.GetBytes(run.Context, "0.binding"
 
 // Continuation returns the crontab of the schedule whose run is to follow this one at once, or none.
 func (run Run) Continuation() (crontabs []string) {
+	if run.Notes == nil {
+		return nil
+	}
 	for _, schedule := range run.Hook.Config.Schedules {
-		if run.Notes != nil && schedule.BindingName == run.Notes.ContinueWith {
+		if schedule.BindingName == run.Notes.ContinueWith {
 			crontabs = append(crontabs, schedule.ScheduleEntry.Crontab)
 		}
 	}
