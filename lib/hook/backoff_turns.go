@@ -35,11 +35,12 @@ func (t *turns) take(out *Output, subject backoff.Subject, digest uint64, isFail
 	subject.Type = backoff.Turn
 	key := subject.Key()
 	_, isTaken := t.taken[key]
+	othersGoFirst := len(out.starvedBindings()) > 0 || (isFailing && t.round.Tries > 0)
 	switch earlier := out.waits.lookup(key, digest); {
 	case isTaken:
 		return true
-	case earlier.Tries > 0 && earlier.Until.Equal(t.round.Until):
-	case !out.canContinue() || (len(out.starvedBindings()) == 0 && !out.isLate() && (!isFailing || t.round.Tries == 0)):
+	case earlier.Tries > 0 && earlier.Until.Equal(t.round.Until): // it has had its turn in this round
+	case !out.canContinue() || (!othersGoFirst && !out.isLate()):
 		t.taken[key] = digest
 		return true
 	case isFailing:

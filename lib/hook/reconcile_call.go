@@ -63,6 +63,8 @@ func (c *call) isFailing() bool {
 	return c.err != nil || slices.ContainsFunc(c.out.gauges, func(g gauge) bool { return g.name == failingGauge && g.value > 0 })
 }
 
+func (c *call) isSlow() bool { return c.ended.Sub(c.began) >= callTime }
+
 // countWrites leaves out Events, which are meant to recur.
 func (c *call) countWrites() (count int) {
 	for i := range c.out.operations {
@@ -90,7 +92,7 @@ func (c *call) addTo(run *Output) (last []operation) {
 // remember replaces an object's memory by the outcome of its call.
 func (r *reconciler) remember(item *workItem) {
 	c, object := item.call, item.object
-	next := objectMemory{objectReport: objectReport{Object: item.Object}, Reads: r.readsOf(object, c.out)}
+	next := objectMemory{objectReport: objectReport{Object: item.Object}, Reads: r.readsOf(object, c.out), MayBeSlow: c.isSlow()}
 	if c.isFailing() {
 		next.Failures = item.Failures + 1
 		next.OwnDigest = r.out.digestOf(object)

@@ -13,12 +13,13 @@ type lane int
 
 const (
 	healthyLane lane = iota
-	// suspectLane has the objects that have waited behind a call which has failed slowly. More may hang for the same reason.
-	suspectLane
+	// slowLane has the objects whose last call was slow, and those that have waited behind a slow call. They may hang for the same reason.
+	slowLane
 	failingLane
 )
 
 const (
+	defaultConcurrency = 8
 	// longestPutOff keeps a steady flow of writes from starving the later lanes.
 	longestPutOff = 5 * time.Second
 	// watchLag is how long the stock operator's snapshots are given to show a write.
@@ -31,10 +32,15 @@ func (m *objectMemory) lane() lane {
 	switch {
 	case m.Failures > 0:
 		return failingLane
-	case m.IsSuspect:
-		return suspectLane
+	case m.MayBeSlow:
+		return slowLane
 	}
 	return healthyLane
+}
+
+// isAwaitingWrites holds while a snapshot may lack the writes of the last call only because it lags.
+func (m *objectMemory) isAwaitingWrites(now time.Time) bool {
+	return m.Writes > 0 && now.Before(m.SeenBy)
 }
 
 // dueItems returns the objects that need a call, in the order in which they get it.
@@ -51,6 +57,10 @@ func (r *reconciler) dueItems() (due []*workItem) {
 		case r.queue(item, isFirst, isResync):
 			due = append(due, item)
 		}
+	}
+	// One routine object joins the others in each run, or a steady flow of them would starve all.
+	if at := slices.IndexFunc(due, func(item *workItem) bool { return item.IsRoutine }); at >= 0 && !isFirst {
+		due[at].IsRoutine = false
 	}
 	slices.SortStableFunc(due, func(a, b *workItem) int {
 		return cmp.Or(cmp.Compare(a.lane(), b.lane()), compareFlags(a.IsRoutine, b.IsRoutine), a.QueuedAt.Compare(b.QueuedAt))
@@ -131,7 +141,7 @@ func (r *reconciler) callAll(due []*workItem) {
 
 // callLane returns how many of the items it has called.
 func (r *reconciler) callLane(items []*workItem) (called int) {
-	slots := make(chan struct{}, r.concurrency())
+	slots := make(chan struct{}, cmp.Or(r.out.job.Concurrency, defaultConcurrency))
 	var running sync.WaitGroup
 	defer running.Wait()
 	for i, item := range items {
@@ -176,11 +186,10 @@ func (r *reconciler) leave(called, rest []*workItem, isOthersTurn bool) {
 		r.memory.PutOffSince = time.Time{}
 		return
 	}
-	hasHung := slices.ContainsFunc(called, func(item *workItem) bool {
-		return item.call.isFailing() && item.call.ended.Sub(item.call.began) >= callTime
-	})
-	for _, item := range rest {
-		item.IsSuspect = item.IsSuspect || hasHung
+	if slices.ContainsFunc(called, func(item *workItem) bool { return item.call.isSlow() }) {
+		for _, item := range rest {
+			item.MayBeSlow = true
+		}
 	}
 	isStarved := len(called) == 0 && !isOthersTurn && r.isLate()
 	if isStarved {

@@ -98,18 +98,23 @@ func TestWithoutAMemoryARunCallsAll(t *testing.T) {
 
 func TestTenHangingCallsDelayAHealthyObjectByOneTimeout(t *testing.T) {
 	const timeout = 5 * time.Second
-	for _, isStock := range []bool{false, true} {
+	for _, variant := range []struct{ isStock, hidesError bool }{{}, {isStock: true}, {hidesError: true}} {
 		synctest.Test(t, func(t *testing.T) {
-			d := newDepot(t, func(_ *Input, object Object, out *Output) error {
+			d := newDepot(t, func(in *Input, object Object, out *Output) error {
 				if strings.HasPrefix(object.Name(), "hangs") {
 					time.Sleep(timeout)
+					if variant.hidesError {
+						out.RunAt(in.Now())
+						return nil
+					}
 					return errors.New("timeout")
 				}
 				// It takes three runs with writes to be ready.
 				out.SetCondition(object, Own(out, object, mapNamed(object.Name(), "1")))
 				return nil
 			}, numberedCrates("hangs", 10)...)
-			if d.withMovingClock(); isStock {
+			d.withMovingClock()
+			if variant.isStock {
 				delete(d.env, protocol.NotesPath)
 			}
 			hung := map[string]int{}

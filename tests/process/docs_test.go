@@ -47,7 +47,7 @@ func TestTemplatesAreShownAsTheyAre(t *testing.T) {
 	expectInManual(t, "docs/guides/write-a-hook.md", "main.go", goBlock(source("label-nodes", "reconciler", "main.go")))
 	expectInManual(t, "docs/guides/test-a-hook.md", "steps_test.go", goBlock(source("label-nodes", "reconciler", "steps_test.go")))
 	expectInManual(t, "docs/guides/admission.md", "main.go", goBlock(source("images", "webhook", "main.go")))
-	expectInManual(t, "docs/start/tutorial.md", "types.go", goBlock(source("website", "operator", "types.go")))
+	expectInManual(t, "docs/guides/children.md", "types.go", goBlock(source("website", "operator", "types.go")))
 	expectInManual(t, "docs/start/tutorial.md", "main.go", goBlock(source("website", "operator", "main.go")))
 }
 

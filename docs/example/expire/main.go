@@ -3,7 +3,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -14,8 +13,7 @@ var (
 	apiURL = hook.Setting{Name: "API_URL", Default: "https://leases.example.com", Help: "the API that holds the leases"}
 	token  = hook.Setting{Name: "API_TOKEN", Secret: true, Help: "its bearer token"}
 	end    = hook.Field("data", "expires")
-	leases = hook.Watch{Name: "leases", APIVersion: "v1", Kind: "ConfigMap",
-		Fields:        hook.Fields{end, hook.Field("metadata", "deletionTimestamp")},
+	leases = hook.Watch{Name: "leases", APIVersion: "v1", Kind: "ConfigMap", Fields: hook.Fields{end, hook.Field("metadata", "deletionTimestamp")},
 		LabelSelector: []hook.LabelRule{{Key: "example.com/lease", Operator: "Exists"}}}
 )
 
@@ -25,27 +23,24 @@ func main() {
 
 func setup(s hook.Settings) (hook.Job, error) {
 	run := func(in *hook.Input, out *hook.Output) error {
-		hook.Reconcile(in, out, leases, func(lease hook.Object, out *hook.Output) error {
-			at, err := time.Parse(time.RFC3339, lease.Text(end))
-			if err != nil || lease.Deleting() {
-				return err
-			}
-			if in.Now().Before(at) {
-				out.RunAt(at)
-				return nil
-			}
-			out.DeleteInBackground(lease.Ref()) // dropped if the release fails
-			return release(in, s, lease.Ref())
-		})
+		hook.Reconcile(in, out, leases, func(lease hook.Object, out *hook.Output) error { return expire(in, s, lease, out) })
 		return nil
 	}
-	return hook.Job{Tick: time.Second, Run: run,
-		Watches: []hook.Watch{leases}, Writes: []hook.Permission{leases.Permit("delete")}}, nil
+	return hook.Job{Tick: time.Second, Run: run, Watches: []hook.Watch{leases}, Writes: []hook.Permission{leases.Permit("delete")}}, nil
 }
 
-// release is safe to repeat, since a lease that is gone counts as released.
-func release(in *hook.Input, s hook.Settings, lease hook.Ref) error {
-	request, err := http.NewRequest(http.MethodDelete, s.Get(apiURL)+"/"+lease.Namespace+"/"+lease.Name, nil)
+// expire is safe to repeat, since a lease that is gone counts as released.
+func expire(in *hook.Input, s hook.Settings, lease hook.Object, out *hook.Output) error {
+	at, err := time.Parse(time.RFC3339, lease.Text(end))
+	if err != nil || lease.Deleting() {
+		return err
+	}
+	if in.Now().Before(at) {
+		out.RunAt(at)
+		return nil
+	}
+	out.DeleteInBackground(lease.Ref()) // dropped if the release fails
+	request, err := http.NewRequest(http.MethodDelete, s.Get(apiURL)+"/"+lease.Namespace()+"/"+lease.Name(), nil)
 	if err != nil || in.Offline() {
 		return err
 	}
@@ -54,8 +49,9 @@ func release(in *hook.Input, s hook.Settings, lease hook.Ref) error {
 	if err != nil {
 		return err
 	}
+	_ = response.Body.Close()
 	if response.StatusCode >= 300 && response.StatusCode != http.StatusNotFound {
-		err = fmt.Errorf("the API answers %s", response.Status)
+		return errors.New("the API answers " + response.Status)
 	}
-	return errors.Join(err, response.Body.Close())
+	return nil
 }
