@@ -43,9 +43,8 @@ type conditionList struct {
 
 func conditionsField() Path { return Field("status", "conditions") }
 
-// WithConditions returns a Watch with the fields and permissions that [Output.SetCondition] needs, and
-// the permissions for [Output.SetStatus].
-// The kind must have a status subresource.
+// WithConditions returns a Watch with the fields and permissions that [Output.SetCondition] needs.
+// The permissions serve [Output.SetStatus] too. The kind must have a status subresource.
 func (w Watch) WithConditions() Watch {
 	w.conditions = true
 	return w.with(func(j *Job, w *Watch) error {

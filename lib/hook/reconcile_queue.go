@@ -58,14 +58,27 @@ func (r *reconciler) dueItems() (due []*workItem) {
 			due = append(due, item)
 		}
 	}
-	// One routine object joins the others in each run, or a steady flow of them would starve all.
-	if at := slices.IndexFunc(due, func(item *workItem) bool { return item.IsRoutine }); at >= 0 && !isFirst {
-		due[at].IsRoutine = false
+	if !isFirst {
+		promoteOldest(due, r.in.now)
 	}
 	slices.SortStableFunc(due, func(a, b *workItem) int {
 		return cmp.Or(cmp.Compare(a.lane(), b.lane()), compareFlags(a.IsRoutine, b.IsRoutine), a.QueuedAt.Compare(b.QueuedAt))
 	})
 	return due
+}
+
+// promoteOldest lets one routine object queue up with the others, a steady flow of which would starve all.
+func promoteOldest(due []*workItem, now time.Time) {
+	var oldest *workItem
+	for _, item := range due {
+		if item.IsRoutine && (oldest == nil || item.QueuedAt.Before(oldest.QueuedAt)) {
+			oldest = item
+		}
+	}
+	if oldest != nil {
+		oldest.IsRoutine = false
+		oldest.QueuedAt = now
+	}
 }
 
 // compareFlags puts false first.
