@@ -75,7 +75,7 @@ const callTime = time.Second
 
 // canContinue holds if a later run can take up what this one leaves.
 func (out *Output) canContinue() bool {
-	return out.waits.path != "" && !out.in.dryRun && out.in.replay == nil
+	return out.waits.path != "" && !out.in.dryRun && out.in.replay == nil && out.in.isRepeatable()
 }
 
 // isLate is false at its first call, so that each run gets something done.

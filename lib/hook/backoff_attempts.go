@@ -34,8 +34,8 @@ const (
 // A success is not remembered, so try must be safe to repeat. It is called [Input.Offline] too.
 //
 // A run begins no attempt later than a second after its first. It postpones the other objects: they get an error,
-// and the run's writes to them and their Events are dropped. Further runs follow as for [Reconcile], until each
-// object has had its turn. Reconcile also calls several objects at once, and only those that need it.
+// and the run's writes to them, their children and their Events are dropped. [Keep] then deletes nothing. Further runs
+// follow as for [Reconcile], until each object has had its turn. Nothing is postponed where the Job can set values.
 func (out *Output) Attempt(object Object, try func() error) error {
 	out.needTicks("Attempt")
 	l := ledgerOf(out, func() *attemptLedger {

@@ -40,7 +40,8 @@ func (t *turns) take(out *Output, subject backoff.Subject, digest uint64, isFail
 	case isTaken:
 		return true
 	case earlier.Tries > 0 && earlier.Until.Equal(t.round.Until): // it has had its turn in this round
-	case !out.canContinue() || (!othersGoFirst && !out.isLate()):
+	// Values come from all objects, so a run that may set them must not lack any.
+	case !out.canContinue() || (out.values.writable && len(out.job.Values) > 0) || (!othersGoFirst && !out.isLate()):
 		t.taken[key] = digest
 		return true
 	case isFailing:

@@ -135,8 +135,12 @@ func (a *attempt) holdStalledWrites() {
 
 // countsWrites is false for a run whose operations are not sent, or that no later run would make up for.
 func (a *attempt) countsWrites() bool {
-	once := []string{"onStartup", protocol.BeforeHelm, protocol.AfterHelm, protocol.AfterDeleteHelm}
-	return a.reasonToWithhold() == "" && !slices.ContainsFunc(once, a.in.TriggeredBy)
+	return a.reasonToWithhold() == "" && a.in.isRepeatable()
+}
+
+// isRepeatable is false for a run that the operator makes only at one moment.
+func (in *Input) isRepeatable() bool {
+	return !slices.ContainsFunc([]string{"onStartup", protocol.BeforeHelm, protocol.AfterHelm, protocol.AfterDeleteHelm}, in.TriggeredBy)
 }
 
 // noteHeld shortens the memory of the writes that are no longer asked for.

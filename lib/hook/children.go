@@ -48,6 +48,9 @@ func Own(out *Output, owner Object, wanted ...any) Condition {
 	if owner.isPaused() {
 		return pausedCondition()
 	}
+	if out.postponed[owner.Ref()] {
+		return notReady("Progressing", "an attempt for "+owner.Ref().String()+" is postponed")
+	}
 	if owner.Deleting() {
 		return notReady("Deleting", owner.Ref().String()+" is being deleted")
 	}

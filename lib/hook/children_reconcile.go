@@ -112,7 +112,9 @@ func (r *reconciliation) deleteUnwanted() {
 		if r.wanted[ref] || child.Deleting() || !r.mayDelete(child) || r.awaitsReplacement(ref) {
 			continue
 		}
-		r.out.DeleteInBackground(ref)
+		if r.owner.uid != "" || r.out.postponed == nil { // or it may be left out only because its attempt is postponed
+			r.out.DeleteInBackground(ref)
+		}
 		r.await(ref.String() + " is no longer wanted, but still exists")
 	}
 }

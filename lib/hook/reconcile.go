@@ -17,7 +17,8 @@ import (
 //   - or a resync has come, and it is not backing off.
 //
 // Another object is skipped, and its gauges and lasting Events stay. The memory of this is a file in the operator's
-// temporary folder. Without that file, as in a new pod, by hand or in a dry run, each object needs a call.
+// temporary folder. Without that file, as in a new pod, each object needs a call. A run by hand, a dry run and the run of
+// a Helm binding have no memory, and so call all objects, however long that takes.
 //
 // An error, a panic or a misuse of the library ends only that call. All that the call has asked for is dropped, the
 // failure is logged, and the object backs off as with [Output.Attempt]. If the Watch has [Watch.WithConditions], the object

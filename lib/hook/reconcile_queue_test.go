@@ -261,3 +261,50 @@ func TestASlowAttemptDoesNotStarveAReconcile(t *testing.T) {
 		}
 	})
 }
+
+func TestAPostponedAttemptCostsNoChild(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		kept := Watch{Name: "kept", APIVersion: "v1", Kind: "Secret", Namespaces: []string{"ns"}}.Owned()
+		s := newStore(t, Job{Watches: []Watch{crates, kept}, Run: func(in *Input, out *Output) error {
+			var secrets []any
+			for object := range in.Snapshot(crates) {
+				var children []any
+				_ = out.Attempt(object, func() error {
+					time.Sleep(time.Second)
+					children = append(children, mapNamed(object.Name(), "1"))
+					secrets = append(secrets, map[string]any{"apiVersion": "v1", "kind": "Secret", "metadata": map[string]any{"name": object.Name()}})
+					return nil
+				})
+				Own(out, object, children...)
+			}
+			Keep(out, secrets...)
+			return nil
+		}}, crate("a", ""), crate("b", "")).onClock(t).withMovingClock()
+		equal(t, s.run(), "CreateIfNotExists ConfigMap a, CreateIfNotExists Secret a")
+		equal(t, s.run(), "CreateIfNotExists ConfigMap b, CreateIfNotExists Secret b")
+		equal(t, s.run(), "")
+	})
+}
+
+func TestARunThatNoneCouldContinueLeavesNothingOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slowly := func(string) error {
+			time.Sleep(time.Second)
+			return nil
+		}
+		count := func(d *depot, binding string) int {
+			d.calls = nil
+			context := strings.Replace(d.context(), `"binding":"sample"`, `"binding":"`+binding+`"`, 1)
+			trial{job: d.job, env: d.env, dir: d.dir, values: "{}", context: context}.run(t).ok(t)
+			return len(d.calls)
+		}
+		d := newDepot(t, func(*Input, Object, *Output) error { return slowly("") }, numberedCrates("c", 10)...)
+		d.withMovingClock()
+		equal(t, fmt.Sprint(count(d, "sample"), count(d, "sample"), count(d, protocol.AfterDeleteHelm)), "8 2 10")
+
+		d = newAttempts(t, slowly, numberedCrates("c", 3)...)
+		equal(t, count(d, protocol.BeforeHelm), 3)
+		d.job.Values = Fields{Field("sample", "reached")}
+		equal(t, count(d, "sample"), 3)
+	})
+}

@@ -388,3 +388,21 @@ func TestOnceAndChildren(t *testing.T) {
 	d.settled()
 	equal(t, d.objects["ConfigMap password"]+names, "")
 }
+
+func TestAJobThatIsCreatedOnceExpiresAndStaysGone(t *testing.T) {
+	owners := Watch{Name: "crates", APIVersion: "example.com/v1", Kind: "Crate", Fields: Fields{size}}.WithChildren(Watch{Name: "jobs", APIVersion: "batch/v1", Kind: "Job"})
+	s := newStore(t, Job{Watches: []Watch{owners}, Run: func(in *Input, out *Output) error {
+		for object := range in.Snapshot(owners) {
+			Own(out, object, Once(map[string]any{"apiVersion": "batch/v1", "kind": "Job", "spec": map[string]any{ttlKey: 0, "template": object.Get(size)}}))
+		}
+		return nil
+	}}, crate("a", "size: {a: 1}"))
+	equal(t, s.run()+s.get("Job a", "spec"), `CreateIfNotExists Job a{"template":{"a":1}}`)
+	s.edit("Crate a", ".spec.size.a = 2")
+	equal(t, s.run(), "")
+	s.edit("Job a", `.status.conditions = [{type: "Complete", status: "True"}]`)
+	equal(t, s.run()+", "+s.run()+s.get("Job a", "spec"), `JQPatch Crate a, JQPatch Job a{"template":{"a":1},"ttlSecondsAfterFinished":0}`)
+	delete(s.objects, "Job a")
+	s.edit("Crate a", ".spec.size.a = 3")
+	equal(t, s.run(), "")
+}
