@@ -116,7 +116,8 @@ func (r *reconciler) queue(item *workItem, isFirst, isResync bool) bool {
 	}
 	hasChanged := item.Digest != r.digestOf(item.object, item.objectMemory)
 	item.isRepeat = !hasChanged && item.Writes > 0
-	isNeeded := hasChanged || (!item.Due.IsZero() && !now.Before(item.Due)) || (item.isRepeat && !item.isAwaitingWrites(now))
+	isDue := item.isRepeat || (!item.Due.IsZero() && !now.Before(item.Due))
+	isNeeded := hasChanged || (isDue && !item.isAwaitingWrites(now))
 	switch {
 	case item.IsQueued:
 		item.IsRoutine = item.IsRoutine && !isNeeded

@@ -193,7 +193,10 @@ func TestRunAtIsForItsObjectAlone(t *testing.T) {
 
 func TestARefusedWriteIsAskedForAgain(t *testing.T) {
 	for _, isStock := range []bool{false, true} {
-		d := newDepot(t, copySource, crate("a", ""))
+		d := newDepot(t, func(in *Input, object Object, out *Output) error {
+			out.RunAt(in.Now()) // which must not bring a call on a view without the writes
+			return copySource(in, object, out)
+		}, crate("a", ""))
 		if isStock {
 			delete(d.env, protocol.NotesPath)
 		}

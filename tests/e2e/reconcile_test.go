@@ -293,10 +293,10 @@ func TestCronJobOfTheManual(t *testing.T) {
 			stored, err := c.Resource(cronJob("b")).Create(t.Context(), object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 			return err == nil && strings.Contains(fmt.Sprint(stored), "concurrencyPolicy:Allow")
 		})
-		c.Create(cronJob("b"), spec(`schedule: "@every 1s", concurrencyPolicy: Forbid, successfulJobsHistoryLimit: 0`))
+		c.Create(cronJob("b"), spec(`schedule: "@every 3s", concurrencyPolicy: Forbid, successfulJobsHistoryLimit: 0`))
 		c.Await(cronJob("b"), "status.active.#", "1")
 		first := inDefault("batch/v1", "Job", c.Get(cronJob("b")).Get("status.active.0").Str)
-		op.AwaitRuns("cronjob", len(op.Runs("cronjob"))+3)
+		op.AwaitRuns("cronjob", len(op.Runs("cronjob"))+6) // ticks, which pass the next time
 		expectEqual(t, len(c.List(first)), "1")
 		c.Patch(first, `status: {startTime: "2020-01-01T00:00:00Z", completionTime: "2020-01-01T00:00:01Z", succeeded: 1,
   conditions: [{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]}`, "status")
