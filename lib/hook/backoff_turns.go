@@ -36,12 +36,15 @@ func (t *turns) take(out *Output, subject backoff.Subject, digest uint64, isFail
 	key := subject.Key()
 	_, isTaken := t.taken[key]
 	othersGoFirst := len(out.starvedBindings()) > 0 || (isFailing && t.round.Tries > 0)
-	switch earlier := out.waits.lookup(key, digest); {
+	// Values come from all objects, so a run that may set them must not lack any.
+	needsAll := !out.canContinue() || (out.values.writable && len(out.job.Values) > 0)
+	earlier := out.waits.lookup(key, digest)
+	hasHadTurn := earlier.Tries > 0 && earlier.Until.Equal(t.round.Until)
+	switch {
 	case isTaken:
 		return true
-	case earlier.Tries > 0 && earlier.Until.Equal(t.round.Until): // it has had its turn in this round
-	// Values come from all objects, so a run that may set them must not lack any.
-	case !out.canContinue() || (out.values.writable && len(out.job.Values) > 0) || (!othersGoFirst && !out.isLate()):
+	case hasHadTurn && (!needsAll || out.in.replay != nil): // it waits for the next round
+	case needsAll || (!othersGoFirst && !out.isLate()):
 		t.taken[key] = digest
 		return true
 	case isFailing:

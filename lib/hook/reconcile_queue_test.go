@@ -304,6 +304,7 @@ func TestARunThatNoneCouldContinueLeavesNothingOut(t *testing.T) {
 
 		d = newAttempts(t, slowly, numberedCrates("c", 3)...)
 		equal(t, count(d, protocol.BeforeHelm), 3)
+		equal(t, fmt.Sprint(count(d, "sample"), count(d, protocol.BeforeHelm)), "1 3") // also in the middle of a round
 		d.job.Values = Fields{Field("sample", "reached")}
 		equal(t, count(d, "sample"), 3)
 	})
