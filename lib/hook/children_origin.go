@@ -36,8 +36,10 @@ func (r *reconciliation) addOrigin(m *manifest) {
 		return
 	}
 	origin := r.originFor(r.owner)
-	if child, exists := r.existing(m.ref); exists && r.owner.uid == "" {
-		origin = cmp.Or(originOf(child), origin)
+	if r.owner.uid == "" {
+		if child, exists := r.existing(m.ref); exists {
+			origin = cmp.Or(originOf(child), origin)
+		}
 	}
 	overlay.Members(m.content, "metadata", "annotations")[originAnnotation] = origin
 }

@@ -2,7 +2,6 @@ package hook
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/hookset/hookset/lib/internal/core/numbers"
 )
@@ -23,7 +22,7 @@ func (o Object) checkExact(field Path, raw string) error {
 // checkAllExact takes watched fields, or parts of them.
 func (o Object) checkAllExact(fields Fields) error {
 	for _, field := range fields {
-		slot := slices.IndexFunc(o.snapshot.fields, func(watched Path) bool { return watched.covers(field) })
+		slot := o.slotCovering(field)
 		if slot < 0 || !numbers.AnyLarge(o.raw(slot)) {
 			continue
 		}

@@ -117,9 +117,14 @@ func (o Object) slot(field Path) int {
 	return slot
 }
 
+// slotCovering returns the slot of the watched field that is or holds a field, or -1.
+func (o Object) slotCovering(field Path) int {
+	return slices.IndexFunc(o.snapshot.fields, func(watched Path) bool { return watched.covers(field) })
+}
+
 // within returns a field that may lie inside a watched one. It does not exist if it is not watched.
 func (o Object) within(field Path) gjson.Result {
-	slot := slices.IndexFunc(o.snapshot.fields, func(watched Path) bool { return watched.covers(field) })
+	slot := o.slotCovering(field)
 	if slot < 0 {
 		return gjson.Result{}
 	}

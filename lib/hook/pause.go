@@ -1,7 +1,5 @@
 package hook
 
-import "slices"
-
 const (
 	pausedAnnotation = "hookset.io/paused"
 	pausedReason     = "Paused"
@@ -10,11 +8,7 @@ const (
 func pausedField() Path { return Field("metadata", "annotations", pausedAnnotation) }
 
 // needPause leaves the annotation guarded, so that a pause also stops a write that is on its way.
-func (w *Watch) needPause() {
-	w.need(pausedField())
-	w.Public = append(slices.Clip(w.Public), pausedField())
-	w.OptionalFields = append(slices.Clip(w.OptionalFields), pausedField())
-}
+func (w *Watch) needPause() { w.needAnnotation(pausedField()) }
 
 // isPaused takes any value for a yes, such as an empty one or a reason, unless that value says no.
 func (o Object) isPaused() bool {

@@ -1,8 +1,6 @@
 package hook
 
-import (
-	"slices"
-)
+import "slices"
 
 // Reconcile calls a function for each object of a Watch that needs it, and adds what the calls ask for to out, in the
 // snapshot's order. Call it in Run, at most once for each Watch.

@@ -40,9 +40,7 @@ func (c *call) run(object Object, function func(Object, *Output) error) {
 		err := function(object, out)
 		if err == nil {
 			c.own = len(out.operations)
-			for _, ledger := range out.ledgers {
-				ledger.close(out)
-			}
+			out.closeLedgers()
 		}
 		c.hasPanicked = false
 		return err
@@ -67,8 +65,11 @@ func (c *call) isSlow() bool { return c.ended.Sub(c.began) >= callTime }
 
 // countWrites leaves out Events, which are meant to recur.
 func (c *call) countWrites() (count int) {
+	if c.err != nil {
+		return 0
+	}
 	for i := range c.out.operations {
-		if c.err == nil && !c.out.operations[i].isEvent() {
+		if !c.out.operations[i].isEvent() {
 			count++
 		}
 	}

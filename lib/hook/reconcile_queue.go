@@ -114,7 +114,8 @@ func (r *reconciler) queue(item *workItem, isFirst, isResync bool) bool {
 		item.Failures = 0
 		item.Error = ""
 	}
-	hasChanged := item.Digest != r.digestOf(item.object, item.objectMemory)
+	digest := r.digestOf(item.object, item.objectMemory)
+	hasChanged := item.Digest != digest
 	item.isRepeat = !hasChanged && item.Writes > 0
 	isDue := item.isRepeat || (!item.Due.IsZero() && !now.Before(item.Due))
 	isNeeded := hasChanged || (isDue && !item.isAwaitingWrites(now))
@@ -126,7 +127,7 @@ func (r *reconciler) queue(item *workItem, isFirst, isResync bool) bool {
 		item.QueuedAt = now
 		item.IsRoutine = isFirst || !isNeeded
 		if isFirst {
-			item.Digest = r.digestOf(item.object, item.objectMemory) // so that a change shows, and moves it ahead
+			item.Digest = digest // so that a change shows, and moves it ahead
 		}
 	}
 	return item.IsQueued

@@ -108,12 +108,17 @@ func (w *Watch) need(fields ...Path) {
 	}
 }
 
-// needMark watches an annotation that only the library writes, and that holds no credential.
-func (w *Watch) needMark(annotation Path) {
+// needAnnotation watches an annotation of the library's that holds no credential.
+func (w *Watch) needAnnotation(annotation Path) {
 	w.need(annotation)
-	w.Unguarded = append(w.Unguarded, annotation)
 	w.Public = append(slices.Clip(w.Public), annotation)
 	w.OptionalFields = append(slices.Clip(w.OptionalFields), annotation)
+}
+
+// needMark watches an annotation that only the library writes.
+func (w *Watch) needMark(annotation Path) {
+	w.needAnnotation(annotation)
+	w.Unguarded = append(w.Unguarded, annotation)
 }
 
 func (f Fields) widenedIn(whole Path) Fields {

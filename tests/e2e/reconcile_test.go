@@ -82,14 +82,7 @@ func (api *outsideAPI) forget() {
 
 // operatorOf installs a hook that is none of the shipped ones. No resync comes, and no retry unless a setting asks for it.
 func operatorOf(t *testing.T, c *testcluster.Cluster, binary string, settings ...string) *testoperator.Operator {
-	flags := []string{binary, "--operator=" + testoperator.Under(t), "--kubeconfig=" + c.AdminKubeconfig}
-	for _, setting := range append([]string{eventsOnly, "HOOKSET_RETRY=@every 24h"}, settings...) {
-		flags = append(flags, "--set="+setting)
-	}
-	c.Apply(testoperator.Hookctl(t, "manifests", nil, append(flags, "--image=i", "--namespace="+testoperator.Name)...).OK(t))
-	testcluster.Eventually(t, "the roles to take effect", func() bool {
-		return !strings.Contains(testoperator.Hookctl(t, "doctor", nil, append(flags, "--as=hookset/hookset")...).Stdout, "may not")
-	})
+	testoperator.InstallBinary(t, c, binary, append([]string{eventsOnly}, settings...)...)
 	return testoperator.Pod(t, c, testoperator.Deployment, binary)
 }
 

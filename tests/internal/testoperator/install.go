@@ -43,13 +43,24 @@ func setFlags(settings []string) []string {
 // would get, and a kubeconfig of its ServiceAccount.
 func Install(t testing.TB, cluster *testcluster.Cluster, hooks []string, settings ...string) (env []string, kubeconfig string) {
 	t.Helper()
-	manifests := Hookctl(t, "manifests", hooks, append(setFlags(settings), "--operator="+Under(t), "--image=hookset", "--namespace="+Name)...)
-	cluster.Apply(manifests.OK(t))
-	testcluster.Eventually(t, "the roles to take effect", func() bool {
-		flags := append(setFlags(settings), "--operator="+Under(t), "--kubeconfig="+cluster.AdminKubeconfig, "--as="+Name+"/"+Name)
-		return !strings.Contains(Hookctl(t, "doctor", hooks, flags...).Stdout, "may not")
-	})
+	install(t, cluster, hooks, setFlags(settings))
 	return podOf(cluster, Deployment)
+}
+
+// InstallBinary applies the manifests of a hook that is none of the shipped ones.
+func InstallBinary(t testing.TB, cluster *testcluster.Cluster, binary string, settings ...string) {
+	t.Helper()
+	install(t, cluster, nil, append(setFlags(settings), binary))
+}
+
+func install(t testing.TB, cluster *testcluster.Cluster, hooks, args []string) {
+	t.Helper()
+	args = append(args, "--operator="+Under(t))
+	cluster.Apply(Hookctl(t, "manifests", hooks, append(args, "--image=hookset", "--namespace="+Name)...).OK(t))
+	testcluster.Eventually(t, "the roles to take effect", func() bool {
+		doctor := Hookctl(t, "doctor", hooks, append(args, "--kubeconfig="+cluster.AdminKubeconfig, "--as="+Name+"/"+Name)...)
+		return !strings.Contains(doctor.Stdout, "may not")
+	})
 }
 
 func podOf(cluster *testcluster.Cluster, deployment hook.Ref) (env []string, kubeconfig string) {

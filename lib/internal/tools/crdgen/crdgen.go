@@ -1,6 +1,6 @@
 // Package crdgen makes a CustomResourceDefinition from a Go type with kubebuilder's markers, through controller-tools.
 //
-// controller-gen itself takes only types that embed those of k8s.io/apimachinery, which would triple a hook's size.
+// controller-gen itself takes only types that embed those of k8s.io/apimachinery, which would make a hook much larger.
 package crdgen
 
 import (
@@ -33,10 +33,11 @@ func Generate(dir, kind string) (_ []byte, sources []string, _ error) {
 		return nil, nil, err
 	}
 	parser.NeedPackage(root)
+	if err := errorsOf(root); err != nil {
+		return nil, nil, err
+	}
 	version := parser.GroupVersions[root]
 	switch {
-	case errorsOf(root) != nil:
-		return nil, nil, errorsOf(root)
 	case parser.Types[crd.TypeIdent{Package: root, Name: kind}] == nil:
 		return nil, nil, fmt.Errorf("package %s has no type %s", root.PkgPath, kind)
 	case version.Group == "" || version.Version == "main":
