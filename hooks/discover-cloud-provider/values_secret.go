@@ -1,6 +1,8 @@
 package main
 
 import (
+	"time"
+
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/names"
 )
@@ -30,14 +32,16 @@ func (v valuesSecret) keep(in *hook.Input, out *hook.Output, values []byte) {
 	if values != nil {
 		secret = append(secret, hook.Set(hook.Field("stringData", "values.yaml"), string(values)))
 	}
-	blocked := 0.0
+	ref, blocked := hook.Ref{APIVersion: "v1", Kind: "Secret", Namespace: v.Namespace, Name: v.Name}, 0.0
 	switch {
 	case len(values) > maxSecretSize:
 		blocked = 1
 		in.Log.Warn("cannot write the values Secret: the values exceed the 1 MiB that a Secret can hold", "secret", v.Namespace+"/"+v.Name)
+		out.Waiting(ref, "the values exceed the 1 MiB that a Secret can hold", time.Time{})
 	case values != nil || v.holdsOwnData(in):
-		if reason := hook.Keep(out, hook.Document(secret...)).Reason; reason != "Reconciled" && reason != "Progressing" {
+		if kept := hook.Keep(out, hook.Document(secret...)); kept.Reason != "Reconciled" && kept.Reason != "Progressing" {
 			blocked = 1
+			out.Waiting(ref, kept.Message, time.Time{})
 		}
 	}
 	out.Gauge(blockedGauge, blocked, nil)

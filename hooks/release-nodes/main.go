@@ -136,8 +136,12 @@ func (g gate) run(in *hook.Input, out *hook.Output) error {
 			message = "Every requirement holds, and the hook has asked to remove the taint " + g.taint +
 				". If this Event stays, the release does not hold: a policy refuses it, or something puts the taint back"
 		}
-		if since := node.Get(created).Time(); !since.IsZero() {
+		since := node.Get(created).Time()
+		if !since.IsZero() {
 			oldest = max(oldest, in.Now().Sub(since))
+		}
+		if len(lacks) > 0 {
+			out.Waiting(node.Ref(), strings.Join(lacks, "; "), since)
 		}
 		if g.hasEvents {
 			out.Event(node, hook.Event{Reason: waitingReason, Message: message})

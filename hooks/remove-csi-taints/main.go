@@ -4,6 +4,7 @@ package main
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/lib/names"
@@ -59,6 +60,7 @@ func (r remover) run(in *hook.Input, out *hook.Output) error {
 		registered, hasCSINode := driversOf(node)
 		if !hasCSINode || !r.required.metBy(registered) {
 			waiting++
+			out.Waiting(node.Ref(), r.lack(hasCSINode), time.Time{})
 			continue
 		}
 		if len(registered) == 0 {
@@ -72,4 +74,14 @@ func (r remover) run(in *hook.Input, out *hook.Output) error {
 	}
 	out.Gauge(waitingGauge, float64(waiting), nil)
 	return nil
+}
+
+func (r remover) lack(hasCSINode bool) string {
+	switch {
+	case !hasCSINode:
+		return "no CSI driver has registered on the Node"
+	case r.required.atLeastOne:
+		return "the Node's CSINode lists no driver"
+	}
+	return "the Node's CSINode does not list all of " + strings.Join(r.required.names, ", ")
 }

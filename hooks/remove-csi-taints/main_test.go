@@ -49,6 +49,9 @@ func TestRules(t *testing.T) {
 			if waiting, reported := result.Metrics()["hookset_csi_nodes_waiting"]; !reported || waiting != test.waiting {
 				t.Errorf("metrics are %v, want %v waiting", result.Metrics(), test.waiting)
 			}
+			if reason := result.Waiting()["Node a"]; strings.Contains(reason, "CSI") != (test.waiting > 0) {
+				t.Errorf("the Node waits for %q, want %v waiting", reason, test.waiting)
+			}
 			if strings.Contains(result.Log(), "HOOKSET_CSI_DRIVERS") != test.warns {
 				t.Errorf("want a warning: %v, got %s", test.warns, result.Log())
 			}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"strings"
+	"time"
 
 	"github.com/hookset/hookset/lib/hook"
 )
@@ -36,6 +37,7 @@ func report(in *hook.Input, out *hook.Output, m *master, visits []*visit) {
 		if failure != "" {
 			in.Log.Warn("cannot reconcile a Seed: "+failure, "seed", name)
 			out.Event(v.seed.watched, hook.Event{Warning: true, Reason: "ReconcilingFailed", Message: failure})
+			out.Waiting(v.seed.watched.Ref(), failure, time.Time{})
 		}
 		gauge := func(metric string, on bool) {
 			value := 0.0

@@ -138,7 +138,6 @@ func (r *admissionReview) absorb(a *attempt, failure error) error {
 	return nil
 }
 
-// masker also knows the credentials of the request.
 func (r *admissionReview) masker(a *attempt) *redact.Redactor {
 	masker := a.out.masker()
 	masker.Exempt(r.Name, r.Namespace, r.User.Name)

@@ -14,7 +14,7 @@ func (b admissionBinding) isCalledBy(contextText string) bool {
 	return firstTrigger(contextText) == b.bindingName()
 }
 
-func (b admissionBinding) serve(p process, a *attempt) error {
+func (b admissionBinding) serve(p *process, a *attempt) error {
 	if b.needsWorker() {
 		if w, isStarted := p.startWorker(protocol.AdmissionPath); isStarted {
 			return b.supervise(w, p, a)
@@ -36,14 +36,12 @@ func (b admissionBinding) needsWorker() bool {
 	return b.failsOpen() || holdsCredentials(b.settings, watches...)
 }
 
-func (b admissionBinding) supervise(w worker, p process, a *attempt) error {
+func (b admissionBinding) supervise(w worker, p *process, a *attempt) error {
 	printed, err := w.wait()
 	if err == nil && p.sizeOf(protocol.AdmissionPath) == 0 {
 		err = errors.New("the hook has exited without an answer")
 	}
-	if err == nil || !b.failsOpen() {
-		delete(a.settings.values, recordSetting.Name) // the worker has recorded the run, if it could
-	}
+	a.hasWorker = err == nil || !b.failsOpen() // otherwise this process answers
 	failure := p.passOn(printed, err, func() *redact.Redactor {
 		if p.readInput(a) != nil {
 			return new(redact.Redactor) // no function has seen the context's credentials either
@@ -59,7 +57,7 @@ func (b admissionBinding) supervise(w worker, p process, a *attempt) error {
 }
 
 // letPass answers for a run that has failed outside the reach of answer.
-func (b admissionBinding) letPass(p process, a *attempt, failure error) error {
+func (b admissionBinding) letPass(p *process, a *attempt, failure error) error {
 	if a.in.context == nil {
 		a.in.context = &contextFile{triggers: []string{b.bindingName()}, isReview: true}
 	}

@@ -27,7 +27,7 @@ type waits struct {
 	changed bool
 }
 
-func (p process) readWaits(in *Input) *waits {
+func (p *process) readWaits(in *Input) *waits {
 	w := &waits{}
 	if in.sandbox != "" {
 		w.path = p.getenv(protocol.BackoffPath)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hookset/hookset/lib/internal/core/backoff"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 const (
@@ -69,6 +70,7 @@ func (out *Output) Attempt(object Object, try func() error) error {
 	}
 	out.wakeAt(wait.Until)
 	out.recordedWaits = append(out.recordedWaits, backoff.Recorded{Subject: subject, Wait: wait})
+	out.addProblem(protocol.Problem{State: protocol.Failing, Message: wait.Error}, object.Ref())
 	l.failing[key] = errors.New(wait.Error)
 	return l.failing[key]
 }
@@ -97,8 +99,7 @@ type attemptLedger struct {
 
 // textOf returns an error's text without credentials.
 func (out *Output) textOf(err error) string {
-	out.in.learning.Do(func() { out.in.masker = out.masker() })
-	return truncated(out.in.masker.Sweep(err.Error()), maxAttemptError)
+	return truncated(out.sharedMasker().Sweep(err.Error()), maxAttemptError)
 }
 
 func (l *attemptLedger) warn(out *Output, object Object, wait backoff.Wait, delay time.Duration) {

@@ -104,7 +104,7 @@ func TestAttemptDoublesItsWaitUpToFiveMinutes(t *testing.T) {
 			t.Fatalf("try %d came before the wait of %s was over", o.tries["a"], wait*time.Second)
 		}
 		equal(t, o.result.Error(), failure)
-		equal(t, o.last.stdout+o.last.gauge(failingGauge), "1")
+		equal(t, gjson.Get(o.last.stdout, "..#.[level,problems.0.message]").Raw+o.last.gauge(failingGauge), fmt.Sprintf(`[["INFO",%q]]1`, failure))
 		o.advance(time.Millisecond)
 	}
 	equal(t, o.tries["b"], 22)

@@ -32,7 +32,7 @@ func (out *Output) needTicks(method string) {
 	}
 }
 
-func (j Job) validateTick() error {
+func (j *Job) validateTick() error {
 	switch {
 	case j.Tick == 0:
 		return nil

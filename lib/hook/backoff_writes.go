@@ -171,12 +171,13 @@ func (a *attempt) memoryOf(wait backoff.Wait) time.Duration {
 
 func (out *Output) reportStalled(op *operation, wait backoff.Wait, number int) {
 	out.recordedWaits = append(out.recordedWaits, backoff.Recorded{Subject: op.subject(), Wait: wait})
-	if number > maxWarnings {
+	out.addProblem(protocol.Problem{State: protocol.Stalled}, op.ref)
+	if number > maxWarnings || out.in.isUnderHooksetOperator() {
 		return
 	}
 	attributes := []any{"operation", op.name, "object", op.ref.String(), "tries", wait.Tries}
 	if op.changes != nil {
 		attributes = append(attributes, "field", op.changes[0].field.String())
 	}
-	out.in.Log.Warn("a write does not hold, and is backing off: it is refused, or a webhook or another controller undoes it", attributes...)
+	out.in.Log.Warn(protocol.StalledMessage, attributes...)
 }

@@ -69,7 +69,7 @@ type expressionSet[Rule LabelRule | FieldRule] struct {
 // disabledConfig has no bindings. The operator refuses a config with nothing but a version.
 var disabledConfig = bindingConfig{ConfigVersion: "v1", Settings: &rateLimit{"1s", 1}}
 
-func newBindingConfig(name string, job Job, settings Settings) bindingConfig {
+func newBindingConfig(name string, job *Job, settings Settings) bindingConfig {
 	resync := scheduleBinding{
 		Name: resyncBinding, Crontab: settings.Get(resyncSetting), Queue: job.Queue, Group: name, AllowFailure: !job.Blocking,
 	}
@@ -78,7 +78,7 @@ func newBindingConfig(name string, job Job, settings Settings) bindingConfig {
 		config.Schedule = append([]scheduleBinding{resync}, isolationSchedules(name, job, settings)...)
 	}
 	for _, binding := range job.bindings {
-		binding.configure(&config, job)
+		binding.configure(&config, *job)
 	}
 	if settings.addonOperator {
 		config.BeforeHelm = job.BeforeHelm

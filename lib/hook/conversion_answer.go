@@ -27,7 +27,7 @@ func (b conversionBinding) isCalledBy(contextText string) bool {
 	return firstTrigger(contextText) == b.bindingName()
 }
 
-func (b conversionBinding) serve(p process, a *attempt) error {
+func (b conversionBinding) serve(p *process, a *attempt) error {
 	const timeout = 30 * time.Second // the API server's, which cannot be set
 	if watch := b.watchOf(""); holdsCredentials(a.settings, watch) {
 		if w, isStarted := p.startWorker(protocol.ConversionPath); isStarted {
@@ -112,6 +112,9 @@ func (r *conversionReview) masked(object string, err error) string {
 	masker.Learn(object, r.policy)
 	return masker.Sweep(err.Error())
 }
+
+// masker needs no credential of the request, since a conversion has no operations.
+func (r *conversionReview) masker(a *attempt) *redact.Redactor { return a.out.masker() }
 
 func (r *conversionReview) response() (variable string, content []byte) {
 	return protocol.ConversionPath, []byte(`{"convertedObjects":[` + strings.Join(r.converted, ",") + "]}\n")

@@ -4,11 +4,12 @@ import (
 	"io"
 	"strings"
 
+	"github.com/hookset/hookset/lib/internal/core/fielddiff"
 	"github.com/hookset/hookset/lib/internal/core/redact"
 )
 
 // mask stands for a credential in a log or an error.
-const mask = "***"
+const mask = fielddiff.Mask
 
 // masker knows the credentials of the settings and of the snapshots.
 func (out *Output) masker() *redact.Redactor {
@@ -22,8 +23,14 @@ func (out *Output) masker() *redact.Redactor {
 	return masker
 }
 
+// sharedMasker must learn nothing more, since the calls of a Reconcile use it at the same time.
+func (out *Output) sharedMasker() *redact.Redactor {
+	out.in.learning.Do(func() { out.in.masker = out.masker() })
+	return out.in.masker
+}
+
 // registerSecrets gives a Redactor the values of the Secret settings, and returns their placeholders by name.
-func (s Settings) registerSecrets(redactor *redact.Redactor) map[string]string {
+func (s *Settings) registerSecrets(redactor *redact.Redactor) map[string]string {
 	placeholders := map[string]string{}
 	for _, setting := range s.own {
 		if value := s.values[setting.Name]; setting.Secret && value != "" {
@@ -34,7 +41,7 @@ func (s Settings) registerSecrets(redactor *redact.Redactor) map[string]string {
 }
 
 // hidingSecrets works before the settings are read, so that it covers every error.
-func (p process) hidingSecrets(stream io.Writer) io.Writer {
+func (p *process) hidingSecrets(stream io.Writer) io.Writer {
 	var masker *redact.Redactor
 	for _, setting := range p.hook.Settings {
 		if !setting.Secret {

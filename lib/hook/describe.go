@@ -21,9 +21,9 @@ func Version() string {
 	return cmp.Or(version, "(devel)")
 }
 
-func describe(h Hook, job Job, settings Settings) protocol.Description {
+func describe(h *Hook, job *Job, settings Settings) protocol.Description {
 	d := protocol.Description{
-		Name: h.Name, Summary: h.Summary, Version: Version(), Off: job.Off, Blocking: job.Blocking, OneReplica: job.OneReplica,
+		Name: h.Name, Summary: h.Summary, Version: Version(), Mode: modeOf(job, settings), Off: job.Off, Blocking: job.Blocking, OneReplica: job.OneReplica,
 		Values: job.Values.keys(), PublicValues: job.PublicValues.narrowedKeys(), Tolerates: job.Tolerates, DaemonSets: job.DaemonSets, Checks: job.Checks,
 	}
 	if job.Run != nil {
@@ -54,6 +54,18 @@ func describe(h Hook, job Job, settings Settings) protocol.Description {
 	return d
 }
 
+func modeOf(job *Job, settings Settings) string {
+	switch {
+	case job.Off != "":
+		return protocol.ModeOff
+	case settings.disabled || settings.onlyConverts:
+		return protocol.ModeDisabled
+	case settings.dryRun:
+		return protocol.ModeDryRun
+	}
+	return protocol.ModeOn
+}
+
 func (w Watch) describe(verbs ...string) protocol.Watched {
 	policy := w.policy()
 	return protocol.Watched{
@@ -63,23 +75,19 @@ func (w Watch) describe(verbs ...string) protocol.Watched {
 }
 
 // writeNotes tells a tool, or hookset-operator, what the stock operator's files do not.
-func (p process) writeNotes(a *attempt, failure error) error {
+func (p *process) writeNotes(a *attempt, failure error) error {
 	path := p.getenv(protocol.NotesPath)
-	if path == "" || a.isIdle || a.in.context == nil {
+	if path == "" || a.isIdle || a.hasWorker || a.in.context == nil {
 		return nil
 	}
-	var notes protocol.Notes
+	notes := protocol.Notes{Problems: a.out.problems, IsPartial: a.out.unconfirmed > 0 || a.out.isUnfinished || a.defersOperations()}
 	if a.out.isUnfinished && failure == nil {
 		notes.ContinueWith = retryBinding
 	}
 	if a.in.sandbox == "" {
-		if notes.ContinueWith == "" {
-			return nil
-		}
 		return writeFile(path, []byte(encode(notes)))
 	}
 	notes.RunAt = a.out.runAt
-	notes.Problems = a.out.problems
 	notes.Panics = a.out.panics
 	if failure == nil {
 		notes.Withheld = a.withheld()
@@ -93,7 +101,7 @@ func (p process) writeNotes(a *attempt, failure error) error {
 	return writeFile(path, []byte(encode(notes)))
 }
 
-func usage(h Hook) string {
+func usage(h *Hook) string {
 	return fmt.Sprintf(`Usage:
   %[1]s --config     print the bindings, as the operator asks at its start
   %[1]s              run once on the file in $BINDING_CONTEXT_PATH
@@ -103,7 +111,7 @@ func usage(h Hook) string {
 `, h.Name)
 }
 
-func help(h Hook) string {
+func help(h *Hook) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, `%s
 

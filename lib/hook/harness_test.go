@@ -93,7 +93,7 @@ func (tr trial) run(t tester) outcome {
 	}
 	var stdout, stderr bytes.Buffer
 	h := Hook{Name: "sample", Summary: "Tends widgets.", Settings: tr.settings, Setup: func(Settings) (Job, error) { return tr.job, nil }}
-	exit := process{h, "/hooks/010-renamed", getenv, &stdout, &stderr}.main(tr.args)
+	exit := (&process{h, "/hooks/010-renamed", getenv, &stdout, &stderr}).main(tr.args)
 	return outcome{
 		exit, stdout.String(), stderr.String(), read(protocol.OperationsPath), read(protocol.ValuesPatchPath), read(protocol.MetricsPath),
 		read(protocol.AdmissionPath) + read(protocol.ConversionPath),

@@ -141,7 +141,7 @@ type Permission struct {
 	Verbs       []string
 }
 
-func (h Hook) validate() error {
+func (h *Hook) validate() error {
 	if h.Name == "" || strings.Trim(h.Name, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
 		return fmt.Errorf("hook name %q must be lower-case letters, digits and hyphens", h.Name)
 	}
@@ -166,7 +166,7 @@ func (h Hook) validate() error {
 	return nil
 }
 
-func (j Job) validate() error {
+func (j *Job) validate() error {
 	isTriggered := j.OnStartup > 0 || slices.ContainsFunc(j.Watches, func(w Watch) bool { return !w.passive })
 	if j.Run == nil && (len(j.Webhooks) == 0 || isTriggered) {
 		return errors.New("the job has no Run")
@@ -216,8 +216,8 @@ func (j Job) validate() error {
 	return slices.Concat(j.Values, j.PublicValues).validate()
 }
 
-func (h Hook) settings() []Setting {
+func (h *Hook) settings() []Setting {
 	resync := resyncSetting
 	resync.Default = cmp.Or(h.Resync, resync.Default)
-	return append(slices.Clip(h.Settings), operatorSetting, disableSetting, onlySetting, dryRunSetting, resync, retrySetting, recordSetting, installationSetting)
+	return append(slices.Clip(h.Settings), operatorSetting, disableSetting, onlySetting, dryRunSetting, resync, retrySetting, recordSetting, recordLimitSetting, installationSetting)
 }

@@ -42,7 +42,7 @@ type Input struct {
 	// askedOffline is set once the hook has called Offline.
 	askedOffline atomic.Bool
 
-	// masker is for the errors of attempts and calls. It is made at the first of them.
+	// masker is for problems, and the errors of attempts and calls. It is made at the first of them.
 	masker   *redact.Redactor
 	learning sync.Once
 }

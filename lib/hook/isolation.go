@@ -8,8 +8,8 @@ import "github.com/hookset/hookset/lib/internal/core/protocol"
 // own, because the operator would merge them with the failing runs of the hook's queue.
 const (
 	retryBinding  = "retry"
-	tickBinding   = "tick"
-	reportBinding = "report"
+	tickBinding   = protocol.TickBinding
+	reportBinding = protocol.ReportBinding
 	valuesBinding = "retry-values"
 
 	// Half-way between two default retries.
@@ -20,7 +20,7 @@ const (
 // A Blocking job lacks it.
 const pendingGauge = "hookset_pending_operations"
 
-func isolationSchedules(name string, job Job, settings Settings) []scheduleBinding {
+func isolationSchedules(name string, job *Job, settings Settings) []scheduleBinding {
 	if job.Blocking || settings.dryRun {
 		return nil
 	}

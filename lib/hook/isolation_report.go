@@ -12,7 +12,7 @@ import (
 )
 
 // scratchDir returns the operator's temporary folder, which outlasts a run. It is "" by hand and in a sandbox.
-func (p process) scratchDir() string {
+func (p *process) scratchDir() string {
 	metrics := p.getenv(protocol.MetricsPath)
 	if p.getenv(protocol.Sandbox) != "" || p.getenv(protocol.OperationsPath) == "" || metrics == "" || metrics == os.DevNull {
 		return ""
@@ -20,7 +20,7 @@ func (p process) scratchDir() string {
 	return filepath.Dir(metrics)
 }
 
-func (p process) keptGaugesPath() string {
+func (p *process) keptGaugesPath() string {
 	return filepath.Join(p.scratchDir(), "hookset-"+p.hook.Name+"-gauges")
 }
 
@@ -34,7 +34,7 @@ func frameGauges(gauges []byte) []byte {
 
 // keepGauges leaves the gauges of a run with operations for the report to publish. The report
 // cannot decide anew, since a Run with side effects of its own must not run twice at once.
-func (p process) keepGauges(a *attempt, gauges []byte) {
+func (p *process) keepGauges(a *attempt, gauges []byte) {
 	if a.job.Blocking || a.settings.addonOperator || a.in.scratch == "" {
 		return
 	}
@@ -51,14 +51,15 @@ func (p process) keepGauges(a *attempt, gauges []byte) {
 	}
 }
 
-func (p process) reportKeptGauges() error {
+func (p *process) reportKeptGauges() error {
 	if p.scratchDir() == "" {
 		return p.writeOutputs(outputs{})
 	}
-	kept, err := os.ReadFile(p.keptGaugesPath())
+	text, err := readText(p.keptGaugesPath())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	kept := []byte(text)
 	gauges, _, _ := bytes.Cut(kept, []byte{0})
 	if !bytes.HasPrefix(kept, frameGauges(gauges)) {
 		gauges = nil

@@ -33,7 +33,7 @@ func TestCommandLine(t *testing.T) {
 func TestByHandOperationsGoToStdoutAndLogsToStderr(t *testing.T) {
 	got := trial{job: resizeAll, context: oneWidget, env: map[string]string{protocol.OperationsPath: "", protocol.MetricsPath: ""}}.run(t).ok(t)
 	equal(t, got.stdout, trial{job: resizeAll, context: oneWidget}.run(t).operations)
-	equal(t, gjson.Get(got.stderr, "msg").Str, "requested operations")
+	equal(t, gjson.Get(got.stderr, "msg").Str, "requested a write")
 	trial{job: resizeAll, env: map[string]string{protocol.ContextPath: ""}}.run(t).failedWith(t, "BINDING_CONTEXT_PATH is not set")
 }
 

@@ -27,7 +27,7 @@ func (out *Output) Tally(gauge string, reasons ...string) *Tally {
 }
 
 // Add counts one problem, and logs it as a warning. Only the first ten of each reason are logged,
-// since a whole fleet may have the same one in every run. Never give it Secret data.
+// since a whole fleet may have the same one in every run. hookctl status lists all. Never give it Secret data.
 func (t *Tally) Add(object Ref, reason, message string) {
 	t.out.checkOpen()
 	at := slices.Index(t.reasons, reason)
@@ -37,8 +37,8 @@ func (t *Tally) Add(object Ref, reason, message string) {
 	t.counts[at]++
 	if t.counts[at] <= maxWarnings {
 		t.out.in.Log.Warn(message, "object", object.String(), "reason", reason)
-		t.out.problems = append(t.out.problems, protocol.Problem{Object: object.String(), Reason: reason, Message: message})
 	}
+	t.out.addProblem(protocol.Problem{State: protocol.Skipped, Reason: reason, Message: message}, object)
 }
 
 func (t *Tally) close(out *Output) {

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/hookset/hookset/lib/internal/core/backoff"
+	"github.com/hookset/hookset/lib/internal/core/fielddiff"
 	"github.com/hookset/hookset/lib/internal/core/numbers"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
@@ -41,7 +42,7 @@ type Output struct {
 	reconciled    map[string]json.RawMessage
 	// panics are those in the calls of a Reconcile.
 	panics []string
-	// problems are those that a Tally has logged.
+	// problems are the objects that are not as wanted.
 	problems []protocol.Problem
 
 	hook     string
@@ -98,6 +99,9 @@ type operation struct {
 	// intent, if set, says what a write is for, where its values may differ from try to try.
 	intent string
 
+	// listSteps is set for a JSON patch, so that a hook without one does not link it.
+	listSteps func(op *operation, changes *fielddiff.List, hasCredentials bool)
+
 	generatesName bool
 	// isRounded is set if a jq filter must refuse an object with a large integer.
 	isRounded bool
@@ -147,7 +151,7 @@ func (out *Output) JSONPatch(ref Ref, steps []PatchStep, options PatchOptions) {
 			abort("a step of the JSON patch for %s needs an Op, and a Path that starts with a slash", ref)
 		}
 	}
-	out.add(operation{name: "JSONPatch", ref: ref, options: options, bodyKey: "jsonPatch", body: encode(steps)})
+	out.add(operation{name: "JSONPatch", ref: ref, options: options, bodyKey: "jsonPatch", body: encode(steps), listSteps: listPatchSteps})
 }
 
 // JQPatch replaces an object by the result of a jq filter. The filter is passed on as it is, so keep outside

@@ -83,7 +83,6 @@ func (c *call) addTo(run *Output) (last []operation) {
 	if c.err != nil {
 		return nil
 	}
-	run.problems = append(run.problems, c.out.problems...)
 	for _, op := range c.out.operations[:c.own] {
 		run.add(op)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hookset/hookset/lib/internal/core/backoff"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
 // A reconcileMemory is what the Reconcile of one binding keeps from one run to the next.
@@ -43,10 +44,11 @@ type objectMemory struct {
 // An objectReport is what an object adds to the outputs of each run. Recordings hold it, so its keys must never change.
 type objectReport struct {
 	// Object is the namespace and the name, with a slash between.
-	Object string         `json:"object"`
-	Gauges []storedGauge  `json:"gauges,omitempty"`
-	Events []lastingEvent `json:"events,omitempty"`
-	RunAt  time.Time      `json:"runAt,omitzero"`
+	Object   string             `json:"object"`
+	Gauges   []storedGauge      `json:"gauges,omitempty"`
+	Events   []lastingEvent     `json:"events,omitempty"`
+	Problems []protocol.Problem `json:"problems,omitempty"`
+	RunAt    time.Time          `json:"runAt,omitzero"`
 	// Writes counts those that the last call has asked for.
 	Writes int    `json:"writes,omitempty"`
 	Error  string `json:"error,omitempty"`
@@ -69,6 +71,7 @@ type lastingEvent struct {
 }
 
 func (m *objectReport) addReports(out *Output) {
+	m.Problems = out.problems
 	for _, g := range out.gauges {
 		m.Gauges = append(m.Gauges, storedGauge{g.name, g.value, g.labels})
 	}

@@ -12,6 +12,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 )
 
@@ -32,8 +34,11 @@ func (s *store) withMovingClock() *store {
 	return s
 }
 
-// asksToContinue is about the runs since its last call.
-func (s *store) asksToContinue() bool { return os.Remove(s.env[protocol.NotesPath]) == nil }
+// asksToContinue is about the last run.
+func (s *store) asksToContinue() bool {
+	notes, _ := os.ReadFile(s.env[protocol.NotesPath]) // there may have been none
+	return gjson.GetBytes(notes, "continueWith").Exists()
+}
 
 func markDone(object Object, out *Output) {
 	if !object.Get(size).Exists() {

@@ -1,5 +1,7 @@
 package hook
 
+import "github.com/hookset/hookset/lib/internal/core/protocol"
+
 const (
 	// failedReason is that of the condition Ready after a call has failed.
 	failedReason = "ReconcileFailed"
@@ -77,7 +79,9 @@ func (r *reconciler) report(item *workItem) {
 		}
 		return
 	}
+	out.problems = append(out.problems, report.Problems...)
 	if report.Error != "" {
+		out.addProblem(protocol.Problem{State: protocol.Failing, Message: report.Error}, item.object.Ref())
 		r.ledger.gauges = append(r.ledger.gauges, gauge{name: failingGauge, value: 1})
 		if hasConditions {
 			out.SetCondition(item.object, notReady(failedReason, report.Error))

@@ -409,3 +409,28 @@ func TestAJobThatIsCreatedOnceExpiresAndStaysGone(t *testing.T) {
 	s.edit("Crate a", ".spec.size.a = 3")
 	equal(t, s.run(), "")
 }
+
+func TestASkippedObjectKeepsItsWaitAndItsFailure(t *testing.T) {
+	d := newDepot(t, func(_ *Input, object Object, out *Output) error {
+		if object.Name() == "b" {
+			return errors.New("it is broken")
+		}
+		if !object.Get(size).Exists() {
+			out.Waiting(object.Ref(), "it has no size", time.Time{})
+		}
+		return nil
+	}, crate("a", ""), crate("b", ""))
+	problems := func() string {
+		notes, err := os.ReadFile(d.env[protocol.NotesPath])
+		must(t, err)
+		return gjson.GetBytes(notes, "problems.#.[state,reason,message]").Raw
+	}
+	const both = `[["waiting","it has no size"],["failing","it is broken"]]`
+	d.called()
+	equal(t, problems(), both)
+	equal(t, d.called(), "")
+	equal(t, problems(), both)
+	d.edit("Crate a", ".spec.size = 1")
+	d.called()
+	equal(t, problems(), `[["failing","it is broken"]]`)
+}

@@ -27,12 +27,14 @@ type recorder struct {
 }
 
 // record cannot fail the run. A failed run has had its one line, so it gets no warning either.
-func (p process) record(a attempt, failure error) {
+func (p *process) record(a *attempt, failure error) {
 	dir := a.settings.values[recordSetting.Name]
-	if dir == "" || a.isIdle {
+	if dir == "" || a.isIdle || a.hasWorker || a.settings.recordLimit == 0 {
 		return
 	}
-	err := protect(func() error { return (&recorder{attempt: a}).recording(p.hook.Name, failure).Save(dir) })
+	err := protect(func() error {
+		return (&recorder{attempt: *a}).recording(p.hook.Name, failure).Save(dir, a.settings.recordLimit)
+	})
 	if err != nil && failure == nil {
 		p.logger().Warn("cannot record this run", "error", err.Error())
 	}
@@ -41,6 +43,7 @@ func (p process) record(a attempt, failure error) {
 func (r *recorder) recording(name string, failure error) recording.Recording {
 	saved := recording.Recording{Hook: name, HookVersion: Version(), Time: r.in.now.UTC(), Settings: maps.Clone(r.settings.values)}
 	delete(saved.Settings, recordSetting.Name)
+	delete(saved.Settings, recordLimitSetting.Name)
 	maps.Copy(saved.Settings, r.settings.registerSecrets(&r.redactor))
 	saved.Backoff = r.out.recordedWaits
 	r.redactor.Exempt(name)
@@ -101,7 +104,7 @@ func (r *recorder) circumstances() recording.Circumstances {
 	}
 	c.Reconciled = r.out.reconciled
 	for binding, record := range c.Reconciled {
-		names := redact.Policy{Verbatim: [][]string{{"called"}, {"reports", "object"}, {"reports", "gauges", "name"}}}
+		names := redact.Policy{Verbatim: [][]string{{"called"}, {"reports", "object"}, {"reports", "gauges", "name"}, {"reports", "problems", "state"}}}
 		redacted, _ := r.redactor.Apply(string(record), names)
 		c.Reconciled[binding] = json.RawMessage(redacted)
 	}
@@ -123,7 +126,7 @@ func (j *Job) policyFor(ref Ref) redact.Policy {
 			return watch.policy()
 		}
 	}
-	return Watch{APIVersion: ref.APIVersion, Kind: ref.Kind}.policy()
+	return redact.ForObjects(ref.APIVersion, ref.Kind, nil, nil)
 }
 
 // watched is a field as the binding's filter gives it, whatever else the context held.
@@ -255,5 +258,5 @@ func (r *recorder) valueStep(step valueStep) json.RawMessage {
 }
 
 func markRedacted(entry []byte) json.RawMessage {
-	return json.RawMessage(setRaw(strings.TrimSpace(string(entry)), []string{"redacted"}, "true"))
+	return json.RawMessage(strings.TrimSuffix(strings.TrimSpace(string(entry)), "}") + `,"redacted":true}`)
 }

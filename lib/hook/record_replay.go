@@ -18,7 +18,7 @@ import (
 // A replay is nil in any other run.
 type replay recording.Replay
 
-func (p process) readReplay() (r *replay, _ error) {
+func (p *process) readReplay() (r *replay, _ error) {
 	path := p.getenv(protocol.ReplayPath)
 	if path == "" || p.getenv(protocol.Sandbox) == "" {
 		return nil, nil

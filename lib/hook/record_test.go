@@ -108,19 +108,39 @@ func TestRecordedInputGivesTheRecordedOutput(t *testing.T) {
 	equal(t, replayed.valuesPatch, `[{"op":"add","path":"/m/size","value":7}]`+"\n")
 }
 
-func TestRecordingsAreBoundedByOutcome(t *testing.T) {
+func TestRecordingsAreBoundedBySize(t *testing.T) {
 	dir := t.TempDir()
-	env := map[string]string{"HOOKSET_RECORD_DIR": dir}
-	trial{job: resizeAll, context: oneWidget, env: env}.run(t).ok(t)
-	must(t, os.WriteFile(filepath.Join(dir, "sample", "0-mine-idle.json"), nil, 0o600))
-	for range 35 {
-		trial{job: resizeAll, context: "[" + group() + "]", env: env}.run(t).ok(t)
-	}
+	env := map[string]string{"HOOKSET_RECORD_DIR": dir, "HOOKSET_RECORD_LIMIT": "320Ki"} // ten small ones
 	count := func(pattern string) int {
-		files, _ := filepath.Glob(filepath.Join(dir, "sample", pattern))
+		files, _ := filepath.Glob(filepath.Join(dir, "*", pattern))
 		return len(files)
 	}
-	equal(t, fmt.Sprint(count("*Z-idle.json"), count("*Z-changed.json"), count("0-mine*"), count("*")), "30 1 1 32")
+	counts := func() string {
+		return fmt.Sprint(count("*Z-idle.json"), count("*Z-changed.json"), count("0-mine*"), count("*"))
+	}
+	trial{job: resizeAll, context: oneWidget, env: env}.run(t).ok(t)
+	must(t, os.WriteFile(filepath.Join(dir, "sample", "0-mine-idle.json"), nil, 0o600))
+	for range 15 {
+		trial{job: resizeAll, context: "[" + group() + "]", env: env}.run(t).ok(t)
+	}
+	equal(t, counts(), "9 1 1 11")
+
+	// The limit is for all hooks together, and idle runs give way.
+	must(t, os.Rename(filepath.Join(dir, "sample"), filepath.Join(dir, "other")))
+	for range 15 {
+		trial{job: resizeAll, context: oneWidget, env: env}.run(t).ok(t)
+	}
+	equal(t, counts(), "0 10 1 11")
+
+	large := strings.Replace(oneWidget, `"uid":"1"}`, `"uid":"1"},"spec":{"size":"`+strings.Repeat("a", 400<<10)+`"}`, 1)
+	contains(t, trial{job: resizeAll, context: large, env: env}.run(t).ok(t).stdout, "larger than the limit")
+	equal(t, counts(), "0 10 1 11")
+	for _, size := range []string{"100", "lots", "-1Mi", "1Ki", "0.5Gi"} {
+		trial{job: resizeAll, context: oneWidget, env: map[string]string{"HOOKSET_RECORD_LIMIT": size}}.run(t).failedWith(t, "bad setting HOOKSET_RECORD_LIMIT")
+	}
+	for _, size := range []string{"1gi", "64 MB", "500M", "64MiB"} {
+		trial{job: resizeAll, context: oneWidget, env: map[string]string{"HOOKSET_RECORD_LIMIT": size}}.run(t).ok(t)
+	}
 }
 
 func TestFailureToRecordDoesNotFailTheRun(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
@@ -21,6 +20,8 @@ type attempt struct {
 	contextText string
 	// isIdle is set for a report, and for a tick with nothing due. Neither calls Run.
 	isIdle bool
+	// hasWorker is set if a second process makes the run, and so records it and writes its notes.
+	hasWorker bool
 
 	// review is set in a webhook run, and unsent may then be a reason to drop its operations.
 	review review
@@ -29,7 +30,7 @@ type attempt struct {
 	unsent  string
 }
 
-func (p process) run() error {
+func (p *process) run() error {
 	a := attempt{in: &Input{Log: p.logger(), sandbox: p.getenv(protocol.Sandbox), now: time.Now(), values: &values{document: "{}"}}}
 	a.out = &Output{values: a.in.values, hook: p.hook.Name, job: &a.job, settings: &a.settings, in: a.in, waits: &waits{}}
 	err := protect(func() error { return p.decideAndWrite(&a) })
@@ -40,11 +41,11 @@ func (p process) run() error {
 			err = errors.New(a.out.masker().Sweep(err.Error()))
 		}
 	}
-	p.record(a, err)
+	p.record(&a, err)
 	return err
 }
 
-func (p process) decideAndWrite(a *attempt) (err error) {
+func (p *process) decideAndWrite(a *attempt) (err error) {
 	if a.job, a.settings, err = p.setup(); err != nil {
 		return err
 	}
@@ -89,7 +90,7 @@ func (p process) decideAndWrite(a *attempt) (err error) {
 	return p.callRun(a)
 }
 
-func (p process) callRun(a *attempt) error {
+func (p *process) callRun(a *attempt) error {
 	a.out.waits = p.readWaits(a.in)
 	if a.isIdleTick() {
 		a.isIdle = true
@@ -110,7 +111,7 @@ func (p process) callRun(a *attempt) error {
 	return p.write(a)
 }
 
-func (p process) write(a *attempt) error {
+func (p *process) write(a *attempt) error {
 	result := outputs{metrics: a.metrics()}
 	if a.review != nil {
 		result.responseVariable, result.response = a.review.response()
@@ -128,14 +129,7 @@ func (p process) write(a *attempt) error {
 	if a.review == nil {
 		p.keepGauges(a, result.metrics)
 	}
-	switch reason {
-	case recording.DryRun:
-		logDryRun(a.in.Log, a.out)
-	case recording.Deferred:
-		logSummary(a.in.Log, "left operations to the next run", a.out)
-	case "":
-		logSummary(a.in.Log, "requested operations", a.out)
-	}
+	a.logOutcome(reason)
 	return nil
 }
 
@@ -147,22 +141,7 @@ func (a *attempt) metrics() []byte {
 	return encodeGauges(a.out.hook, a.out.gauges)
 }
 
-// logger keeps stdout for the operations when they have no file.
-func (p process) logger() *slog.Logger {
-	stream := p.stderr
-	if p.getenv(protocol.OperationsPath) != "" {
-		stream = p.hidingSecrets(p.stdout)
-	}
-	// UTC spares each run the loading of a time zone.
-	return slog.New(slog.NewJSONHandler(stream, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
-		if a.Value.Kind() == slog.KindTime {
-			return slog.Time(a.Key, a.Value.Time().UTC())
-		}
-		return a
-	}}))
-}
-
-func (p process) readInput(a *attempt) (err error) {
+func (p *process) readInput(a *attempt) (err error) {
 	in := a.in
 	in.dryRun = a.settings.dryRun
 	in.values.writable = a.settings.addonOperator || p.getenv(protocol.ValuesPatchPath) != ""
@@ -191,40 +170,4 @@ func (p process) readInput(a *attempt) (err error) {
 		}
 	}
 	return nil
-}
-
-// logDryRun names objects and fields only, since their contents may be secret.
-func logDryRun(log *slog.Logger, out *Output) {
-	for _, op := range out.operations {
-		attributes := []any{"operation", op.name, "object", op.ref.String()}
-		if op.changes != nil {
-			fields := make([]string, len(op.changes))
-			for i, change := range op.changes {
-				fields[i] = change.field.String()
-			}
-			attributes = append(attributes, "fields", fields)
-		}
-		log.Info("dry run: would apply an operation", attributes...)
-	}
-	for _, step := range out.values.steps {
-		log.Info("dry run: would change a value", "op", step.op(), "path", step.pointer())
-	}
-}
-
-// logSummary writes one line for all operations: the operator garbles lines that fill its pipe.
-func logSummary(log *slog.Logger, message string, out *Output) {
-	const listed = 10
-	if count := len(out.operations); count > 0 {
-		first := ""
-		for i, op := range out.operations[:min(count, listed)] {
-			if i > 0 {
-				first += ", "
-			}
-			first += op.name + " " + op.ref.String()
-		}
-		log.Info(message, "count", count, "first", first)
-	}
-	for _, step := range out.values.steps {
-		log.Info("changed a value", "op", step.op(), "path", step.pointer())
-	}
 }

@@ -51,7 +51,7 @@ type outputs struct {
 }
 
 // writeOutputs prints last, because what is printed cannot be taken back if a file fails.
-func (p process) writeOutputs(o outputs) error {
+func (p *process) writeOutputs(o outputs) error {
 	var printed []byte
 	for _, output := range []struct {
 		variable string
@@ -92,7 +92,7 @@ func writeFile(path string, content []byte) error {
 	return errors.Join(err, file.Close())
 }
 
-func (p process) clearOutputs() {
+func (p *process) clearOutputs() {
 	for _, variable := range []string{protocol.OperationsPath, protocol.ValuesPatchPath, protocol.MetricsPath, protocol.AdmissionPath, protocol.ConversionPath} {
 		if path := p.getenv(variable); path != "" {
 			_ = os.Truncate(path, 0) // best effort: the exit status already tells the operator to ignore it

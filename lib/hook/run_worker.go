@@ -26,7 +26,7 @@ func holdsCredentials(settings Settings, watches ...Watch) bool {
 
 // isAwaited reports whether the operator waits for this process. A run by hand may stand still in a debugger,
 // and one with other streams than the system's is a part of a test.
-func (p process) isAwaited(outputVariable string) bool {
+func (p *process) isAwaited(outputVariable string) bool {
 	stderr := p.stderr
 	if masked, isMasked := stderr.(maskedWriter); isMasked {
 		stderr = masked.stream
@@ -35,7 +35,7 @@ func (p process) isAwaited(outputVariable string) bool {
 }
 
 // sizeOf is -1 for anything but a file, such as a pipe, which two processes cannot both read.
-func (p process) sizeOf(variable string) int64 {
+func (p *process) sizeOf(variable string) int64 {
 	info, err := os.Stat(p.getenv(variable))
 	if err != nil || !info.Mode().IsRegular() {
 		return -1
@@ -44,7 +44,7 @@ func (p process) sizeOf(variable string) int64 {
 }
 
 // startWorker starts none in a worker, or where the executable cannot be found. All but a crash still works then.
-func (p process) startWorker(outputVariable string) (_ worker, isStarted bool) {
+func (p *process) startWorker(outputVariable string) (_ worker, isStarted bool) {
 	if !p.isAwaited(outputVariable) || p.getenv(protocol.Worker) != "" || p.sizeOf(protocol.ContextPath) <= 0 {
 		return worker{}, false
 	}
@@ -64,14 +64,14 @@ func (p process) startWorker(outputVariable string) (_ worker, isStarted bool) {
 }
 
 // supervise ends as the worker does.
-func (w worker) supervise(p process, a *attempt, masker func() *redact.Redactor) error {
-	delete(a.settings.values, recordSetting.Name) // the worker records the run, if it can
+func (w worker) supervise(p *process, a *attempt, masker func() *redact.Redactor) error {
+	a.hasWorker = true
 	printed, err := w.wait()
 	return p.passOn(printed, err, masker)
 }
 
 // passOn returns what a failed worker has printed as an error, and prints that of any other.
-func (p process) passOn(printed string, failure error, masker func() *redact.Redactor) error {
+func (p *process) passOn(printed string, failure error, masker func() *redact.Redactor) error {
 	if printed != "" {
 		m := masker()
 		// The second sweep is for a panic, which indents the lines of its value.

@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 
 	"gopkg.in/robfig/cron.v2"
 
 	"github.com/hookset/hookset/lib/internal/core/backoff"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/core/recording"
 )
 
 // A Setting is an environment variable. --help, --describe and the manual's table come from it.
@@ -32,17 +36,20 @@ type Settings struct {
 	addonOperator, disabled, dryRun bool
 	isInstalled                     bool   // HOOKSET_ONLY lists the hook
 	namespace                       string // the operator's own
+	recordLimit                     int64
+	onlyConverts                    bool // the hook is disabled, and keeps its conversions
 }
 
 var (
 	operatorSetting = Setting{Name: protocol.Operator, Default: protocol.ShellOperator, Help: "shell-operator or addon-operator; addon-operator adds the Helm bindings"}
 	disableSetting  = Setting{Name: protocol.Disable, Help: "comma-separated hooks that get no bindings and do nothing, by name or by the path in the operator's log"}
 	onlySetting     = Setting{Name: protocol.Only, Help: "comma-separated hooks; if any are given, all others are disabled"}
-	dryRunSetting   = Setting{Name: protocol.DryRun, Default: "false", Help: "log what would change, and change nothing anywhere"}
+	dryRunSetting   = Setting{Name: protocol.DryRun, Default: "false", Help: "true, or comma-separated hooks: log what would change, and change nothing anywhere"}
 	resyncSetting   = Setting{Name: protocol.Resync, Default: "*/10 * * * *", Help: "crontab of the resync, a run that comes even if nothing has changed"}
 	retrySetting    = Setting{Name: protocol.Retry, Default: "*/30 * * * * *", Help: "crontab of the run that tries refused writes again; a crontab of six fields starts with the seconds"}
 	recordSetting   = Setting{Name: protocol.RecordDir, Help: "folder in which to save each run, with credentials replaced, for hookctl replay"}
 
+	recordLimitSetting  = Setting{Name: protocol.RecordLimit, Default: recording.DefaultLimit, Help: "size of all recordings together, past which old ones are removed"}
 	installationSetting = Setting{Name: protocol.Installation, Help: "the name that marks what this installation has made, if another runs the same hook; without it, a digest of the hook's settings"}
 )
 
@@ -83,17 +90,39 @@ func Parse[T any](s Settings, setting Setting, parse func(string) (T, error)) (T
 	return value, err
 }
 
-func readSettings(h Hook, executable string, getenv func(string) string) (Settings, error) {
+func readSettings(h *Hook, executable string, getenv func(string) string) (Settings, error) {
 	s := Settings{values: map[string]string{}, own: h.Settings, namespace: strings.TrimSpace(getenv(protocol.Namespace))}
 	for _, setting := range h.settings() {
 		s.values[setting.Name] = cmp.Or(strings.TrimSpace(getenv(setting.Name)), setting.Default)
 	}
 	s.isInstalled = protocol.ListsHook(s.Get(onlySetting), h.Name, executable)
 	s.disabled = protocol.ListsHook(s.Get(disableSetting), h.Name, executable) || (s.Get(onlySetting) != "" && !s.isInstalled)
-	var operatorErr, dryRunErr error
+	var operatorErr, dryRunErr, limitErr error
 	s.addonOperator, operatorErr = Parse(s, operatorSetting, isAddonOperator)
-	s.dryRun, dryRunErr = Parse(s, dryRunSetting, ParseSwitch)
-	return s, cmp.Or(operatorErr, dryRunErr, s.checkCrontab(resyncSetting, getenv), s.checkCrontab(retrySetting, getenv))
+	s.dryRun, dryRunErr = Parse(s, dryRunSetting, func(text string) (bool, error) { return s.isDryRun(text, h.Name, executable) })
+	if dryRunErr == nil {
+		s.values[dryRunSetting.Name] = strconv.FormatBool(s.dryRun) // a replay has none of the other hooks
+	}
+	s.recordLimit, limitErr = Parse(s, recordLimitSetting, recording.ParseLimit)
+	return s, cmp.Or(operatorErr, dryRunErr, limitErr, s.checkCrontab(resyncSetting, getenv), s.checkCrontab(retrySetting, getenv))
+}
+
+// isDryRun refuses a name that no known hook has, since the hook that was meant would then write.
+func (s *Settings) isDryRun(text, name, executable string) (bool, error) {
+	if isOn, err := ParseSwitch(text); err == nil {
+		return isOn, nil
+	}
+	isBeside := func(file string) bool {
+		info, err := os.Stat(filepath.Join(filepath.Dir(executable), filepath.Base(file)))
+		return err == nil && !info.IsDir()
+	}
+	for _, entry := range protocol.ListedHooks(text) {
+		isKnown := protocol.NamesHook(entry, name, executable) || protocol.ListsHook(s.Get(onlySetting), filepath.Base(entry), entry)
+		if !isKnown && !isBeside(entry) && !isBeside(entry+".hook") {
+			return false, fmt.Errorf("want true, false or hooks, but %s is neither in %s nor in this hook's folder", entry, onlySetting.Name)
+		}
+	}
+	return protocol.ListsHook(text, name, executable), nil
 }
 
 func (s Settings) checkCrontab(setting Setting, getenv func(string) string) error {

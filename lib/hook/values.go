@@ -25,6 +25,8 @@ type values struct {
 
 	mutex   sync.Mutex // the calls of a Reconcile read at the same time
 	touched [][]string
+	// project is set with touched, so that a hook without values links no code that builds JSON.
+	project func(*values) string
 }
 
 type valueStep struct {
@@ -60,6 +62,7 @@ func (v *values) get(keys []string) gjson.Result {
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
 	if !slices.ContainsFunc(v.touched, func(earlier []string) bool { return slices.Equal(earlier, keys) }) {
+		v.project = (*values).touchedPart
 		v.touched = append(v.touched, keys)
 	}
 	return lookup(v.document, keys)
@@ -67,6 +70,13 @@ func (v *values) get(keys []string) gjson.Result {
 
 // used returns the part of the initial values that the run's result can depend on.
 func (v *values) used() string {
+	if v.project == nil {
+		return "{}"
+	}
+	return v.project(v)
+}
+
+func (v *values) touchedPart() string {
 	used := "{}"
 	for _, keys := range v.touched {
 		for depth := 1; depth <= len(keys); depth++ {

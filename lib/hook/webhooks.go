@@ -13,6 +13,7 @@ import (
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/core/recording"
+	"github.com/hookset/hookset/lib/internal/core/redact"
 )
 
 // A Webhook is an [Admission] or a [Conversion]: a part of a hook that the API server calls, through the
@@ -30,13 +31,15 @@ type webhookBinding interface {
 	// isCalledBy looks at a context that has not been validated. As a method, it stays out of hooks without webhooks.
 	isCalledBy(contextText string) bool
 	// serve is the rest of a run whose context file has been read.
-	serve(process, *attempt) error
+	serve(*process, *attempt) error
 }
 
 // A review is the request of a webhook run, and as much of its answer as there is.
 type review interface {
 	// response returns the variable that names the response's file, and the file's content.
 	response() (variable string, content []byte)
+	// masker also knows the credentials of the request.
+	masker(*attempt) *redact.Redactor
 	// learn gives the recorder the request's credentials.
 	learn(*recorder)
 	// recordedRequest returns the members of the recorded context, each after a comma.
@@ -63,7 +66,7 @@ func (j *Job) bindWebhooks(settings Settings) error {
 
 // conversionsWhileDisabled are those of a hook that HOOKSET_ONLY still lists, as an installation does. Without its conversion,
 // the API server would either refuse the kind's other versions or drop their fields.
-func (h Hook) conversionsWhileDisabled(settings Settings) (conversions Job) {
+func (h *Hook) conversionsWhileDisabled(settings Settings) (conversions Job) {
 	if !settings.isInstalled {
 		return Job{}
 	}
@@ -108,7 +111,7 @@ func (j *Job) watchStart() {
 func firstTrigger(contextText string) string { return gjson.Get(contextText, "0.binding").Str }
 
 // answerWithin ends the process once the API server has stopped waiting, since the operator never would.
-func (p process) answerWithin(timeout time.Duration, responseVariable string, a *attempt, answer func(*attempt) error) error {
+func (p *process) answerWithin(timeout time.Duration, responseVariable string, a *attempt, answer func(*attempt) error) error {
 	if p.isAwaited(responseVariable) {
 		defer time.AfterFunc(timeout, func() {
 			_, _ = fmt.Fprintf(p.stderr, "%s: the webhook has not answered within %s\n", p.hook.Name, timeout)

@@ -20,7 +20,7 @@ func (c *cli) doctorCommand() *cobra.Command {
 		Use:   "doctor [HOOK...]",
 		Short: "Check that a cluster has and allows all that hooks need",
 		Long: "Check a live cluster's kinds, permissions and webhooks, the objects that the settings name, and that a Node can take\n" +
-			"the operator's pod. Nothing is written. The exit status is 1 if a check fails.\n" + fileHelp + hookHelp,
+			"the operator's pod. Of an installation, it also shows what hookctl status finds. Nothing is written. The exit status is 1 if a check fails.\n" + fileHelp + hookHelp,
 		Example: `  hookctl doctor
   hookctl doctor set-provider-id remove-csi-taints --as hookset/hookset
   hookctl doctor discover-cloud-provider --operator addon-operator --as system:serviceaccount:addons:addon-operator`,

@@ -37,8 +37,11 @@ type Catalog struct {
 // errReported ends the program with status 1 after a command has printed why.
 var errReported = errors.New("reported")
 
+// errIncomplete ends the program with status 3 after a command has printed what it could not see.
+var errIncomplete = errors.New("incomplete")
+
 // Main runs the command line, and exits: 0 on success, 1 on failure, 2 on a wrong command line,
-// and 128 plus its number at a signal.
+// 3 if status cannot tell, and 128 plus its number at a signal.
 func Main(catalog Catalog) {
 	// A large state makes much garbage: collect it rarely, but stay under 1 GB. The limit is soft.
 	if os.Getenv("GOMEMLIMIT")+os.Getenv("GOGC") == "" {
@@ -76,7 +79,7 @@ func (c *cli) execute(ctx context.Context, args []string) (status int) {
 	root.SetOut(c.stdout)
 	root.SetErr(c.stderr)
 	root.AddCommand(c.demoCommand(), c.newCommand(), c.runCommand(), c.devCommand(), c.planCommand(), c.replayCommand(), c.lintCommand(),
-		c.imageCommand(), c.manifestsCommand(), c.chartCommand(), c.moduleCommand(), c.doctorCommand())
+		c.imageCommand(), c.manifestsCommand(), c.chartCommand(), c.moduleCommand(), c.doctorCommand(), c.statusCommand(), c.recordingsCommand())
 	started := false
 	for _, cmd := range root.Commands() {
 		run := cmd.RunE
@@ -93,6 +96,8 @@ func (c *cli) execute(ctx context.Context, args []string) (status int) {
 	case !started:
 		c.out.Note(fmt.Sprintf("hookctl: %v\nSee '%s --help'.", err, cmd.CommandPath()))
 		return 2
+	case errors.Is(err, errIncomplete):
+		return 3
 	case isClosedStdout(err):
 		return statusOfSignal(syscall.SIGPIPE)
 	case !errors.Is(err, errReported):

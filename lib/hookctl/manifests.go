@@ -57,6 +57,7 @@ func (c *cli) manifestsCommand() *cobra.Command {
 		return c.withConfigured(cmd.Context(), f, func(hooks []*program.Hook) error {
 			in := f.all.Installation()
 			in.Registers = rbacOnly
+			in.LacksStatus = rbacOnly
 			if err := c.load(cmd.Context(), &in, f, hooks, ""); err != nil {
 				return err
 			}

@@ -46,7 +46,7 @@ func (c *cli) addSimulateFlags(cmd *cobra.Command) *simulateFlags {
 	flags.StringArrayVar(&f.user.Groups, "then-as-group", nil, "a `GROUP` of that user (repeatable)")
 	flags.StringVar(&f.files.Values, "values", "", "a module's values `FILE`; means addon-operator's rules and Helm bindings")
 	flags.StringVar(&f.view.Remote, "print-remote", "", "with -o json or yaml, print the objects of the cluster `NAME` instead")
-	flags.BoolVarP(&f.view.Verbose, "verbose", "v", false, "print all of the hooks' logs, not only warnings")
+	flags.BoolVarP(&f.view.Verbose, "verbose", "v", false, "print all of the hooks' logs, not only warnings, and each object that still waits")
 	return f
 }
 

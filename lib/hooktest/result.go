@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/simulate"
 )
 
@@ -62,6 +63,17 @@ func (r Result) Metrics() map[string]float64 { return maps.Clone(r.outcome.Metri
 
 // RunAt returns the earliest time that the hooks' last runs have given to hook.Output.RunAt, in UTC, or the zero time.
 func (r Result) RunAt() time.Time { return r.outcome.RunAt }
+
+// Waiting returns the reasons that the hooks' last runs have given to hook.Output.Waiting, by objects such as "Node a".
+func (r Result) Waiting() map[string]string {
+	reasons := map[string]string{}
+	for _, p := range r.outcome.Problems {
+		if p.State == protocol.Waiting {
+			reasons[p.Object] = p.Reason
+		}
+	}
+	return reasons
+}
 
 // Log returns what the hooks printed, each line as "level: text".
 func (r Result) Log() string {

@@ -22,6 +22,7 @@ type options struct {
 	leaderElect bool
 	lease       string
 	declared    string
+	status      string
 	limits      operator.Limits
 	pprofPort   uint16
 }
@@ -51,6 +52,7 @@ func execute(args []string, logger *log.Logger) error {
 	}
 	start := &cobra.Command{Use: "start", Short: "Start the operator.", Args: cobra.NoArgs}
 	root.AddCommand(start, &cobra.Command{Use: "version", Short: "Show version.", Run: func(*cobra.Command, []string) { fmt.Println(version) }})
+	root.AddCommand(recordingsCommand())
 	debug.DefineDebugCommands(root)
 	debug.DefineDebugCommandsSelf(root)
 
@@ -84,11 +86,12 @@ func (o *options) bind(start *cobra.Command) error {
 	flags.BoolVar(&o.leaderElect, "leader-elect", false, "Run hooks only while holding a Lease. Webhooks answer in any case.")
 	flags.StringVar(&o.lease, "lease", "hookset", "The name of that Lease, in the operator's namespace.")
 	flags.StringVar(&o.declared, "declared-webhooks", "", "The webhooks that come with the installation, and that the operator therefore does not register.")
+	flags.StringVar(&o.status, "status", "", "The ConfigMap in the operator's namespace from which hookctl status reads how the hooks are doing.")
 	flags.IntVar(&o.limits.ParallelWrites, "parallel-writes", operator.DefaultLimits.ParallelWrites, "How many patches of one run may be in flight at once.")
 	flags.DurationVar(&o.limits.HookTimeout, "hook-timeout", operator.DefaultLimits.HookTimeout, "Kill a hook that runs longer than this, with its process group.")
 	flags.Uint16Var(&o.pprofPort, "pprof-port", 0, "Serve /debug/pprof on this port of 127.0.0.1.")
 	for name, variable := range map[string]string{
-		"leader-elect": protocol.LeaderElect, "lease": protocol.Lease, "declared-webhooks": protocol.DeclaredWebhooks,
+		"leader-elect": protocol.LeaderElect, "lease": protocol.Lease, "status": protocol.Status, "declared-webhooks": protocol.DeclaredWebhooks,
 		"parallel-writes": protocol.ParallelWrites, "hook-timeout": protocol.HookTimeout, "pprof-port": protocol.PprofPort,
 	} {
 		flag := flags.Lookup(name)

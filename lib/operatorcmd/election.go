@@ -1,12 +1,10 @@
 package operatorcmd
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/deckhouse/deckhouse/pkg/log"
@@ -43,7 +41,6 @@ func newElection(stock *shelloperator.ShellOperator, namespace, name string) (*e
 		return nil, fmt.Errorf("--lease=%q: %s", name, problems[0])
 	}
 	host, _ := os.Hostname() // it only tells people which pod leads
-	namespace = cmp.Or(namespace, strings.TrimSpace(stock.KubeClient.DefaultNamespace()))
 	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, namespace, name,
 		resourcelock.ResourceLockConfig{Identity: host + "_" + rand.Text()}, stock.KubeClient.RestConfig(), renewDeadline)
 	e := &election{lock, func(value float64) { stock.MetricStorage.GaugeSet(leaderGauge, value, nil) }}

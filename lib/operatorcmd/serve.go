@@ -1,6 +1,7 @@
 package operatorcmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -19,7 +21,9 @@ import (
 	"github.com/flant/shell-operator/pkg/app"
 	"github.com/flant/shell-operator/pkg/metrics"
 	shelloperator "github.com/flant/shell-operator/pkg/shell-operator"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/operator"
 )
 
@@ -53,9 +57,16 @@ func serve(o options, settings *app.Config, logger *log.Logger) error {
 	if err != nil {
 		return err
 	}
+	if err := op.RecordScripts(); err != nil {
+		return fmt.Errorf("bad setting %s: %w", protocol.RecordLimit, err)
+	}
+	op.DescribeHooks(context.Background())
+	op.LogWritesTo(os.Stdout)
+	namespace := cmp.Or(settings.App.Namespace, strings.TrimSpace(stock.KubeClient.DefaultNamespace()))
+	op.PublishStatusIn(types.NamespacedName{Namespace: namespace, Name: o.status})
 	var election *election
 	if o.leaderElect {
-		if election, err = newElection(stock, settings.App.Namespace, o.lease); err != nil {
+		if election, err = newElection(stock, namespace, o.lease); err != nil {
 			return err
 		}
 	}

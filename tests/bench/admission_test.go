@@ -122,3 +122,36 @@ func BenchmarkAdmissionLatency(b *testing.B) {
 		fmt.Printf("%-12s %9.1f %9.1f %9.1f\n", namespace, median(sorted), median(sorted)-median(times["none"]), sorted[rounds*99/100])
 	}
 }
+
+// BenchmarkConversion lists Gadgets in the version in which they are stored, and in one that is two steps away.
+func BenchmarkConversion(b *testing.B) {
+	const count = 100
+	testoperator.Use(b, testoperator.Hookset)
+	cluster, gate := testcluster.Start(b), programs.Hook(b, programs.Gate)
+	manifests := testoperator.Hookctl(b, "manifests", []string{programs.Gate}, "--kubeconfig="+cluster.AdminKubeconfig, "--image=i", "--namespace="+testoperator.Name)
+	cluster.Kubectl(manifests.OK(b), "apply", "--filename=-").OK(b)
+	op := testoperator.Pod(b, cluster, testoperator.Deployment)
+	op.AddUntapped(gate)
+	op.StartWebhooks(cluster, testoperator.Deployment)
+	gadget := func(version string, i int) hook.Ref {
+		// Its admission webhooks leave out this namespace.
+		return hook.Ref{APIVersion: "example.com/" + version, Kind: "Gadget", Namespace: "kube-system", Name: fmt.Sprint("g", i)}
+	}
+	cluster.AwaitKind(gadget("v1", 0))
+	for i := range count {
+		cluster.Create(gadget("v1", i), "spec: {shape: {width: 1}}")
+	}
+	for _, version := range []string{"v1", "v1alpha1"} {
+		var milliseconds []float64
+		runs := op.CountRuns("")
+		const lists = 11
+		for range lists {
+			began := time.Now()
+			if listed := len(cluster.List(gadget(version, 0))); listed != count {
+				b.Fatalf("the list has %d Gadgets", listed)
+			}
+			milliseconds = append(milliseconds, time.Since(began).Seconds()*1000)
+		}
+		fmt.Printf("%d Gadgets as %s: %.0f ms, in %d runs of the hook\n", count, version, median(milliseconds), (op.CountRuns("")-runs)/lists)
+	}
+}

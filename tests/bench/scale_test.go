@@ -119,14 +119,9 @@ func (s scale) measure() (o outcome) {
 	return o
 }
 
+// countRuns leaves out those of schedules.
 func (s scale) countRuns() int {
-	runs := 0
-	for line := range strings.Lines(s.op.Log()) {
-		if gjson.Get(line, "[msg,event]").Raw == `["Execute hook","kubernetes"]` {
-			runs++
-		}
-	}
-	return runs
+	return s.op.CountRuns(`binding="nodes"`) + s.op.CountRuns(`binding="csinodes"`)
 }
 
 // BenchmarkIdle is what the retry schedule costs in a converged cluster.

@@ -34,7 +34,7 @@ func BenchmarkSecrets(b *testing.B) {
 					"#!/bin/sh\n"+`[ "$1" != --config ] || echo '{"configVersion": "v1", "kubernetes": [{"kind": "Secret", "group": "g", `+shown+`}]}'`)
 				op := testoperator.ScriptsUnder(b, name, c.AdminKubeconfig, map[string]string{"hook": script}).With(strings.Fields(*tuning)...).Start()
 				for run := 1; run <= 11; run++ {
-					testcluster.Eventually(b, "a run", func() bool { return strings.Count(op.Log(), "Hook executed successfully") >= run })
+					testcluster.Eventually(b, "a run", func() bool { return op.CountRuns("") >= run })
 					c.Create(testcluster.Secret("default", strings.ToLower(rand.Text())), "{}")
 				}
 				fmt.Printf("%s, %s: %.0f MB\n", name, shown, op.PeakMegabytes())

@@ -123,6 +123,9 @@ func TestChartValues(t *testing.T) {
 	for limit, want := range map[string]string{"512Mi": "429496729", "1G": "800000000", "1e9": "800000000", "1000000000": "800000000"} {
 		expectAllIn(t, render("resources.limits.memory="+limit).OK(t), "\"GOMEMLIMIT\"\n            value: \""+want+`"`)
 	}
+	// A hook that the chart was written without has no rights, and so stays disabled.
+	expectAllIn(t, p.run(`hookctl chart --out third --image i --set HOOKSET_DISABLE=seed-sync "$@"; helm template a ./third --set settings.HOOKSET_DISABLE=set-provider-id`,
+		programs.Hook(t, seedSync), programs.Hook(t, setProviderID)), `value: "seed-sync,set-provider-id"`)
 	expectAllIn(t, p.run(`hookctl chart --out other --set SHELL_OPERATOR_LISTEN_PORT=9200; helm template a ./other`), "containerPort: 9200")
 	const address, host = `"SHELL_OPERATOR_LISTEN_ADDRESS"\s+value: "(.*)"`, `host: (.*)`
 	for set, want := range map[string]string{
@@ -153,6 +156,8 @@ func TestChartValues(t *testing.T) {
 		"env[0].name=NOTE,env[0].valuefrom=a":                   "valuefrom",
 		`podLabels.app\.kubernetes\.io/name=mine`:               "by which the Deployment finds its pod",
 		"serviceAccount.annotation.a=b":                         "annotation",
+		"settings.HOOKSET_DRY_RUN=ture":                         "lists ture, which is none of the hooks",
+		"env[0].name=HOOKSET_DISABLE,env[0].value=seed-sync":    "in settings, and not in env",
 		"settings.HOOKSET_DRYRUN=true":                          "none of the chart's hooks has the setting",
 	} {
 		if got := render(set); got.Exit == 0 || !strings.Contains(got.Stderr, cause) {

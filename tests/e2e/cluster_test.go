@@ -3,8 +3,10 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
+	"github.com/hookset/hookset/lib/hook"
 	"github.com/hookset/hookset/tests/internal/manual"
 	"github.com/hookset/hookset/tests/internal/programs"
 )
@@ -55,6 +57,7 @@ func TestRealKubelets(t *testing.T) {
 
 	k.expectUndisturbed("hookset")
 	expectAllIn(t, k.run("hookctl plan 2>&1"), "No changes.")
+	k.step("status is quiet, and a recording is fetched", k.expectQuietAndRecorded)
 	k.step("doctor finds a pod that does not run", k.breakOperator)
 }
 
@@ -95,6 +98,8 @@ func (k *kubeadmCluster) expectWorkerHeld() {
 	worker := node("metal-1")
 	k.cluster.Await(worker, "["+providerID+","+workerRole+","+readiness+","+taintKeys+"]", `["static:///metal-1","","True",`+list(gateKey)+"]")
 	awaitDescribed(k.t, k.cluster, "node/metal-1", "The taint "+gateKey+" stays: the Pod of the DaemonSet kube-system/cilium is not Ready\n")
+	k.awaitPrinted("hookctl status", "FAIL  release-nodes: 1 object waits")
+	expectAllIn(k.t, k.try("hookctl status").Stdout, "the Pod of the DaemonSet kube-system/cilium is not Ready", "Node metal-1 (")
 	k.run("kubectl run shop --image " + shellImage + " -- -c 'echo running; exec sleep inf'")
 	awaitPod(k.t, k.cluster, "shop", "")
 	k.cluster.Expect(worker, taintKeys, list(gateKey))
@@ -115,6 +120,23 @@ func (k *kubeadmCluster) expectSelfSignedKubeletRefused() {
 	k.awaitPrinted(agentLog, "failed to verify certificate")
 	k.worker.Run("mv /var/lib/kubelet/config.yaml.signed /var/lib/kubelet/config.yaml; systemctl restart kubelet")
 	k.awaitPrinted(agentLog, "routing on 10.0.0.11")
+}
+
+// expectQuietAndRecorded follows the troubleshooting page in an image that has no shell.
+func (k *kubeadmCluster) expectQuietAndRecorded() {
+	history := strings.Replace(manual.Commands(k.t, troubleshootPage, "What has changed in the last hour?"), "worker-7", "metal-1", 1)
+	expectAllIn(k.t, k.run(history), `"new":"static:///metal-1"`, `"old":"`+gateKey+`","new":null`)
+	expectAllIn(k.t, k.run(manual.Commands(k.t, troubleshootPage, "What does the operator see?")), "Summary:", "metal-1")
+
+	old := k.get(operatorPods).Get("0.metadata.name").Str
+	k.run("kubectl --namespace hookset set env deployment/hookset HOOKSET_RECORD_DIR=/tmp/recordings")
+	k.cluster.AwaitGone(hook.Ref{APIVersion: "v1", Kind: "Pod", Namespace: "hookset", Name: old})
+	k.await(operatorPods, "#."+readiness, list("True"))
+	k.awaitPrinted("hookctl status --namespace hookset", "hookset/hookset: 0 problems")
+	expectAllIn(k.t, k.run("hookctl status --namespace hookset"), k.get(operatorPods).Get("0.metadata.name").Str+" (leader)")
+	k.awaitPrinted("hookctl status --namespace images", "images/images: 0 problems")
+	k.t.Log("\n" + k.run("hookctl status; hookctl recordings"))
+	expectAllIn(k.t, k.run("hookctl replay release-nodes $(ls recordings/release-nodes/* | head -n 1)"), "the same as recorded")
 }
 
 // expectUndisturbed checks the operator's one pod in a namespace.

@@ -156,7 +156,10 @@ func TestInstallPageAndAPlanAsInstalled(t *testing.T) {
 	// The start pages' tests build an image.
 	printed := p.run(strings.NewReplacer("hookctl image\n", "", "hookctl doctor\n", "").Replace(manual.Commands(t, page, "Install hooks")))
 	expectAllIn(t, printed, "+  providerID: static:///worker", "deployment.apps/hookset created")
-	testcluster.Eventually(t, "doctor to pass", func() bool { return p.try("hookctl doctor").Exit == 0 })
+	testcluster.Eventually(t, "doctor to find only the dry runs", func() bool {
+		printed := p.try("hookctl doctor").Stdout
+		return strings.Count(printed, "FAIL  it is in a dry run") == 2 && strings.HasSuffix(printed, "\n2 problems.\n")
+	})
 
 	p.run("rm hookset.yaml")
 	expectAllIn(t, p.run("hookctl plan set-provider-id"), "+  providerID: static://\n")

@@ -97,8 +97,8 @@ func followKubeadmPage(t *testing.T) {
 
 	p.follow(page.Next(templatesStep))
 	settings := page.Next(settingsStep)
-	settings.Text = strings.NewReplacer(testoperator.Hookset, testoperator.Under(t), "kube-system/cilium", cniNamespace+"/cilium",
-		"settings:\n", "settings:\n  HOOKSET_RECORD_DIR: "+recordings+"\n").Replace(settings.Text)
+	settings.Text = strings.NewReplacer("kube-system/cilium", cniNamespace+"/cilium",
+		"settings:\n", "operator: "+testoperator.Under(t)+"\nsettings:\n  HOOKSET_RECORD_DIR: "+recordings+"\n").Replace(settings.Text)
 	p.follow(settings)
 	build := page.Next(imageStep)
 	if testoperator.Under(t) == testoperator.Hookset {
@@ -118,7 +118,7 @@ func followKubeadmPage(t *testing.T) {
 	expectEqual(t, pod.Get("tolerations.#(tolerationSeconds>0)#.key").Raw, list("node.kubernetes.io/unreachable"))
 	check := page.Next(installStep)
 	testcluster.Eventually(t, "the roles to take effect", func() bool { return !strings.Contains(p.try(check.Text).Stdout, "may not") })
-	op := testoperator.Pod(t, c, testoperator.Deployment, binaries...)
+	op := testoperator.Pod(t, c, testoperator.Deployment, binaries...).WithElection()
 	if testoperator.Under(t) == testoperator.Hookset {
 		op.WithProgram(filepath.Join(p.image, testoperator.Hookset))
 	}
@@ -130,7 +130,11 @@ func followKubeadmPage(t *testing.T) {
 	first.run("cilium")
 	first.report(`{conditions: [{type: Ready, status: "True"}]}`)
 	first.run("coredns")
+	testcluster.Eventually(t, "all hooks to have started", func() bool { return p.try(check.Text).Exit == 0 })
 	check.Output = strings.ReplaceAll(check.Output, "kube-system", cniNamespace)
+	if testoperator.Under(t) == testoperator.Stock { // no kubelet serves its log here
+		check.Output = strings.Replace(check.Output, " is Ready\n", " is Ready\n  skip  cannot see the hooks' runs...\n", 1)
+	}
 	expectAllIn(t, p.try("hookctl doctor --set HOOKSET_GATE_DAEMONSETS=kube-system/calico").Stdout, "FAIL  the DaemonSet kube-system/calico does not exist")
 	expectAllIn(t, p.follow(check), "ok    may approve signers", "ok    its templates are valid", "ok    the Node control-1 can take the pod", "0 problems.")
 
@@ -177,6 +181,7 @@ func followKubeadmPage(t *testing.T) {
 }
 
 func TestChartOnANewCluster(t *testing.T) {
+	testoperator.Use(t, testoperator.Hookset)
 	c, first := kubeadmInit(t)
 	programs.Hook(t, setProviderID)
 	p := newProject(t, c)
@@ -197,6 +202,8 @@ func TestChartOnANewCluster(t *testing.T) {
 	if name := first.run("hooks").Get("metadata.name").Str; name == pending {
 		t.Error("the pod that needs a pod network was scheduled")
 	}
-	testcluster.Eventually(t, "doctor to pass", func() bool { return doctor().Exit == 0 })
+	expectAllIn(t, doctor().Stdout, "FAIL  there is no leader")
+	testoperator.Pod(t, c, deploymentRef("ops", "hooks"), programs.Hook(t, setProviderID)).WithElection().Start()
+	testcluster.Eventually(t, "doctor to pass", func() bool { return strings.HasSuffix(doctor().Stdout, " is Ready\n\n0 problems.\n") })
 	expectAllIn(t, p.run("hookctl doctor set-provider-id"), "ok    the Node control-1 can take the pod of the Deployment ops/hooks")
 }

@@ -217,7 +217,7 @@ func TestAReleaseFromInstallToUninstall(t *testing.T) {
 			in.awaitPodVerdict("")
 			c.Expect(validating, "webhooks.#.name", list("validate.gadgets.example.com"))
 			in.rollOut()
-			in.run("hookctl doctor")
+			expectAllIn(t, in.try("hookctl doctor").Stdout, "FAIL  it is disabled", "\n1 problem.")
 		})
 		step("rollback", func() {
 			in.run("helm rollback hookset --namespace hookset")
@@ -408,4 +408,24 @@ func TestHooksetOperatorUpgradesAReleaseWhoseCRDCameFromCRDs(t *testing.T) {
 	in.awaitGadget("disabled")
 	in.run("helm uninstall hookset --namespace hookset")
 	expectNoFieldLost(t, c)
+}
+
+func TestChartStopsOrOpensTheWebhooksOfOneHook(t *testing.T) {
+	underBothOperators(t, func(t *testing.T, c *testcluster.Cluster) {
+		in := newInstallation(t, c)
+		in.run("hookctl chart; helm install hookset charts/hookset --namespace hookset --create-namespace")
+		in.rollOut()
+		in.awaitPodVerdict("must have an image from registry.example.com/")
+		for setting, policies := range map[string]string{"HOOKSET_DRY_RUN": `["Fail","Ignore"]`, "HOOKSET_DISABLE": ""} {
+			in.run("helm upgrade hookset charts/hookset --namespace hookset --reset-values --set settings." + setting + "=my-hook")
+			in.rollOut()
+			in.awaitPodVerdict("")
+			if policies != "" {
+				c.Expect(validating, "webhooks.#.failurePolicy", policies)
+			}
+			testcluster.Eventually(t, "gate to go on denying", func() bool {
+				return strings.Contains(tryCreate(t, c, gadget("v1beta1", "wide"), "spec: {width: 101}", metav1.DryRunAll), "too wide")
+			})
+		}
+	})
 }

@@ -60,7 +60,7 @@ func TestHooksetOperatorEventsNameTheOwnerAndQuoteNoSecret(t *testing.T) {
 		`{operation: CreateOrUpdate, object: "{apiVersion: v1, kind: Secret, type: kubernetes.io/tls, metadata: {name: tls, namespace: default}, stringData: {a: `+sent+`}}"}`)
 	events := fmt.Sprint(awaitRefusals(t, c, 4))
 	expectAllIn(t, events, "a MergePatch of Secret token", "metadata.labels: Invalid value", "data[tls.crt]: Required value", "the rest is withheld")
-	op.AwaitLog("4 errors occurred")
+	op.AwaitRefusals(1 + 4)
 	expectNoneIn(t, events+op.Log(), stored, sent)
 
 	// Another kind may hold a credential too. Its Events keep all but the values.
@@ -72,6 +72,7 @@ func TestHooksetOperatorEventsNameTheOwnerAndQuoteNoSecret(t *testing.T) {
   spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: `+copied+`}}}}}}`)
 	events = fmt.Sprint(awaitRefusals(t, c, 7))
 	expectAllIn(t, events, "cannot unmarshal string", "metadata.labels: Invalid value: a valid label must", "does not match template")
+	op.AwaitRefusals(1 + 4 + 3)
 	expectNoneIn(t, events, copied)
 
 	var many []string
@@ -79,7 +80,7 @@ func TestHooksetOperatorEventsNameTheOwnerAndQuoteNoSecret(t *testing.T) {
 		many = append(many, fmt.Sprintf(`{operation: Create, object: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: default, name: Wrong-%d}}}`, i))
 	}
 	op.ask(many...)
-	op.AwaitLog("200 errors occurred")
+	op.AwaitRefusals(1 + 4 + 3 + 200)
 	op.ask()
 	if count := len(awaitRefusals(t, c, 25)); count > 100 || strings.Count(op.Log(), "Wrong-") < 200 {
 		t.Errorf("200 refusals gave %d Events, or are not all in the log", count)

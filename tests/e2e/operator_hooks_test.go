@@ -88,7 +88,7 @@ func TestHooksetOperatorMakesItsTemporaryFolderAgain(t *testing.T) {
 	op := testoperator.Scripts(t, c.AdminKubeconfig, map[string]string{"hook": bashHook(t, `kubernetes: [{kind: Secret, allowFailure: true}]`, "echo >>"+runs)}).
 		With("SHELL_OPERATOR_TMP_DIR=" + folder).Start()
 	awaitRuns := func(count int) {
-		testcluster.Eventually(t, "a run", func() bool { return strings.Count(op.Log(), "Hook executed successfully") == count })
+		testcluster.Eventually(t, "a run", func() bool { return op.CountRuns("") == count })
 	}
 	awaitRuns(1)
 	programs.Must(t, os.RemoveAll(folder))

@@ -237,5 +237,5 @@ func TestHooksetOperatorWithOnlyWebhooksNeedsNoLease(t *testing.T) {
 		}
 	})
 	in.awaitPodVerdict("from registry.example.com/")
-	expectEqual(t, in.run("kubectl get leases,roles --namespace hookset --output name"), "")
+	expectEqual(t, in.run("kubectl get leases,roles --namespace hookset --output 'jsonpath={.items[*].kind} {.items[*].rules[*].resourceNames}'"), `Role ["hookset-status"]`)
 }

@@ -151,7 +151,7 @@ func TestPatchesEndAlikeWhateverIsCached(t *testing.T) {
 			c.Expect(configMap("left"), "metadata.labels", "")
 			c.Expect(configMap("current"), `metadata.managedFields.#(manager=="shell-operator").fieldsV1`, `{"f:data":{"f:a":{},"f:b":{}}}`)
 			c.Expect(configMap("current"), "metadata.managedFields.#", "2")
-			op.AwaitLog("2 errors occurred")
+			op.AwaitRefusals(2)
 
 			// The answer to the operator's own write goes out of date too, by the next run or within one run.
 			c.Patch(configMap("undone"), "data: {a: theirs}")

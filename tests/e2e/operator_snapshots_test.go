@@ -228,7 +228,7 @@ func TestHooksetOperatorRepairsAWriteThatWasUndoneWhileItsWatchExpired(t *testin
 	resume := proxy.stall()
 	defer resume()
 	programs.WriteFile(t, gate+"/open", "")
-	op.AwaitLog("Hook executed successfully")
+	op.AwaitLog("made a write")
 	c.Expect(configMap("a"), "data.a", "right")
 	c.Patch(configMap("a"), "data: {a: wrong}")
 	proxy.expire()

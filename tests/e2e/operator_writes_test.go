@@ -58,8 +58,9 @@ func TestHooksetOperatorSendsTheDuePatchesOfOneObjectAsOneRequest(t *testing.T) 
 	}
 	op := testoperator.Scripts(t, tempFile(t, c.Kubeconfig("operator", "system:masters")), hooks).
 		With("HOOKSET_PARALLEL_WRITES=1", "OBJECT_PATCHER_KUBE_CLIENT_QPS=1000", "OBJECT_PATCHER_KUBE_CLIENT_TIMEOUT=5m").Start()
-	op.AwaitLog(`"msg":"Hook executed successfully","binding":"kubernetes","event":"kubernetes","hook":"first"`)
-	op.AwaitLog("1 error occurred")
+	testcluster.Eventually(t, "the first hook's run", func() bool { return op.CountRuns(`hook="first"`) > 0 })
+	op.AwaitRefusals(1)
+	expectEqual(t, strings.Count(op.Log(), testoperator.Refusal), "1")
 	for _, test := range cases {
 		c.Expect(configMap(test.name), "data", test.want)
 		if test.requests > 0 {

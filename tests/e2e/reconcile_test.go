@@ -173,6 +173,12 @@ func TestReconcileCallsOnlyWhereNeeded(t *testing.T) {
 		c.Patch(bucket("b7"), "metadata: {annotations: null}")
 		c.Await(bucket("b7"), "status.[region,conditions.0.message]", `["west","the API answers 503 Service Unavailable"]`)
 		op.AwaitMetric(`hookset_failing_attempts{hook="buckets"} 1`)
+		if testoperator.Under(t) == testoperator.Hookset { // the hook has credentials, and so a second process
+			testcluster.Eventually(t, "status to name the Bucket", func() bool {
+				printed := testoperator.Hookctl(t, "status", nil, "--kubeconfig="+c.AdminKubeconfig).Stdout
+				return strings.Contains(printed, "buckets: 1 object fails") && strings.Contains(printed, "Bucket default/b7 (")
+			})
+		}
 		op.Kill()
 		expectNoneIn(t, op.Log(), password)
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/deckhouse/deckhouse/pkg/log"
 	objectpatch "github.com/flant/shell-operator/pkg/kube/object_patch"
@@ -13,8 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/jq"
 	"github.com/hookset/hookset/lib/internal/operator/watch"
+	"github.com/hookset/hookset/lib/internal/runfiles"
 )
 
 // A batch applies the operations of one run. It does a JQPatch itself, and leaves the others to shell-operator's patcher.
@@ -23,6 +26,10 @@ type batch struct {
 	// awaitOthers is called once, with the JQPatches that the run begins with.
 	awaitOthers func(due []*operation)
 
+	operator *Operator
+	isReview bool
+	// mask hides the credentials that the run has met.
+	mask    func(string) string
 	hook    string
 	logger  *log.Logger
 	watches *watch.Manager
@@ -30,6 +37,21 @@ type batch struct {
 	filters jq.Cache
 	// deletions has an entry for each object that the run deletes.
 	deletions map[objectKey]*deletion
+
+	// refused is set when all operations have been tried.
+	refused []protocol.Problem
+	// written has the names of objects, and is guarded by the mutex.
+	written map[string]bool
+	mutex   sync.Mutex
+}
+
+func (b *batch) noteWritten(object string) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if b.written == nil {
+		b.written = map[string]bool{}
+	}
+	b.written[object] = true
 }
 
 type operation struct {
@@ -41,7 +63,11 @@ type operation struct {
 	joint *jointWrite
 	// isMissing is set if a JQPatch has found no object.
 	isMissing bool
-	err       error
+	// answer is the server's refusal as it may be shown to those who cannot read the object.
+	answer string
+	// fetched is the object that shell-operator's patcher has read, before it replaces that.
+	fetched string
+	err     error
 }
 
 // An objectKey is the same for all versions of a kind.
@@ -56,6 +82,18 @@ func (op *operation) isPatch() bool {
 
 func (op *operation) isDelete() bool {
 	return slices.Contains([]objectpatch.OperationType{objectpatch.Delete, objectpatch.DeleteInBackground, objectpatch.DeleteNonCascading}, op.Operation)
+}
+
+// kind is as the server spells it, if the cluster has it.
+func (op *operation) kind() string {
+	if op.resource != nil {
+		return op.resource.Kind
+	}
+	subject := runfiles.Subject(*op.OperationSpec)
+	if resource, err := op.batch.kinds.APIResource(subject.GetAPIVersion(), subject.GetKind()); err == nil {
+		return resource.Kind
+	}
+	return subject.GetKind()
 }
 
 func resourceOf(resource *metav1.APIResource) schema.GroupVersionResource {
@@ -89,6 +127,7 @@ func (b *batch) apply(specs []objectpatch.OperationSpec) error {
 	var failures *multierror.Error
 	for _, op := range operations {
 		if op.err != nil {
+			b.refused = append(b.refused, op.asProblem())
 			failures = multierror.Append(failures, fmt.Errorf("%s: %w", objectpatch.NewFromOperationSpec(*op.OperationSpec).Description(), op.err))
 		}
 	}
@@ -140,7 +179,7 @@ func (b *batch) applyOne(op *operation) {
 	if op.Operation == objectpatch.JQPatch {
 		op.err = b.jqPatch(op)
 	} else {
-		op.err = objectpatch.NewObjectPatcher(patcherClient{b.kinds, b}, b.logger).ExecuteOperation(objectpatch.NewFromOperationSpec(*op.OperationSpec))
+		op.err = objectpatch.NewObjectPatcher(patcherClient{b.kinds, op}, b.logger).ExecuteOperation(objectpatch.NewFromOperationSpec(*op.OperationSpec))
 	}
 	if op.err != nil {
 		op.err = b.reportRefusal(op)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"iter"
 	"maps"
 	"os"
 	"slices"
@@ -46,6 +47,19 @@ type contextFile struct {
 	configVersion string
 	contexts      []bindingcontext.BindingContext
 	snapshots     snapshots
+	// show gives an item's parts, as Item.JSON does.
+	show func(*watch.Item) (filterResult, object string, _ error)
+}
+
+// items are those of the snapshots and of the events.
+func (f contextFile) items() iter.Seq[*watch.Item] {
+	lists := slices.Collect(maps.Values(f.snapshots))
+	for _, c := range f.contexts {
+		if len(c.Objects) > 0 {
+			lists = append(lists, []*watch.Item{c.Objects[0].FilterResult.(*watch.Item)})
+		}
+	}
+	return slices.Values(slices.Concat(lists...))
 }
 
 func (f contextFile) save(path string) error {
@@ -57,7 +71,7 @@ func (f contextFile) save(path string) error {
 }
 
 func (f contextFile) write(file io.Writer) error {
-	w := &contextWriter{out: bufio.NewWriterSize(file, 64<<10)}
+	w := &contextWriter{out: bufio.NewWriterSize(file, 64<<10), show: f.show}
 	w.list("[", "]\n", len(f.contexts), func(i int) {
 		fields, err := f.fieldsOf(f.contexts[i])
 		w.err = cmp.Or(w.err, err)
@@ -91,7 +105,7 @@ func (f contextFile) fieldsOf(c bindingcontext.BindingContext) (map[string]any, 
 	if fields["watchEvent"] == nil {
 		return fields, nil
 	}
-	result, object, err := event.JSON()
+	result, object, err := f.show(event)
 	for key, text := range map[string]string{"filterResult": result, "object": object} {
 		delete(fields, key)
 		if text != "" {
@@ -103,8 +117,9 @@ func (f contextFile) fieldsOf(c bindingcontext.BindingContext) (map[string]any, 
 
 // A contextWriter leaves the errors of out to its Flush.
 type contextWriter struct {
-	out *bufio.Writer
-	err error
+	out  *bufio.Writer
+	show func(*watch.Item) (filterResult, object string, _ error)
+	err  error
 }
 
 func (w *contextWriter) text(texts ...string) {
@@ -148,7 +163,7 @@ func writeObject[V any](w *contextWriter, fields map[string]V, value func(V)) {
 
 func (w *contextWriter) items(items []*watch.Item) {
 	w.list("[", "]", len(items), func(i int) {
-		result, object, err := items[i].JSON()
+		result, object, err := w.show(items[i])
 		w.err = cmp.Or(w.err, err)
 		switch {
 		case result != "" && object != "":

@@ -9,6 +9,7 @@ import (
 
 	metricoperation "github.com/deckhouse/deckhouse/pkg/metrics-storage/operation"
 	"github.com/flant/shell-operator/pkg/hook"
+	objectpatch "github.com/flant/shell-operator/pkg/kube/object_patch"
 	"github.com/flant/shell-operator/pkg/webhook/admission"
 	"github.com/flant/shell-operator/pkg/webhook/conversion"
 
@@ -24,13 +25,18 @@ var metricActions = map[string]metricoperation.MetricAction{
 // runFilePrefix starts the name of each file of a run.
 const runFilePrefix = "hook-"
 
+// failedMark stands between a hook's name and its stderr, as in the stock operator.
+const failedMark = " FAILED: "
+
 // errCannotStart is the operator's own failure, and not the hook's.
 var errCannotStart = errors.New("the run cannot start")
 
 // A runResult is what a hook has written in one run.
 type runResult struct {
 	hook.Result
-	notes *protocol.Notes
+	notes      *protocol.Notes
+	rawMetrics []byte
+	operations []objectpatch.OperationSpec
 }
 
 // execute stands in for Hook.Run, which cannot be stopped, and parses and prints every filter result again for each run.
@@ -55,7 +61,7 @@ func (o *Operator) execute(ctx context.Context, h *hook.Hook, contexts contextFi
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it was killed after %s, the %s", timeout, protocol.HookTimeout))
 	defer cancel()
 	if result.Usage, err = runProcess(ctx, h, files.Variables(), logLabels); err != nil {
-		return result, fmt.Errorf("%s FAILED: %w", h.Name, err)
+		return result, fmt.Errorf("%s%s%w", h.Name, failedMark, err)
 	}
 	if result.Metrics, err = readMetrics(h, files[protocol.MetricsPath]); err != nil {
 		return result, fmt.Errorf("got bad metrics: %w", err)
@@ -67,7 +73,13 @@ func (o *Operator) execute(ctx context.Context, h *hook.Hook, contexts contextFi
 		return result, fmt.Errorf("got bad conversion response: %w", err)
 	}
 	result.notes = files.Notes()
-	result.KubernetesPatchBytes, err = files.Read(protocol.OperationsPath)
+	if o.recordDir != "" {
+		result.rawMetrics, _ = files.Read(protocol.MetricsPath) // it has just been read
+	}
+	operations, err := files.Read(protocol.OperationsPath)
+	if err == nil {
+		result.operations, err = runfiles.ParseOperations(operations)
+	}
 	return result, err
 }
 

@@ -18,6 +18,8 @@ import (
 // maxTurnWait is short, since the write that is waited for may be held by a slow webhook.
 const maxTurnWait = 100 * time.Millisecond
 
+const filterFailure = "failed to apply jqFilter: "
+
 // jqPatch has the outcome of the stock operator's: read, filter, update if changed, and repeat at a conflict.
 // It first tries the watches' copy, and believes only the server: an update that is taken was made from the
 // current object, and anything else is decided on a fresh one.
@@ -29,7 +31,7 @@ func (b *batch) jqPatch(op *operation) error {
 	var refusal error
 	cached := b.cached(op.target())
 	if changed := op.changeOfCopy(cached); changed != "" {
-		refusal = b.update(op.target(), cached, changed)
+		refusal = op.update(cached, changed)
 		if !isRefusal(refusal) {
 			return refusal // after a timeout the write may have been made, and a filter must not be applied twice
 		}
@@ -46,7 +48,7 @@ func (b *batch) jqPatch(op *operation) error {
 		if err != nil || changed == live {
 			return err
 		}
-		return b.update(op.target(), live, changed)
+		return op.update(live, changed)
 	})
 	if op.IgnoreMissingObject && op.isMissing {
 		return nil
@@ -99,7 +101,7 @@ func isRefusal(err error) bool {
 func (op *operation) change(object string) (string, error) {
 	changed, err := op.batch.filters.Compile(op.JQFilter).Patch(object)
 	if err != nil {
-		return "", fmt.Errorf("failed to apply jqFilter: %w", err)
+		return "", fmt.Errorf(filterFailure+"%w", err)
 	}
 	result := gjson.Parse(changed)
 	if strings.HasPrefix(result.Str, protocol.Refused) {
@@ -134,7 +136,15 @@ func (b *batch) read(op *operation) (string, error) {
 	return object, err
 }
 
-func (b *batch) update(to target, before, after string) error {
+func (op *operation) update(before, after string) error {
+	answer, err := op.batch.update(op.target(), before, after)
+	if err == nil {
+		op.noteUpdate(op.target(), before, answer)
+	}
+	return err
+}
+
+func (b *batch) update(to target, before, after string) (answer string, _ error) {
 	// The server keeps its own managedFields if an update has none, and is then spared a third of the parsing.
 	const managedFields = "metadata.managedFields"
 	body := make([]byte, 0, len(after))
@@ -144,6 +154,5 @@ func (b *batch) update(to target, before, after string) error {
 		body = append(body, after...)
 	}
 	to.Name = gjson.Get(after, "metadata.name").Str
-	_, err := b.send(http.MethodPut, to, withBody("application/json", body))
-	return err
+	return b.send(http.MethodPut, to, withBody("application/json", body))
 }

@@ -134,7 +134,7 @@ func (b *batch) patchJointly(op *operation) (isSettled bool, _ error) {
 	// The request hangs or has failed, perhaps through another hook's change, and may have been made all the same.
 	var err error = errNotJoined
 	if alone := op.changeOfCopy(joint.base); alone != "" {
-		if err = b.update(op.target(), joint.base, alone); err == nil {
+		if err = op.update(joint.base, alone); err == nil {
 			joint.end(errNotJoined)
 			return true, nil
 		}
@@ -153,34 +153,42 @@ func (b *batch) sendJoint(joint *jointWrite, to target, patches []*operation) {
 	var err error = errNotJoined
 	defer func() { joint.end(err) }()
 	defer recoverInto(&err, b.logger)
-	if changed := b.plan(joint, to, patches); len(joint.patches) > 1 {
-		err = b.update(to, joint.base, changed)
+	steps := b.plan(joint, to, patches)
+	if len(joint.patches) < 2 {
+		return
+	}
+	// What the server makes of the write counts as a part of the last patch.
+	last := len(steps) - 1
+	if steps[last], err = b.update(to, joint.base, steps[last]); err == nil {
+		for i, op := range joint.patches {
+			op.noteUpdate(to, steps[i], steps[i+1])
+		}
 	}
 }
 
-// plan returns the object after all patches that change it. A guard may compare a field that another patch changes, so the order matters.
-func (b *batch) plan(joint *jointWrite, to target, patches []*operation) (changed string) {
+// plan returns the object before all patches, and after each that changes it. A guard may compare a field that another patch changes, so the order matters.
+func (b *batch) plan(joint *jointWrite, to target, patches []*operation) (steps []string) {
 	defer close(joint.planned)
 	joint.base = b.cached(to)
-	changed = joint.base
+	steps = []string{joint.base}
 	for _, op := range patches {
-		if next := op.changeOfCopy(changed); next != "" {
-			changed = next
+		if next := op.changeOfCopy(steps[len(steps)-1]); next != "" {
+			steps = append(steps, next)
 			joint.patches = append(joint.patches, op)
 			continue
 		}
 		if len(joint.patches) == 0 {
 			continue
 		}
-		reordered, next := append([]*operation{op}, joint.patches...), joint.base
-		for _, patch := range reordered {
-			next = patch.changeOfCopy(next)
+		reordered, reorderedSteps := append([]*operation{op}, joint.patches...), []string{joint.base}
+		for i, patch := range reordered {
+			reorderedSteps = append(reorderedSteps, patch.changeOfCopy(reorderedSteps[i]))
 		}
-		if next != "" {
+		if reorderedSteps[len(reordered)] != "" {
 			b.due.putFirst(op.batch.hook, joint.patches[0].batch.hook)
-			changed = next
+			steps = reorderedSteps
 			joint.patches = reordered
 		}
 	}
-	return changed
+	return steps
 }

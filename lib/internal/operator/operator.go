@@ -1,9 +1,11 @@
 // Package operator is hookset-operator: shell-operator's hook manager, queues and schedules, with its own
 // watches and its own handling of tasks, processes and webhooks. A hook sees the same files under both,
-// and the log and the metrics have the same words for a run.
+// and the metrics are the same. The log tells of writes and failures, and of other runs only at the level debug.
 package operator
 
 import (
+	"context"
+	"log/slog"
 	"net/http"
 	"os"
 	"sync/atomic"
@@ -15,6 +17,7 @@ import (
 	"github.com/flant/shell-operator/pkg/hook/types"
 	kubeevents "github.com/flant/shell-operator/pkg/kube_events_manager"
 	shelloperator "github.com/flant/shell-operator/pkg/shell-operator"
+	k8stypes "k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
@@ -29,10 +32,19 @@ type Operator struct {
 	settings *app.Config
 	limits   Limits
 	stock    *shelloperator.ShellOperator
-	logger   *log.Logger
+	// merger has the queues of stock, and no logger, since it would log each merge at the level info.
+	merger *shelloperator.ShellOperator
+	logger *log.Logger
 	// reader is the watches' connection.
 	reader   rest.Interface
 	refusals *refusals
+	// descriptions are by the hooks' names.
+	descriptions map[string]description
+	// These are unset unless the operator is to log its writes, to publish its status, and to record scripts.
+	writeLog    *slog.Logger
+	statusMap   k8stypes.NamespacedName
+	recordDir   string
+	recordLimit int64
 	// current is the term that has started, or the one that will start next.
 	current atomic.Pointer[term]
 }
@@ -56,6 +68,8 @@ func New(stock *shelloperator.ShellOperator, settings *app.Config, logger *log.L
 		return nil, err
 	}
 	o := &Operator{OnOutcome: func(Outcome) {}, settings: settings, limits: limits, stock: stock, logger: logger, refusals: newRefusals(stock.KubeClient)}
+	o.merger = shelloperator.NewBareShellOperator(context.Background(), shelloperator.WithLogger(log.NewNop()))
+	o.merger.TaskQueues = stock.TaskQueues
 	config := dynamic.ConfigFor(stock.KubeClient.RestConfig())
 	config.DisableCompression = true // within a cluster it costs more time than it saves
 	if o.reader, err = rest.UnversionedRESTClientFor(config); err != nil {

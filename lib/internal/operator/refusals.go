@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/operator/status"
 	"github.com/hookset/hookset/lib/internal/runfiles"
 )
 
@@ -69,6 +70,7 @@ func (b *batch) reportRefusal(op *operation) error {
 		answer = withoutSecretData(refusal.ErrStatus)
 		logged = errors.New(strings.ReplaceAll(op.err.Error(), refusal.Error(), answer))
 	}
+	op.answer = answer
 	// Some writes are meant to lose a race, and the next run decides anew.
 	hasLostRace := apierrors.IsConflict(refusal) || apierrors.IsNotFound(refusal) && op.Object == nil
 	if err != nil || hasLostRace {
@@ -106,4 +108,17 @@ func (b *batch) subjectOf(object *unstructured.Unstructured, resource *metav1.AP
 		subject.UID = live.UID
 	}
 	return subject
+}
+
+// asProblem is for the log and the status of an operation that has failed.
+func (op *operation) asProblem() protocol.Problem {
+	subject, kind := runfiles.Subject(*op.OperationSpec), op.kind()
+	cause := cmp.Or(op.answer, op.err.Error())
+	if strings.HasPrefix(cause, filterFailure) && len(op.batch.operator.policiesFor(subject.GetAPIVersion(), kind)) > 0 {
+		cause = filterFailure + "the cause is withheld, since it can quote a credential"
+	}
+	return protocol.Problem{
+		State: protocol.WriteRefused, Object: objectName(kind, subject.GetNamespace(), cmp.Or(subject.GetName(), subject.GetGenerateName())),
+		Message: status.Cut(string(op.Operation) + ": " + op.batch.mask(cause)),
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	kubeclient "github.com/flant/kube-client/client"
 	"github.com/flant/shell-operator/pkg/app"
+	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -59,21 +60,22 @@ func (b *batch) send(method string, to target, prepare func(*rest.Request)) (str
 	return answer, nil
 }
 
-// patcherClient leads the requests of shell-operator's patcher through a batch.
+// patcherClient leads the requests of shell-operator's patcher through the batch of an operation.
 type patcherClient struct {
 	*kubeclient.Client
-	batch *batch
+	op *operation
 }
 
 func (c patcherClient) Dynamic() dynamic.Interface { return c }
 
 func (c patcherClient) Resource(resource schema.GroupVersionResource) dynamic.NamespaceableResourceInterface {
-	return patcherResource{batch: c.batch, to: target{resource: resource}}
+	return patcherResource{op: c.op, batch: c.op.batch, to: target{resource: resource}}
 }
 
 // A patcherResource has the methods that the patcher calls. The patcher's own contexts never end, and its options are the defaults.
 type patcherResource struct {
 	dynamic.ResourceInterface
+	op    *operation
 	batch *batch
 	to    target
 }
@@ -89,6 +91,7 @@ func (r patcherResource) Get(_ context.Context, name string, _ metav1.GetOptions
 	if err != nil {
 		return nil, err
 	}
+	r.op.fetched = answer
 	object := &unstructured.Unstructured{}
 	return object, object.UnmarshalJSON([]byte(answer))
 }
@@ -104,22 +107,40 @@ func (r patcherResource) Update(_ context.Context, object *unstructured.Unstruct
 func (r patcherResource) sendObject(method string, object *unstructured.Unstructured) error {
 	r.to.Name = object.GetName()
 	body, err := json.Marshal(object.Object)
-	if err == nil {
-		_, err = r.batch.send(method, r.to, withBody("application/json", body))
+	if err != nil {
+		return err
 	}
+	answer, err := r.batch.send(method, r.to, withBody("application/json", body))
+	switch {
+	case err != nil:
+	case method == http.MethodPost: // the server's defaults would crowd out what the hook has set
+		r.to.Name = gjson.Get(answer, "metadata.name").Str
+		r.op.noteUpdate(r.to, "", string(body))
+	default:
+		r.op.noteUpdate(r.to, r.op.fetched, answer)
+	}
+	r.op.fetched = ""
 	return err
 }
 
 func (r patcherResource) Patch(_ context.Context, name string, patchType types.PatchType, patch []byte, _ metav1.PatchOptions, subresource ...string) (*unstructured.Unstructured, error) {
 	r.to.Name = name
 	r.to.subresource = strings.Join(subresource, "/")
-	_, err := r.batch.send(http.MethodPatch, r.to, withBody(string(patchType), patch))
+	cached := r.batch.cached(r.to)
+	answer, err := r.batch.send(http.MethodPatch, r.to, withBody(string(patchType), patch))
+	if err == nil {
+		r.op.notePatch(r.to, cached, string(patch), answer)
+	}
 	return nil, err
 }
 
 func (r patcherResource) Delete(_ context.Context, name string, options metav1.DeleteOptions, _ ...string) error {
 	r.to.Name = name
-	return r.batch.delete(r.to, options)
+	err := r.batch.delete(r.to, options)
+	if err == nil {
+		r.op.noteUpdate(r.to, "", "")
+	}
+	return err
 }
 
 func withBody(contentType string, body []byte) func(*rest.Request) {

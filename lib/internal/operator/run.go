@@ -1,8 +1,11 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/deckhouse/deckhouse/pkg/log"
@@ -16,7 +19,11 @@ import (
 	labels "github.com/flant/shell-operator/pkg/utils/labels"
 	"go.opentelemetry.io/otel"
 
+	"github.com/hookset/hookset/lib/internal/core/fielddiff"
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/core/redact"
+	"github.com/hookset/hookset/lib/internal/operator/status"
+	"github.com/hookset/hookset/lib/internal/operator/watch"
 	"github.com/hookset/hookset/lib/internal/runfiles"
 )
 
@@ -85,7 +92,7 @@ func (o *Operator) mergeFollowing(q *taskQueue, t task.Task) metadata.HookMetada
 	q.merging.Lock()
 	defer q.merging.Unlock()
 	meta := metadataOf(t)
-	if merged := o.stock.CombineBindingContextForHook(q.TaskQueue, t, nil); merged != nil {
+	if merged := o.merger.CombineBindingContextForHook(q.TaskQueue, t, nil); merged != nil {
 		meta.BindingContext = merged.BindingContexts
 		meta.MonitorIDs = merged.MonitorIDs
 		t.UpdateMetadata(meta)
@@ -99,8 +106,10 @@ func (o *term) runAndReport(b *batch, meta metadata.HookMetadata, failures int, 
 	defer span.End()
 	logLabels := labels.MergeLabels(series, map[string]string{"event": string(meta.BindingType), "task": string(metadata.HookRun)})
 	logger := labels.EnrichLoggerWithLabels(o.logger, logLabels)
-	logger.Info("Execute hook")
+	logger.Debug("Execute hook")
+	defer o.health.beginRun(meta.HookName)()
 
+	b.operator = o.Operator
 	b.hook = meta.HookName
 	b.watches = o.watches
 	b.logger = logger
@@ -115,9 +124,12 @@ func (o *term) runAndReport(b *batch, meta metadata.HookMetadata, failures int, 
 	storage.CounterAdd(metrics.HookRunAllowedErrorsTotal, oneIf(err != nil && meta.AllowFailure), series)
 	storage.CounterAdd(metrics.HookRunErrorsTotal, oneIf(err != nil && !meta.AllowFailure), series)
 	o.OnOutcome(Outcome{Hook: meta.HookName, Binding: meta.Binding, Type: meta.BindingType, AllowFailure: meta.AllowFailure, Attempt: failures + 1, Err: err})
+	o.noteRun(b, meta, result, err)
 	switch {
 	case err == nil:
-		logger.Info("Hook executed successfully")
+		logger.Debug("Hook executed successfully")
+	case len(b.refused) > 0: // each has a line when it begins
+		logger.Debug("Hook failed, since writes are refused", "count", len(b.refused))
 	case meta.AllowFailure && errors.Is(err, errCannotStart):
 		logger.Error("Hook failed, but allowed to fail", log.Err(err))
 	case meta.AllowFailure:
@@ -128,22 +140,46 @@ func (o *term) runAndReport(b *batch, meta metadata.HookMetadata, failures int, 
 	return result, err
 }
 
+// noteRun passes over the runs in which a hook on lib/hook has had nothing to decide.
+func (o *term) noteRun(b *batch, meta metadata.HookMetadata, result runResult, err error) {
+	run := status.Run{Group: cmp.Or(meta.Group, meta.Binding, string(meta.BindingType)), Time: time.Now().UTC().Truncate(time.Second), Written: b.written}
+	switch {
+	case err != nil && len(b.refused) == 0:
+		run.Failure = b.mask(strings.TrimPrefix(err.Error(), meta.HookName+failedMark))
+	case result.notes != nil:
+		run.Problems = result.notes.Problems
+		run.IsPartial = result.notes.IsPartial
+	case o.descriptions[b.hook].Name != "" && meta.Group != "":
+		return
+	}
+	run.Problems = append(run.Problems, b.refused...)
+	o.health.noteRun(b.hook, run, o.logger.With("hook", b.hook))
+}
+
 func (o *term) runAndWrite(ctx context.Context, b *batch, meta metadata.HookMetadata, series, logLabels map[string]string) (result runResult, err error) {
+	b.mask = func(string) string { return fielddiff.Mask } // for a panic before the snapshots are taken
 	defer recoverInto(&err, b.logger)
 	h, storage := o.stock.HookManager.GetHook(meta.HookName), o.stock.MetricStorage
 	b.seen = takeSnapshots(o.watches, h, meta)
-	if result, err = o.execute(ctx, h, contextFile{h.Config.Version, meta.BindingContext, b.seen}, logLabels); err != nil {
+	contexts := contextFile{h.Config.Version, meta.BindingContext, b.seen, (*watch.Item).JSON}
+	masker := sync.OnceValue(func() *redact.Redactor {
+		r := &redact.Redactor{Mask: fielddiff.Mask}
+		o.learnInputs(r, h.Name, contexts)
+		o.learnWrites(r, result.operations)
+		return r
+	})
+	b.mask = func(text string) string { return masker().Sweep(text) }
+	result, err = o.execute(ctx, h, contexts, logLabels)
+	if ctx.Err() == nil {
+		o.record(b, h, contexts, result, err)
+	}
+	if err != nil {
 		return result, err
 	}
 	storage.HistogramObserve(metrics.HookRunSysCPUSeconds, result.Usage.Sys.Seconds(), series, nil)
 	storage.HistogramObserve(metrics.HookRunUserCPUSeconds, result.Usage.User.Seconds(), series, nil)
 	storage.GaugeSet(metrics.HookRunMaxRSSBytes, float64(result.Usage.MaxRss)*1024, series)
-	operations, err := runfiles.ParseOperations(result.KubernetesPatchBytes)
-	if err != nil {
-		return result, err
-	}
-	result.KubernetesPatchBytes = nil // it can be large, and the writes can take long
-	if err := b.apply(operations); err != nil {
+	if err := b.apply(result.operations); err != nil {
 		return result, err
 	}
 	return result, o.hookMetrics.ApplyBatchOperations(result.Metrics, map[string]string{"hook": h.Name})

@@ -3,6 +3,7 @@ package operator
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/deckhouse/deckhouse/pkg/log"
@@ -14,6 +15,8 @@ import (
 	"github.com/flant/shell-operator/pkg/metrics"
 	"github.com/flant/shell-operator/pkg/task"
 	"github.com/flant/shell-operator/pkg/task/queue"
+
+	"github.com/hookset/hookset/lib/internal/operator/status"
 )
 
 // queueStart makes all queues, and fills "main" in the stock order: the onStartup runs, and then each hook's
@@ -85,11 +88,21 @@ func (o *term) enableWatches(q *taskQueue, t task.Task) error {
 		return errStopped
 	}
 	if err != nil {
-		h.HookController.DisableKubernetesBindings() // those that have started would collect events, perhaps for ever
+		h.HookController.DisableKubernetesBindings()                   // those that have started would collect events, perhaps for ever
+		cause, _, isOfFilter := strings.Cut(err.Error(), "jqFilter: ") // what follows can quote an object
+		if isOfFilter {
+			cause += "the jqFilter fails, and the operator's log has the cause"
+		}
+		o.health.noteStart(h.Name, status.Cut(cause))
 		o.OnOutcome(Outcome{Hook: h.Name, Attempt: t.GetFailureCount() + 1, Err: err})
 		logger.Error("Enable Kubernetes binding for hook failed. Will retry after delay.", "failedCount", t.GetFailureCount()+1, log.Err(err))
 		return err
 	}
+	awaited := "" // the schedules start after the first runs
+	if len(h.Config.Schedules) > 0 {
+		awaited = "its first run has not succeeded yet"
+	}
+	o.health.noteStart(h.Name, awaited)
 	logger.Info("Kubernetes bindings for hook are enabled successfully", "count", len(first))
 	q.merging.Lock()
 	defer q.merging.Unlock()

@@ -40,6 +40,7 @@ type term struct {
 	watches     *watch.Manager
 	schedules   schedulemanager.ScheduleManager
 	hookMetrics *metricsstorage.MetricStorage
+	health      *health
 	writer      *writer
 	queues      *queues
 	// earlier has the queues of the term before, which may still be ending.
@@ -65,7 +66,7 @@ func (o *Operator) newTerm(schedules schedulemanager.ScheduleManager) *term {
 	}
 	return &term{
 		Operator: o, schedules: schedules, queues: newQueues(o.stock, o.logger), starts: map[string]chan struct{}{},
-		startedUp: make(chan struct{}), routingEnded: make(chan struct{}),
+		health: newHealth(o.hooks()), startedUp: make(chan struct{}), routingEnded: make(chan struct{}),
 		hookMetrics: metricsstorage.NewMetricStorage(metricsstorage.WithNewRegistry(), metricsstorage.WithLogger(o.logger.Named("hook-metric-storage"))),
 		// The log is that of Load, as for the stock operator's watches.
 		watches: watch.NewManager(watch.Options{Kinds: o.stock.KubeClient, Server: o.reader, Bindings: bindings, Metrics: o.stock.MetricStorage, Logger: log.Default()}),
@@ -88,6 +89,10 @@ func (o *Operator) Start(lease Lease) (err error) {
 	for _, h := range o.hooks() {
 		h.HookController.InitKubernetesBindings(h.Config.OnKubernetesEvents, t.watches, o.logger)
 		h.HookController.InitScheduleBindings(h.Config.Schedules, t.schedules)
+	}
+	if o.statusMap.Name != "" {
+		t.recallProblems()
+		t.queues.working.Go(t.publishStatus)
 	}
 	t.schedules.Start() // first, since its cron could miss a schedule that is added while it starts
 	t.queueStart()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -32,7 +33,11 @@ func (w *Webhooks) admit(ctx context.Context, event admission.Event) (*admission
 	if result.AdmissionResponse == nil {
 		return nil, errNoResponse
 	}
-	w.operator.logger.Info("AdmissionResponse from hook", "webhookID", event.WebhookId, "value", result.AdmissionResponse.Dump())
+	level := slog.LevelDebug
+	if !result.AdmissionResponse.Allowed {
+		level = slog.LevelInfo
+	}
+	w.operator.logger.Log(ctx, level, "AdmissionResponse from hook", "webhookID", event.WebhookId, "value", result.AdmissionResponse.Dump())
 	return result.AdmissionResponse, nil
 }
 
@@ -83,6 +88,6 @@ func (w *Webhooks) run(ctx context.Context, call webhookCall, bindingType types.
 	}
 	series := map[string]string{"hook": h.Name, "binding": info.Binding, "queue": ""}
 	defer w.operator.observeRunTime(time.Now(), series)
-	result, err := w.operator.current.Load().runAndReport(&batch{writer: w.writer, awaitOthers: func([]*operation) {}}, runOf(h, bindingType, info), 0, series)
+	result, err := w.operator.current.Load().runAndReport(&batch{writer: w.writer, isReview: true, awaitOthers: func([]*operation) {}}, runOf(h, bindingType, info), 0, series)
 	return result.Result, err
 }

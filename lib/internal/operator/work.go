@@ -105,6 +105,7 @@ func (o *term) handle(q *taskQueue, t task.Task) (err error) {
 		return o.enableWatches(q, t)
 	case metadata.EnableScheduleBindings:
 		o.hookOf(t).HookController.EnableScheduleBindings()
+		o.health.noteStart(metadataOf(t).HookName, "")
 		return nil
 	}
 	return o.run(q, t)

@@ -24,6 +24,7 @@ const OperatorsEnv = "HOOKSET_TEST_OPERATORS"
 const SkipNotice = "skipped: the end-to-end tests need kube-apiserver, etcd and the operators; tests/run gets them and runs everything"
 
 // auditPolicy records what the programs under test ask for, and not what the test itself does.
+// Nor does it record the Lease and the status, which hookset-operator writes on a timer.
 const auditPolicy = `
 apiVersion: audit.k8s.io/v1
 kind: Policy
@@ -31,6 +32,7 @@ omitStages: [RequestReceived, ResponseStarted]
 rules:
 - {level: None, users: [admin, "system:apiserver", "system:anonymous"]}
 - {level: None, resources: [{group: coordination.k8s.io}]}
+- {level: None, resources: [{group: "", resources: [configmaps], resourceNames: [hookset-status]}]}
 - {level: Metadata}
 `
 

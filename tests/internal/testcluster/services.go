@@ -34,6 +34,8 @@ type Endpoint func(corev1.Service, corev1.ServicePort) string
 type services struct {
 	sync.Mutex
 	endpoints []*Endpoint
+	// hosts has the loopback addresses of Nodes.
+	hosts sync.Map
 }
 
 // startProxy returns the API server's flag.
@@ -62,7 +64,16 @@ func (c *Cluster) AddEndpoint(endpoint Endpoint) {
 	})
 }
 
+// AddHost lets the API server reach a loopback address, as that of a Node, until the test ends.
+func (c *Cluster) AddHost(address string) {
+	c.services.hosts.Store(address, true)
+	c.t.Cleanup(func() { c.services.hosts.Delete(address) })
+}
+
 func (s *server) route(ctx context.Context, target string) string {
+	if _, isHost := s.services.hosts.Load(target); isHost {
+		return target
+	}
 	s.services.Lock()
 	endpoints := slices.Clone(s.services.endpoints)
 	s.services.Unlock()

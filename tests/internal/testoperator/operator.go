@@ -64,7 +64,7 @@ func Scripts(t testing.TB, kubeconfig string, hooks map[string]string) *Operator
 func ScriptsUnder(t testing.TB, program, kubeconfig string, hooks map[string]string) *Operator {
 	o := shell(t, program, []string{"KUBE_CLIENT_QPS=1000"}, programs.ReadFile(t, kubeconfig), nil)
 	for name, path := range hooks {
-		programs.WriteFile(t, o.path("hooks", name), programs.ReadFile(t, path))
+		o.WithScript(name, path)
 	}
 	return o
 }
@@ -96,6 +96,12 @@ func (o *Operator) WithElection() *Operator {
 // WithProgram starts the operator at a path. Call it before Start.
 func (o *Operator) WithProgram(path string) *Operator {
 	o.program = path
+	return o
+}
+
+// WithScript adds an untapped hook under a name. Call it before Start.
+func (o *Operator) WithScript(name, path string) *Operator {
+	programs.WriteFile(o.t, o.path("hooks", name), programs.ReadFile(o.t, path))
 	return o
 }
 
@@ -221,6 +227,29 @@ func (o *Operator) AwaitLog(text string) {
 	testcluster.Eventually(o.t, "the log to say "+text, func() bool { return strings.Contains(o.Log(), text) })
 }
 
+// Refusal marks hookset-operator's line for a refused write.
+const Refusal = `"msg":"a write is refused"`
+
+// AwaitRefusals waits until either operator has logged so many refused writes of one run, or hookset-operator of all runs.
+func (o *Operator) AwaitRefusals(count int) {
+	o.t.Helper()
+	testcluster.Eventually(o.t, fmt.Sprint(count, " refusals in the log"), func() bool {
+		return strings.Count(o.Log(), Refusal) >= count || strings.Contains(o.Log(), fmt.Sprint(count, " errors occurred"))
+	})
+}
+
+// CountRuns returns how many runs have succeeded, of those whose series of the operator's metric hold a label, such as hook="a".
+func (o *Operator) CountRuns(label string) (count int) {
+	for line := range strings.Lines(o.Fetch("/metrics")) {
+		if series, value, _ := strings.Cut(strings.TrimSpace(line), "} "); strings.HasPrefix(series, "shell_operator_hook_run_success_total{") && strings.Contains(series, label) {
+			runs, err := strconv.Atoi(value)
+			programs.Must(o.t, err)
+			count += runs
+		}
+	}
+	return count
+}
+
 // ExpectNoErrors fails the test for each error in the log, also one that its binding allows.
 // It passes over a line with one of the texts that are meant to occur.
 func (o *Operator) ExpectNoErrors(meant ...string) {
@@ -229,7 +258,7 @@ func (o *Operator) ExpectNoErrors(meant ...string) {
 		if slices.ContainsFunc(meant, func(text string) bool { return strings.Contains(line, text) }) {
 			continue
 		}
-		if level := gjson.Get(line, "level").Str; level == "error" || level == "fatal" || strings.Contains(line, "allowed to fail") {
+		if level := gjson.Get(line, "level").Str; level == "error" || level == "fatal" || strings.Contains(line, "allowed to fail") || strings.Contains(line, Refusal) {
 			o.t.Errorf("the operator logged an error: %s", line)
 		}
 	}

@@ -10,6 +10,8 @@ type Description struct {
 	// Tunable has the names of those settings.
 	Tunable []string `json:"tunable,omitempty"`
 
+	// Mode says whether the hook does its work.
+	Mode       string `json:"mode,omitempty"`
 	Off        string `json:"off,omitempty"`
 	Queue      string `json:"queue,omitempty"`
 	Blocking   bool   `json:"blocking,omitempty"`
@@ -30,6 +32,14 @@ type Description struct {
 	DaemonSets   []DaemonSet  `json:"daemonSets,omitempty"`
 	Checks       []Check      `json:"checks,omitempty"`
 }
+
+// These are the values of a Description's Mode.
+const (
+	ModeOn       = "on"
+	ModeOff      = "off"
+	ModeDisabled = "disabled"
+	ModeDryRun   = "dry run"
+)
 
 // A Setting is a hook.Setting.
 type Setting struct {

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// ListedHooks splits the value of Disable or Only. No hook's name holds a semicolon or a space, so those count as commas.
+// ListedHooks splits the value of Disable, Only or DryRun. No hook's name holds a semicolon or a space, so those count as commas.
 func ListedHooks(list string) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(",; \t\r\n", r) })
 }

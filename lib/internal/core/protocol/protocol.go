@@ -47,6 +47,8 @@ const (
 	Resync    = Prefix + "RESYNC"
 	Retry     = Prefix + "RETRY"
 	RecordDir = Prefix + "RECORD_DIR"
+	// RecordLimit is the size of all recordings together.
+	RecordLimit = Prefix + "RECORD_LIMIT"
 	// Installation tells two operators with the same hook apart. Manifests and charts set it.
 	Installation = Prefix + "INSTALLATION"
 )
@@ -82,6 +84,8 @@ const (
 	ParallelWrites = Prefix + "PARALLEL_WRITES"
 	HookTimeout    = Prefix + "HOOK_TIMEOUT"
 	PprofPort      = Prefix + "PPROF_PORT"
+	// Status names the ConfigMap in which the operator says how its hooks are doing.
+	Status = Prefix + "STATUS"
 	// DeclaredWebhooks lists the webhooks and the converted CRDs that come with the installation, each as HOOK/NAME or NAME.
 	DeclaredWebhooks = Prefix + "DECLARED_WEBHOOKS"
 )
@@ -113,6 +117,12 @@ const (
 	BeforeHelm      = "beforeHelm"
 	AfterHelm       = "afterHelm"
 	AfterDeleteHelm = "afterDeleteHelm"
+)
+
+// The runs of these schedules of the library may decide nothing.
+const (
+	TickBinding   = "tick"
+	ReportBinding = "report"
 )
 
 // StackHeading ends the message of a panic, and the hook's own frames follow it.

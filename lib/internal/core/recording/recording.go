@@ -6,11 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -22,10 +19,6 @@ import (
 // FormatVersion rises with any change that an older reader would misread. Every version must stay readable.
 // Version 2 adds webhook runs, version 3 Backoff, and version 4 Circumstances and RunAt.
 const FormatVersion = 4
-
-// kept is how many recordings of each outcome a hook's folder holds, so that idle runs cannot
-// push out the one that changed something.
-const kept = 30
 
 // A Recording is one run, with credentials replaced.
 type Recording struct {
@@ -127,64 +120,4 @@ func (r Recording) WriteFile(path string) error {
 		return err
 	}
 	return os.Rename(file.Name(), path)
-}
-
-// outcome keeps a stream of requests from pushing out a hook's other runs, and the denials.
-func (o Outputs) outcome() string {
-	hasWrites := !o.isEmpty() || (o.Withheld != nil && !o.Withheld.isEmpty())
-	switch {
-	case o.Error != "":
-		return "failed"
-	case o.Response == nil && hasWrites:
-		return "changed"
-	case o.Response == nil:
-		return "idle"
-	case o.Response.Allowed == nil:
-		return "converted"
-	case !*o.Response.Allowed:
-		return "denied"
-	case len(o.Response.Warnings) > 0:
-		return "warned"
-	case hasWrites:
-		return "mutated"
-	}
-	return "allowed"
-}
-
-// Save adds the recording to its hook's folder under dir, and removes the oldest of its outcome.
-func (r Recording) Save(dir string) error {
-	suffix := "-" + r.Outputs.outcome() + ".json"
-	const timeLayout = "20060102T150405.000000000Z"
-	dir = filepath.Join(dir, r.Hook)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	names, err := namesIn(dir)
-	if err != nil {
-		return err
-	}
-	// A file that someone renamed is theirs, and stays.
-	names = slices.DeleteFunc(names, func(name string) bool {
-		stamp, found := strings.CutSuffix(name, suffix)
-		_, err := time.Parse(timeLayout, stamp)
-		return !found || err != nil
-	})
-	for _, name := range names[:max(0, len(names)-kept+1)] {
-		// Requests run at the same time, so another one may have been faster.
-		if failure := os.Remove(filepath.Join(dir, name)); !errors.Is(failure, fs.ErrNotExist) {
-			err = errors.Join(err, failure)
-		}
-	}
-	return errors.Join(err, r.WriteFile(filepath.Join(dir, time.Now().UTC().Format(timeLayout)+suffix)))
-}
-
-// namesIn stands in for os.ReadDir, which would add 12 KB to every hook.
-func namesIn(dir string) ([]string, error) {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	names, err := folder.Readdirnames(0)
-	slices.Sort(names)
-	return names, errors.Join(err, folder.Close())
 }

@@ -3,6 +3,7 @@ package redact
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -32,7 +33,10 @@ func encodings() []encoding {
 
 func (r *Redactor) sweepEscaped(text string) string {
 	matches := append(r.escapedMatches(text, maxLayers), r.base64URLMatches(text)...)
-	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	// Not slices.SortStableFunc, which would add 12 KB to every hook.
+	sort.SliceStable(matches, func(i, j int) bool {
+		return cmp.Or(matches[i].start-matches[j].start, matches[j].end-matches[i].end) < 0
+	})
 	return replaceMatches(text, matches, r.placeholder)
 }
 

@@ -22,7 +22,7 @@ type Item struct {
 	Version string
 
 	view *view
-	// object is set if the binding keeps whole objects, or if result is a digest.
+	// object is set if the binding keeps whole objects, if result is a digest, and for a Secret.
 	object *object
 	// result is the filter's, and empty if there is no filter.
 	result   string
@@ -46,7 +46,7 @@ func (v *view) itemOf(o *object, text string) (_ *Item, err error) {
 		item.result = string(digest[:])
 		item.isDigest = true
 	}
-	if item.isDigest || v.monitor.config.KeepFullObjectsInMemory {
+	if item.isDigest || v.monitor.config.KeepFullObjectsInMemory || v.store.kind == "Secret" {
 		item.object = o
 	}
 	return item, nil
@@ -63,6 +63,20 @@ func (i *Item) JSON() (filterResult, object string, err error) {
 	}
 	return filterResult, object, err
 }
+
+// Whole returns a Secret, and "" or the object for another kind.
+func (i *Item) Whole() string {
+	if i.object == nil {
+		return ""
+	}
+	return i.object.text()
+}
+
+// Filter applies the binding's filter to another object.
+func (i *Item) Filter(object string) (string, error) { return i.view.monitor.filter.Select(object) }
+
+// APIVersion is the binding's.
+func (i *Item) APIVersion() string { return i.view.store.resource.GroupVersion().String() }
 
 // Kind is as the server spells it.
 func (i *Item) Kind() string { return i.view.store.kind }

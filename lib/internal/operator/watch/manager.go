@@ -34,10 +34,11 @@ type Options struct {
 // A Manager cannot be used again after Stop.
 type Manager struct {
 	Options
-	events  chan eventtypes.KubeEvent
-	ctx     context.Context
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	events          chan eventtypes.KubeEvent
+	failuresChanged chan struct{}
+	ctx             context.Context
+	stop            context.CancelFunc
+	running         sync.WaitGroup
 
 	mutex    sync.Mutex
 	monitors map[string]*monitor
@@ -49,7 +50,7 @@ var _ kubeevents.KubeEventsManager = (*Manager)(nil)
 // NewManager starts no watch yet.
 func NewManager(options Options) *Manager {
 	m := &Manager{
-		Options: options, events: make(chan eventtypes.KubeEvent),
+		Options: options, events: make(chan eventtypes.KubeEvent), failuresChanged: make(chan struct{}, 1),
 		monitors: map[string]*monitor{}, stores: map[schema.GroupResource]map[source]*store{},
 	}
 	m.ctx, m.stop = context.WithCancel(context.Background())

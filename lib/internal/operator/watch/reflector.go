@@ -38,6 +38,9 @@ func (s *store) reflect(ctx context.Context) {
 			}
 			events, err := s.watch(ctx, server, options, report)
 			report(err)
+			if err == nil {
+				s.setFailure("")
+			}
 			return events, err
 		},
 	}
@@ -52,10 +55,11 @@ func (s *store) reportFailure(ctx context.Context, err error) {
 	logger, errorType := s.manager.Logger.With("kind", s.kind, "namespace", s.namespace), "fail"
 	if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
 		errorType = "expired"
-		logger.Info("Watch closed", log.Err(err))
+		logger.Debug("Watch closed", log.Err(err))
 	} else {
 		logger.Error("Watch Failed", log.Err(err))
 		s.endFirstList(err)
+		s.setFailure("the watch of " + s.kind + " fails: " + err.Error())
 	}
 	s.manager.Metrics.CounterAdd(metrics.KubernetesClientWatchErrorsTotal, 1, map[string]string{"error_type": errorType})
 }

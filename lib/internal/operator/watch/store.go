@@ -25,7 +25,9 @@ type store struct {
 	mutex        sync.Mutex
 	isListed     bool
 	firstListErr error
-	objects      map[types.NamespacedName]*object
+	// failure is why the watch is not running.
+	failure string
+	objects map[types.NamespacedName]*object
 	// version is how far the watch has come.
 	version   uint64
 	observers []observer

@@ -21,6 +21,8 @@ type view struct {
 	store   *store
 	// items are in the order of a snapshot, which spares each run most of the sorting.
 	items []*Item
+	// unfiltered has the objects on whose newest version the filter fails.
+	unfiltered map[types.NamespacedName]bool
 }
 
 func (v *view) find(key types.NamespacedName) (index int, isFound bool) {
@@ -83,6 +85,7 @@ func (v *view) close() {
 func (v *view) changed(o *object, text string) {
 	defer v.monitor.observe(metrics.KubeEventDurationSeconds, time.Now())
 	item, err := v.itemOf(o, text)
+	v.setUnfiltered(o.key(), err != nil)
 	if err != nil {
 		v.store.manager.Logger.Error("handleWatchEvent: applyFilter error", "debugName", v.monitor.config.Metadata.DebugName, "name", o.Name, log.Err(err))
 		return
@@ -104,6 +107,7 @@ func (v *view) changed(o *object, text string) {
 
 func (v *view) removed(o *object) {
 	defer v.monitor.observe(metrics.KubeEventDurationSeconds, time.Now())
+	v.setUnfiltered(o.key(), false)
 	index, isKnown := v.find(o.key())
 	if !isKnown {
 		return

@@ -21,8 +21,8 @@ import (
 
 // A check has passed if it has no remedy, unless it could not be made.
 type check struct {
-	text, remedy string
-	isSkipped    bool
+	text, remedy      string
+	isSkipped, isNote bool
 }
 
 type checks []check
@@ -85,6 +85,8 @@ func (d Doctor) Report(ctx context.Context) (report string, problems int, _ erro
 			switch {
 			case c.isSkipped:
 				text.WriteString("  skip  " + c.text + "\n")
+			case c.isNote:
+				text.WriteString("  note  " + c.text + "\n")
 			case c.remedy == "":
 				text.WriteString("  ok    " + c.text + "\n")
 			default:
@@ -93,12 +95,16 @@ func (d Doctor) Report(ctx context.Context) (report string, problems int, _ erro
 			}
 		}
 	}
+	found, err := d.examineStatus(ctx)
+	if err != nil {
+		return "", 0, err
+	}
 	for _, h := range d.Installation.Hooks {
 		all, err := d.examine(ctx, h)
 		if err != nil {
 			return "", 0, err
 		}
-		section(h.Description.Name, all)
+		section(h.Description.Name, append(all, found[h.Description.Name]...))
 	}
 	own, err := d.examineOwnRights(ctx)
 	if err != nil {
@@ -111,12 +117,12 @@ func (d Doctor) Report(ctx context.Context) (report string, problems int, _ erro
 	if err != nil {
 		return "", 0, err
 	}
-	section("the operator's pod", placement)
+	section("the operator's pod", append(placement, found[""]...))
 	leftovers, err := d.examineLeftovers(ctx)
 	if len(leftovers) > 0 {
 		section("webhook configurations", leftovers)
 	}
-	return text.String(), problems, err
+	return printable(text.String()), problems, err
 }
 
 func (d Doctor) examine(ctx context.Context, h *program.Hook) (all checks, _ error) {

@@ -40,8 +40,11 @@ func (d Doctor) examineDryRun(ctx context.Context, all *checks, h *program.Hook)
 	}
 	var found checks
 	for _, wanted := range h.Description.Checks {
+		const maxShown = 10 // a whole fleet may have the same problem
+		shown := 0
 		for _, problem := range result.Problems {
-			if problem.Reason == wanted.Reason {
+			if problem.Reason == wanted.Reason && shown < maxShown {
+				shown++
 				found.add(hide(problem.Object+": "+problem.Message), wanted.Fix)
 			}
 		}

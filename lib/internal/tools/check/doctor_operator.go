@@ -12,7 +12,6 @@ import (
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/install"
-	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
@@ -26,7 +25,7 @@ func (d Doctor) deployments(ctx context.Context) ([]appsv1.Deployment, error) {
 	if in.Name != "" {
 		return install.DeploymentsOf(ctx, d.Cluster, in.Namespace, in.Name)
 	}
-	found, err := kube.ListAs[appsv1.Deployment](ctx, d.Cluster, "apps/v1", "Deployment", "", install.NameLabel+"="+install.AppName)
+	found, err := install.Deployments(ctx, d.Cluster, "")
 	return slices.DeleteFunc(found, func(other appsv1.Deployment) bool {
 		enabled := strings.Split(install.VariableOf(other, protocol.Only), ",")
 		return !slices.ContainsFunc(in.Names(), func(name string) bool { return slices.Contains(enabled, name) })
@@ -46,8 +45,9 @@ func (d *Doctor) describeAsInstalled(ctx context.Context, launch program.Launch,
 	if len(installed) == 0 {
 		return install.Describe(ctx, launch, hooks)
 	}
-	launch.HooksetOperator = d.Operator == protocol.HooksetOperator || slices.Contains(installed[0].Spec.Template.Spec.Containers[0].Command, install.OperatorPath)
+	launch.HooksetOperator = d.Operator == protocol.HooksetOperator || install.RunsHooksetOperator(installed[0])
 	d.Installation.Registers = launch.HooksetOperator && install.VariableOf(installed[0], protocol.DeclaredWebhooks) == ""
+	d.Installation.LacksStatus = install.VariableOf(installed[0], protocol.Status) == ""
 	if launch, err = install.AsInstalled(ctx, launch, hooks, installed[0], note); err != nil {
 		return launch, err
 	}

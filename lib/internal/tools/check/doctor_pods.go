@@ -7,9 +7,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/hookset/hookset/lib/internal/tools/kube"
+	"github.com/hookset/hookset/lib/internal/tools/install"
 )
 
 // examinePods says whether an installed operator runs. canBePlaced is false if doctor has already said why no Node takes its pod.
@@ -19,7 +18,7 @@ func (d Doctor) examinePods(ctx context.Context, all *checks, deployment appsv1.
 		all.add(subject+" has no replicas, so no hook runs", "kubectl scale --replicas 1 --namespace "+deployment.Namespace+" deployment/"+deployment.Name)
 		return nil
 	}
-	pods, err := kube.ListAs[corev1.Pod](ctx, d.Cluster, "v1", "Pod", deployment.Namespace, metav1.FormatLabelSelector(deployment.Spec.Selector))
+	pods, err := install.PodsOf(ctx, d.Cluster, deployment)
 	if apierrors.IsForbidden(err) {
 		all.skip("whether " + subject + " runs cannot be checked by a user who may not list its Pods")
 		return nil
@@ -27,10 +26,6 @@ func (d Doctor) examinePods(ctx context.Context, all *checks, deployment appsv1.
 	if err != nil {
 		return err
 	}
-	// A pod that was evicted or is being deleted gets a successor.
-	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
-		return pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
-	})
 	if len(pods) == 0 {
 		all.skip(subject + " has no pod yet")
 	}

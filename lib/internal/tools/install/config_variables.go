@@ -134,7 +134,7 @@ func suggest(typed string, known []string, advice string) string {
 // concern only the operator, would write on this machine, or would hide what the hooks decide.
 func (c Config) Local(base program.Launch) program.Launch {
 	c.Variables = maps.Clone(c.Variables)
-	left := append([]string{protocol.DryRun, protocol.RecordDir}, program.OperatorSettings...)
+	left := append([]string{protocol.DryRun, protocol.RecordDir, protocol.RecordLimit}, program.OperatorSettings...)
 	maps.DeleteFunc(c.Variables, func(name string, v Variable) bool {
 		return v.Origin == FromEnv || v.Origin == FromSettings && slices.Contains(left, name)
 	})

@@ -19,10 +19,11 @@ import (
 )
 
 const (
+	containerName      = "shell-operator"
 	defaultMetricsPort = 9115
 	nonRootUser        = 65532
-	// noHook is no valid name of a hook. An empty list would enable all of them.
-	noHook = "(none)"
+	// NoHook is no valid name of a hook. An empty list would enable all of them.
+	NoHook = "(none)"
 )
 
 // Deployment runs the operator.
@@ -30,7 +31,7 @@ func (in Installation) Deployment() *appsv1.Deployment {
 	// The stock operator has no health endpoint. Its front page shows that it is up.
 	frontPage := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Host: in.probeHost(), Path: "/", Port: intstr.FromString("metrics")}}
 	container := corev1.Container{
-		Name: "shell-operator", Image: in.Image, Env: in.environment(),
+		Name: containerName, Image: in.Image, Env: in.environment(),
 		Ports: []corev1.ContainerPort{{Name: "metrics", ContainerPort: in.metricsPort()}},
 		// The stock operator listens only once it has loaded every hook. Until then, the liveness probe must not count.
 		StartupProbe:   &corev1.Probe{ProbeHandler: *frontPage.DeepCopy(), TimeoutSeconds: 5, PeriodSeconds: 2, FailureThreshold: 150},
@@ -121,7 +122,7 @@ func (in Installation) Variables() map[string]string {
 	}
 	maps.Copy(values, in.NamedVariables())
 	// Any other hook in the image has no rights, and its refused list would block the queue "main".
-	values[protocol.Only] = cmp.Or(strings.Join(in.Names(), ","), noHook)
+	values[protocol.Only] = cmp.Or(strings.Join(in.Names(), ","), NoHook)
 	return values
 }
 

@@ -38,6 +38,8 @@ type Installation struct {
 	IsLocal bool
 	// Registers leaves the webhooks to the operator, as for a Deployment that Manifests has not written.
 	Registers bool
+	// LacksStatus is set for such a Deployment too, and for one of a release before hookctl status.
+	LacksStatus bool
 	// OwnCRDs are those that the hooks bring.
 	OwnCRDs kube.CRDs
 
@@ -77,7 +79,7 @@ func (in Installation) Manifests(crds kube.CRDs, certificate Certificate) (manif
 		objects = append(objects, &corev1.Namespace{TypeMeta: typeMeta("v1", "Namespace"), ObjectMeta: meta})
 	}
 	objects = append(objects, in.ServiceAccount())
-	objects = slices.Concat(objects, in.access(), in.Services())
+	objects = slices.Concat(objects, in.access(), in.StatusObjects(), in.Services())
 	if in.CertManager {
 		objects = append(objects, in.CertManagerObjects()...)
 	} else if in.HasWebhooks() {

@@ -9,10 +9,13 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/core/recording"
 	"github.com/hookset/hookset/lib/internal/operator"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/program"
@@ -42,13 +45,25 @@ func (in Installation) NamedVariables() map[string]string {
 	variables[protocol.Installation] = in.Namespace + "/" + in.Name
 	if in.HooksetOperator {
 		maps.Copy(variables, map[string]string{
-			protocol.LeaderElect: strconv.FormatBool(in.ElectsLeader()), protocol.Lease: in.Name, protocol.Namespace: in.Namespace,
+			protocol.LeaderElect: strconv.FormatBool(in.ElectsLeader()), protocol.Lease: in.Name, protocol.Namespace: in.Namespace, protocol.Status: in.statusName(),
 		})
 		if declared := in.declaredWebhooks(); declared != "" {
 			variables[protocol.DeclaredWebhooks] = declared
 		}
 	}
 	return variables
+}
+
+func (in Installation) hasStatus() bool { return in.HooksetOperator && !in.LacksStatus && !in.IsLocal }
+
+func (in Installation) statusName() string { return in.Name + "-status" }
+
+// StatusObjects is the empty ConfigMap that hookset-operator fills for hookctl status, so that it needs no right to create one.
+func (in Installation) StatusObjects() []runtime.Object {
+	if !in.hasStatus() {
+		return nil
+	}
+	return []runtime.Object{&corev1.ConfigMap{TypeMeta: typeMeta("v1", "ConfigMap"), ObjectMeta: in.meta(in.Namespace, in.statusName())}}
 }
 
 // OwnNeeds are what hookset-operator must be allowed besides the work of its hooks.
@@ -58,6 +73,11 @@ func (in Installation) ownRights() (rights protocol.Description) {
 	if in.ElectsLeader() && in.Name != "" {
 		rights.Writes = append(rights.Writes, protocol.Permission{
 			APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespaces: []string{in.Namespace}, Names: []string{in.Name}, Verbs: []string{"create", "get", "update"},
+		})
+	}
+	if in.hasStatus() && in.Name != "" {
+		rights.Writes = append(rights.Writes, protocol.Permission{
+			APIVersion: "v1", Kind: "ConfigMap", Namespaces: []string{in.Namespace}, Names: []string{in.statusName()}, Verbs: []string{"get", "patch"},
 		})
 	}
 	if namespaces := in.eventNamespaces(); in.HooksetOperator && len(namespaces) > 0 {
@@ -133,6 +153,11 @@ func (in Installation) checkOperatorSettings() error {
 	if text := in.Settings[protocol.PprofPort]; text != "" {
 		if number, err := strconv.ParseUint(text, 10, 16); err != nil || number == 0 {
 			return fmt.Errorf("%s=%q is not a number from 1 to 65535", protocol.PprofPort, text)
+		}
+	}
+	if text := in.Settings[protocol.RecordLimit]; text != "" {
+		if _, err := recording.ParseLimit(text); err != nil {
+			return fmt.Errorf("bad setting %s=%q: %w", protocol.RecordLimit, text, err)
 		}
 	}
 	_, err := operator.ParseLimits(func(name string) string { return in.Settings[name] })

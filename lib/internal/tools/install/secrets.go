@@ -27,7 +27,7 @@ func (f FromSecrets) Env() []corev1.EnvVar {
 
 // listSettings describes the hooks while they are disabled. A hook then lists its settings whatever their values are.
 func listSettings(ctx context.Context, launch program.Launch, hooks []*program.Hook) error {
-	return launch.With(protocol.Only, noHook).Describe(ctx, hooks...)
+	return launch.With(protocol.Only, NoHook).Describe(ctx, hooks...)
 }
 
 func secretSettings(ctx context.Context, launch program.Launch, hooks []*program.Hook) ([]string, error) {

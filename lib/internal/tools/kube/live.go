@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -28,6 +29,10 @@ type Live struct {
 
 	typed   kubernetes.Interface
 	dynamic dynamic.Interface
+	// unrestricted is only for Exec.
+	unrestricted *rest.Config
+	// skew is how far the server's clock is ahead.
+	skew atomic.Int64
 }
 
 // ErrNoCluster means that there is no kubeconfig, or an empty one.
@@ -60,9 +65,9 @@ func Connect(options ConnectOptions) (*Live, error) {
 
 // NewLive returns a connection that cannot write.
 func NewLive(config *rest.Config) (_ *Live, err error) {
+	l := &Live{unrestricted: config}
 	config = rest.CopyConfig(config)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnly{next} })
-	l := &Live{}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnly{l, next} })
 	if l.typed, err = kubernetes.NewForConfig(config); err != nil {
 		return nil, err
 	}
@@ -71,14 +76,26 @@ func NewLive(config *rest.Config) (_ *Live, err error) {
 	return l, err
 }
 
-type readOnly struct{ next http.RoundTripper }
+// Now is the server's time, to the second, as of its last answer. This machine's clock may be wrong.
+func (l *Live) Now() time.Time { return time.Now().Add(time.Duration(l.skew.Load())) }
+
+type readOnly struct {
+	live *Live
+	next http.RoundTripper
+}
 
 // RoundTrip also lets through the question "may I?", which is a POST that stores nothing.
 func (r readOnly) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Method != http.MethodGet && !strings.HasSuffix(request.URL.Path, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews") {
 		return nil, fmt.Errorf("refusing to %s on a read-only connection", request.Method)
 	}
-	return r.next.RoundTrip(request)
+	response, err := r.next.RoundTrip(request)
+	if err == nil {
+		if now, err := http.ParseTime(response.Header.Get("Date")); err == nil {
+			r.live.skew.Store(int64(time.Until(now)))
+		}
+	}
+	return response, err
 }
 
 // List leaves out managedFields.

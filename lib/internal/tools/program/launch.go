@@ -131,7 +131,7 @@ func (l Launch) exec(ctx context.Context, h *Hook, staged staging, prepared file
 	if h.inFolder && len(args) > 0 {
 		cmd.Dir = h.root
 	}
-	cmd.Env = l.environment(prepared)
+	cmd.Env = l.withOwnDryRun(h).environment(prepared)
 	cmd.Stdout = out
 	cmd.Stderr = errOut
 	cmd.WaitDelay = time.Second // for a child of the hook, such as tee, that still holds its output

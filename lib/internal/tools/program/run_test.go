@@ -42,10 +42,10 @@ func TestHookIsLoadedInTwoPhases(t *testing.T) {
 		tooltest.Contains(t, fmt.Sprint(err, " ", lines(warnings)), want)
 	}
 
-	bad := Launch{}.With("HOOKSET_DRY_RUN", "perhaps")
+	bad := Launch{}.With("HOOKSET_RESYNC", "perhaps")
 	tooltest.Must(t, bad.Describe(t.Context(), own))
 	tooltest.Equal(t, fmt.Sprint(own.Described, " ", own.Description.Name), "false ")
-	tooltest.Contains(t, bad.DescribeStrictly(t.Context(), own), "reconciler --describe failed", "HOOKSET_DRY_RUN")
+	tooltest.Contains(t, bad.DescribeStrictly(t.Context(), own), "reconciler --describe failed", "HOOKSET_RESYNC")
 }
 
 func TestRunGivesTheLogAndTheOutputsOrTheCause(t *testing.T) {

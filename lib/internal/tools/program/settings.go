@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hookset/hookset/lib/hook"
@@ -27,8 +28,8 @@ func (l Launch) CheckSettings(hooks []*Hook) (warnings Log, _ error) {
 
 // DeclaredSettings returns the names of the hooks' settings, and of hookset-operator's if that is the operator.
 func (l Launch) DeclaredSettings(hooks []*Hook) (declared []string) {
-	if l.HooksetOperator {
-		declared = slices.Clone(OperatorSettings)
+	if l.HooksetOperator { // which records the runs of scripts
+		declared = append(slices.Clone(OperatorSettings), protocol.RecordDir, protocol.RecordLimit)
 	}
 	for _, h := range hooks {
 		for _, setting := range h.Description.Settings {
@@ -68,7 +69,35 @@ func (l Launch) CheckInstallSettings(hooks []*Hook) (warnings Log, _ error) {
 			warnings.Warn("settings", "no hook declares "+name+", so it may have no effect")
 		}
 	}
-	return warnings, cmp.Or(l.checkHookList(protocol.Disable, hooks), l.checkHookList(protocol.Only, hooks))
+	return warnings, cmp.Or(l.checkHookList(protocol.Disable, hooks), l.checkHookList(protocol.Only, hooks), l.checkDryRun(hooks))
+}
+
+// dryRunHooks is "" unless the setting lists hooks.
+func (l Launch) dryRunHooks() string {
+	text := l.Value(protocol.DryRun)
+	if _, err := hook.ParseSwitch(text); err == nil {
+		return ""
+	}
+	return text
+}
+
+// withOwnDryRun decides for a hook, which here has none of the others beside it to check a list against.
+func (l Launch) withOwnDryRun(h *Hook) Launch {
+	if list := l.dryRunHooks(); list != "" {
+		return l.With(protocol.DryRun, strconv.FormatBool(protocol.ListsHook(list, cmp.Or(h.Description.Name, h.Name), h.Path)))
+	}
+	return l
+}
+
+func (l Launch) checkDryRun(hooks []*Hook) error {
+	if l.dryRunHooks() == "" {
+		return nil
+	}
+	l.Shipped = nil // in the pod, a hook refuses the name of one that is not installed
+	if err := l.checkHookList(protocol.DryRun, hooks); err != nil {
+		return fmt.Errorf("bad setting %w (it takes true, false or hooks)", err)
+	}
+	return nil
 }
 
 // checkHookList refuses an entry that would have no effect, since the hook that was meant would then run, or stay off.
@@ -82,7 +111,7 @@ func (l Launch) checkHookList(variable string, hooks []*Hook) error {
 		at := slices.IndexFunc(hooks, func(h *Hook) bool { return protocol.NamesHook(entry, cmp.Or(h.Description.Name, h.Name), h.Path) })
 		isShipped := slices.ContainsFunc(l.Shipped, func(name string) bool { return protocol.NamesHook(entry, name, name) })
 		switch {
-		case at >= 0 && variable == protocol.Disable && hooks[at].IsScript():
+		case at >= 0 && variable != protocol.Only && hooks[at].IsScript():
 			return fmt.Errorf("%s lists %s, which is not built on lib/hook and so would still run; leave it out of the hooks", variable, entry)
 		case at >= 0 || isShipped:
 			continue

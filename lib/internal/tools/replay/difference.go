@@ -211,7 +211,7 @@ func withoutIdentity(entry program.Entry) program.Entry {
 func (r Replay) isOfEarlierHook() bool {
 	return slices.ContainsFunc(r.Hook.Description.Settings, func(setting protocol.Setting) bool {
 		_, isRecorded := r.Recorded.Settings[setting.Name]
-		return !isRecorded && setting.Name != protocol.RecordDir
+		return !isRecorded && setting.Name != protocol.RecordDir && setting.Name != protocol.RecordLimit
 	})
 }
 

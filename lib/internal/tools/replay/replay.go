@@ -78,7 +78,7 @@ func (r Replay) recordedLaunch() program.Launch {
 // repeats reports whether a replay takes a recorded setting over.
 func (r Replay) repeats(setting string) bool {
 	switch setting {
-	case protocol.Operator, protocol.RecordDir:
+	case protocol.Operator, protocol.RecordDir, protocol.RecordLimit:
 		return false
 	case protocol.Resync, protocol.Retry:
 		// A schedule decides nothing within a run, and its time zone may be refused on this machine.

@@ -2,15 +2,19 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/kube"
 	"github.com/hookset/hookset/lib/internal/tools/mask"
+	"github.com/hookset/hookset/lib/internal/tools/program"
 	"github.com/hookset/hookset/lib/internal/tools/simulate"
 )
 
@@ -38,6 +42,7 @@ func (v View) Show(result *simulate.Result, failure error) error {
 	m := v.masker(result)
 	if v.Verbose {
 		v.Log(result.Log.Lines(m.Text))
+		v.Log(problemLines(result.Problems, m))
 	} else {
 		v.Log(result.Log.Warnings(m.Text))
 	}
@@ -51,6 +56,14 @@ func (v View) Show(result *simulate.Result, failure error) error {
 		return errors.New(m.Text(failure.Error()))
 	}
 	return v.printList(result, m)
+}
+
+func problemLines(problems []protocol.Problem, m *mask.Masker) iter.Seq[program.LogLine] {
+	var lines []program.LogLine
+	for _, p := range problems {
+		lines = append(lines, program.LogLine{Hook: p.Object, Level: cmp.Or(p.State, protocol.Skipped), Text: m.Text(cmp.Or(p.Message, p.Reason, "its write does not hold"))})
+	}
+	return slices.Values(lines)
 }
 
 // ShowEvent prints one thing that has happened in a cluster that stays up: its log, its changes and its failure.

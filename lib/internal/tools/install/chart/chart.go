@@ -50,6 +50,9 @@ func (c Chart) files(ctx context.Context) (map[string]string, error) {
 		"templates/podmonitor.yaml":     c.podMonitorTemplate,
 		"templates/prometheusrule.yaml": c.ruleTemplate,
 	}
+	if len(in.StatusObjects()) > 0 {
+		writers["templates/status.yaml"] = c.statusTemplate
+	}
 	if in.HasWebhooks() {
 		writers["templates/webhooks.yaml"] = func() (string, error) { return c.webhooksTemplate(ctx) }
 	}

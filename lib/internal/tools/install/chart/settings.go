@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/hookset/hookset/lib/internal/core/protocol"
+	"github.com/hookset/hookset/lib/internal/core/recording"
 	"github.com/hookset/hookset/lib/internal/operator"
 	"github.com/hookset/hookset/lib/internal/tools/install"
 	"github.com/hookset/hookset/lib/internal/tools/program"
@@ -25,6 +26,8 @@ type settings struct {
 	Tunable []string `json:"tunable"`
 	// Secret are the credentials, which the values may only take from a Secret.
 	Secret []string `json:"secret"`
+	// Hooks are those that the values may disable, or put into a dry run.
+	Hooks []string `json:"hooks"`
 	// HasScripts is set if a hook may read settings that it has not declared.
 	HasScripts bool `json:"hasScripts"`
 
@@ -33,12 +36,12 @@ type settings struct {
 	given map[string]string
 }
 
-var commonTunable = []string{protocol.DryRun, protocol.RecordDir, protocol.Resync, protocol.Retry}
+var commonTunable = []string{protocol.Disable, protocol.DryRun, protocol.RecordDir, protocol.RecordLimit, protocol.Resync, protocol.Retry}
 
 func (c Chart) settings() settings {
 	in := c.Installation
 	s := settings{Variables: in.Variables(), HasScripts: program.HasScripts(in.Hooks), declared: map[string]protocol.Setting{}, given: map[string]string{}}
-	fixed := map[string]bool{protocol.Only: true, protocol.Disable: true, protocol.Operator: true}
+	fixed := map[string]bool{protocol.Only: true, protocol.Operator: true}
 	in.Name = "{name}"
 	in.Namespace = "{namespace}"
 	s.Named = in.NamedVariables()
@@ -50,7 +53,10 @@ func (c Chart) settings() settings {
 		s.declared[protocol.HookTimeout] = protocol.Setting{Help: "kill a hook that runs longer than this", Default: operator.DefaultLimits.HookTimeout.String()}
 		s.declared[protocol.ParallelWrites] = protocol.Setting{Help: "how many patches of one run may be in flight at once", Default: strconv.Itoa(operator.DefaultLimits.ParallelWrites)}
 		s.declared[protocol.PprofPort] = protocol.Setting{Help: "a port of 127.0.0.1 that serves /debug/pprof"}
+		s.declared[protocol.RecordDir] = protocol.Setting{Help: "folder in which to save each run"}
+		s.declared[protocol.RecordLimit] = protocol.Setting{Help: "size of all recordings together", Default: recording.DefaultLimit}
 	}
+	s.Hooks = append([]string{}, in.Names()...)
 	s.Secret = append([]string{}, program.SecretSettings(in.Hooks...)...)
 	for _, h := range in.Hooks {
 		for _, setting := range h.Description.Settings {
@@ -67,7 +73,8 @@ func (c Chart) settings() settings {
 		if _, isDeclared := s.declared[name]; s.HasScripts && !isDeclared {
 			fixed[name] = true // a script's bindings may depend on it
 		}
-		if !fixed[name] {
+		// The hooks that are disabled here get no rights, so the values can only add to them.
+		if !fixed[name] && name != protocol.Disable {
 			s.given[name] = value
 			delete(s.Variables, name)
 		}

@@ -6,10 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/hookset/hookset/lib/hook"
+	"github.com/hookset/hookset/lib/internal/core/protocol"
 	"github.com/hookset/hookset/lib/internal/tools/install"
+	"github.com/hookset/hookset/lib/internal/tools/program"
 )
 
 // webhooksTemplate has all that needs the certificate, since a second template would generate another.
@@ -40,16 +43,8 @@ func (c Chart) webhooksTemplate(ctx context.Context) (string, error) {
 		}
 		text += "---\n" + document
 	}
-	// A dry run lets the webhooks fail open, and the values can turn it on.
-	enforcing, err := t.configurations(ctx, false)
-	if err != nil {
-		return "", err
-	}
-	dryRun, err := t.configurations(ctx, true)
-	if dryRun == enforcing {
-		return text + enforcing, err
-	}
-	return text + `{{- if include "hookset.isDryRun" . }}` + "\n" + dryRun + "{{- else }}\n" + enforcing + "{{- end }}\n", err
+	configurations, err := t.configurations(ctx)
+	return text + configurations, err
 }
 
 // certificate keeps the Secret of an earlier release if it has all the hosts, so that an upgrade rotates nothing.
@@ -90,35 +85,83 @@ func (t *template) addInjection(object map[string]any) {
 }
 
 // configurations asks the hooks with a token for the namespace, so that a webhook can leave out the release's.
-func (t *template) configurations(ctx context.Context, dryRun bool) (text string, _ error) {
-	in, err := t.in.Reconfigured(ctx, dryRun)
+// The values can put each hook into a dry run, in which its webhooks fail open.
+func (t *template) configurations(ctx context.Context) (text string, _ error) {
+	enforcing, err := t.in.Reconfigured(ctx, false)
 	if err != nil {
 		return "", err
 	}
-	in.CertManager = false // the values decide
-	for _, configuration := range in.Configurations(nil) {
+	dryRun, err := t.in.Reconfigured(ctx, true)
+	if err != nil {
+		return "", err
+	}
+	enforcing.CertManager = false // the values decide
+	for _, configuration := range enforcing.Configurations(nil) {
 		fields, err := install.Fields(configuration)
 		if err != nil {
 			return "", err
 		}
 		t.addInjection(fields)
-		for i, typed := range configuration.Webhooks {
-			webhook := fields["webhooks"].([]any)[i].(map[string]any)
-			webhook["clientConfig"] = t.value("merge " + t.literal(typed.ClientConfig) + " $trust")
-			if typed.NamespaceSelector == nil {
-				continue
-			}
-			for j, expression := range typed.NamespaceSelector.MatchExpressions {
-				if slices.Contains(expression.Values, in.Namespace) { // which may be kube-system, and then listed already
-					objectAt(webhook, "namespaceSelector")["matchExpressions"].([]any)[j].(map[string]any)["values"] = t.value(t.literal(expression.Values) + " | uniq")
-				}
-			}
-		}
-		document, err := t.document(fields)
+		delete(fields, "webhooks")
+		head, err := t.document(fields)
 		if err != nil {
 			return "", err
 		}
-		text += "---\n" + document
+		text += "---\n" + head + "webhooks:\n"
+		for i, h := range enforcing.Hooks {
+			usual, err := t.webhooksOf(enforcing, i, configuration.Kind)
+			if err != nil {
+				return "", err
+			}
+			open, err := t.webhooksOf(dryRun, i, configuration.Kind)
+			if err != nil {
+				return "", err
+			}
+			text += t.chooseWebhooks(h, usual, open)
+		}
 	}
 	return text, nil
+}
+
+func (t *template) chooseWebhooks(h *program.Hook, usual, inDryRun string) string {
+	applies := func(variable string) string {
+		return fmt.Sprintf(`(include "hookset.applies" (dict "root" . "variable" %q "hook" %q))`, variable, h.Description.Name)
+	}
+	text := usual
+	if inDryRun != usual {
+		text = "{{- if " + applies(protocol.DryRun) + " }}\n" + inDryRun + "{{- else }}\n" + usual + "{{- end }}\n"
+	}
+	// hookset-operator admits all requests to a disabled hook, and the stock operator would not answer them.
+	if text != "" && h.Described && !t.in.HooksetOperator {
+		text = "{{- if not " + applies(protocol.Disable) + " }}\n" + text + "{{- end }}\n"
+	}
+	return text
+}
+
+// webhooksOf gives the entries of one hook in the configuration of a kind.
+func (t *template) webhooksOf(in install.Installation, hook int, kind string) (string, error) {
+	in.Hooks = in.Hooks[hook : hook+1]
+	configurations := in.Configurations(nil)
+	at := slices.IndexFunc(configurations, func(c *admissionv1.ValidatingWebhookConfiguration) bool { return c.Kind == kind && len(c.Webhooks) > 0 })
+	if at < 0 {
+		return "", nil
+	}
+	fields, err := install.Fields(configurations[at])
+	if err != nil {
+		return "", err
+	}
+	for i, typed := range configurations[at].Webhooks {
+		webhook := fields["webhooks"].([]any)[i].(map[string]any)
+		webhook["clientConfig"] = t.value("merge " + t.literal(typed.ClientConfig) + " $trust")
+		if typed.NamespaceSelector == nil {
+			continue
+		}
+		for j, expression := range typed.NamespaceSelector.MatchExpressions {
+			if slices.Contains(expression.Values, in.Namespace) { // which may be kube-system, and then listed already
+				objectAt(webhook, "namespaceSelector")["matchExpressions"].([]any)[j].(map[string]any)["values"] = t.value(t.literal(expression.Values) + " | uniq")
+			}
+		}
+	}
+	document, err := t.document(map[string]any{"webhooks": fields["webhooks"]})
+	return strings.TrimPrefix(document, "webhooks:\n"), err
 }

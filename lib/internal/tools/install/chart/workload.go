@@ -25,6 +25,11 @@ func (c Chart) rbacTemplate() (string, error) {
 	return t.objects(t.in.RBAC()...)
 }
 
+func (c Chart) statusTemplate() (string, error) {
+	t := c.newTemplate()
+	return t.objects(t.in.StatusObjects()...)
+}
+
 // deploymentTemplate is the Deployment of hookctl manifests, with values in the places that people change.
 func (c Chart) deploymentTemplate() (string, error) {
 	t := c.newTemplate()

@@ -40,7 +40,7 @@ func init() {
 	}
 	reports := &reporter{out: json.NewEncoder(os.Stdout)}
 	if err := operate(encoded, reports); err != nil {
-		reports.send(Report{Kind: Ended, Cause: withoutContent(err.Error())})
+		reports.send(Report{Kind: Ended, Cause: WithoutContent(err.Error())})
 		os.Exit(1)
 	}
 	os.Exit(0)

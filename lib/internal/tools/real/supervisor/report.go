@@ -79,7 +79,7 @@ func (r *reporter) sendOutcome(outcome operator.Outcome) {
 	}
 	report.Hook, _ = strconv.Atoi(outcome.Hook) // see fileName
 	if outcome.Err != nil && !strings.HasSuffix(outcome.Err.Error(), hookFailed) {
-		report.Cause = withoutContent(outcome.Err.Error())
+		report.Cause = WithoutContent(outcome.Err.Error())
 	}
 	switch {
 	case slices.Contains(webhookTypes, outcome.Type):
@@ -106,8 +106,8 @@ var quoting = map[string]string{
 	`patch: Invalid value: "`:        "the patched object has a field of the wrong type",
 }
 
-// withoutContent returns the first of a run's errors in one line, since a thousand refused writes would fill a screen.
-func withoutContent(cause string) string {
+// WithoutContent returns the first of a run's errors in one line, since a thousand refused writes would fill a screen.
+func WithoutContent(cause string) string {
 	count, list, isList := strings.Cut(cause, " occurred:\n\t* ")
 	if isList {
 		cause, _, _ = strings.Cut(list, "\n\t* ")

@@ -39,7 +39,7 @@ func (l stockLog) Write(line []byte) (int, error) {
 	case strings.HasSuffix(entry.Get("caller").Str, "WebhookConfiguration/submit"):
 		l.reports.send(Report{Kind: WebhookFailed, Cause: "the API server refuses the webhooks, and the operator would exit: " + cause})
 	case entry.Get("level").Str == "fatal":
-		l.reports.send(Report{Kind: Ended, Cause: withoutContent(cause)})
+		l.reports.send(Report{Kind: Ended, Cause: WithoutContent(cause)})
 	}
 	return len(line), nil
 }

@@ -39,6 +39,6 @@ func TestPanicIsTheCauseOfTheEnd(t *testing.T) {
 
 func TestErrorThatQuotesAnObjectIsCutOff(t *testing.T) {
 	for start, replacement := range quoting {
-		tooltest.Equal(t, withoutContent("Filter object a: "+start+" planted-password"), "Filter object a: "+replacement)
+		tooltest.Equal(t, WithoutContent("Filter object a: "+start+" planted-password"), "Filter object a: "+replacement)
 	}
 }

@@ -72,6 +72,24 @@
 {{- end }}
 {{- end }}
 
+{{/* The names in a list of hooks, as JSON. An entry may be a path in the operator's log. */}}
+{{- define "hookset.listedHooks" -}}
+{{- $names := list }}
+{{- range regexFindAll "[^,;\\s]+" (toString . | lower) -1 }}
+{{- $names = append $names (base . | trimSuffix ".hook") }}
+{{- end }}
+{{- toJson $names }}
+{{- end }}
+
+{{/* The hook that was meant would go on writing. */}}
+{{- define "hookset.checkHooks" -}}
+{{- range include "hookset.listedHooks" .value | fromJsonArray }}
+{{- if not (has . $.known.hooks) }}
+{{- fail (printf "settings.%s lists %s, which is none of the hooks that read it: %s" $.name . (join ", " $.known.hooks)) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{- define "hookset.env" -}}
 {{- $known := .Files.Get "settings.json" | fromJson }}
 {{- $env := $known.variables }}
@@ -88,11 +106,18 @@
 {{- include "hookset.checkVariable" (dict "name" $name "place" "settings" "known" $known) }}
 {{- if has $name $known.secret }}
 {{- fail (printf "settings.%s is a credential, which Helm would store; take it from a Secret with env or envFrom" $name) }}
+{{- else if and (eq $name "HOOKSET_DISABLE") (not (kindIs "invalid" $value)) }}
+{{- include "hookset.checkHooks" (dict "name" $name "value" $value "known" $known) }}
+{{- $_ := set $env $name (list (get $env $name) $value | compact | join ",") }}
 {{- else if kindIs "string" $value }}
 {{- $_ := set $env $name $value }}
 {{- else if not (kindIs "invalid" $value) }}
 {{- $_ := set $env $name (include "hookset.text" $value) }}
 {{- end }}
+{{- end }}
+{{- $dryRun := (.Values.settings).HOOKSET_DRY_RUN | default "" | toString | trim | lower }}
+{{- if not (has $dryRun (list "true" "yes" "on" "1" "false" "no" "off" "0")) }}
+{{- include "hookset.checkHooks" (dict "name" "HOOKSET_DRY_RUN" "value" $dryRun "known" $known) }}
 {{- end }}
 {{- with include "hookset.listenAddress" . }}
 {{- if and $.Values.bootstrap $.Values.podMonitor.enabled (hasPrefix "127." .) }}
@@ -104,6 +129,8 @@
 {{- include "hookset.checkVariable" (dict "name" .name "place" "env" "known" $known) }}
 {{- if and (has .name $known.secret) .value }}
 {{- fail (printf "env.%s is a credential, which Helm would store; take it from a Secret with valueFrom" .name) }}
+{{- else if eq .name "HOOKSET_DISABLE" }}
+{{- fail "give HOOKSET_DISABLE in settings, and not in env" }}
 {{- else if eq .name "SHELL_OPERATOR_LISTEN_ADDRESS" }}
 {{- fail "the probes follow SHELL_OPERATOR_LISTEN_ADDRESS; give it in settings, and not in env" }}
 {{- else if not (kindIs "invalid" (index ($.Values.settings | default dict) .name)) }}
@@ -155,10 +182,14 @@ Its CA bundle keeps what the callers trust, since a pod may still serve that. */
 {{- end }}
 {{- end }}
 
-{{/* Not empty if the values turn HOOKSET_DRY_RUN on. */}}
-{{- define "hookset.isDryRun" -}}
-{{- range include "hookset.env" . | fromYamlArray }}
-{{- if and (eq .name "HOOKSET_DRY_RUN") (has (.value | default "" | trim | lower) (list "true" "yes" "on" "1")) }}true{{ end }}
+{{/* Not empty if HOOKSET_DISABLE or HOOKSET_DRY_RUN applies to a hook. */}}
+{{- define "hookset.applies" -}}
+{{- range include "hookset.env" .root | fromYamlArray }}
+{{- if eq .name $.variable }}
+{{- range include "hookset.listedHooks" (.value | default "") | fromJsonArray }}
+{{- if has . (list $.hook "true" "yes" "on" "1") }}true{{ end }}
+{{- end }}
+{{- end }}
 {{- end }}
 {{- end }}
 

@@ -1,0 +1,8 @@
+//go:build !linux
+
+package hook
+
+import "io"
+
+// shrinkPipe has nothing to do where no operator runs.
+func shrinkPipe(io.Writer) {}
