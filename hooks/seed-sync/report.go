@@ -18,11 +18,13 @@ const (
 	configurationsGauge = "hookset_seed_configurations"
 )
 
-// report turns visits into logs, gauges and Events.
+const severalConfigurations = "the namespace has several KubermaticConfigurations, so none is copied"
+
+// report turns visits into logs, gauges, Events and waits.
 func report(in *hook.Input, out *hook.Output, m *master, visits []*visit) {
 	out.Gauge(configurationsGauge, float64(len(m.configurations)), nil)
 	if count := len(m.configurations); count > 1 {
-		in.Log.Warn("the namespace has several KubermaticConfigurations, so none is copied", "count", count)
+		in.Log.Warn(severalConfigurations, "count", count)
 	}
 	changed := "changed the seed"
 	if in.DryRun() {
@@ -38,6 +40,9 @@ func report(in *hook.Input, out *hook.Output, m *master, visits []*visit) {
 			in.Log.Warn("cannot reconcile a Seed: "+failure, "seed", name)
 			out.Event(v.seed.watched, hook.Event{Warning: true, Reason: "ReconcilingFailed", Message: failure})
 			out.Waiting(v.seed.watched.Ref(), failure, time.Time{})
+		}
+		if len(m.configurations) > 1 {
+			out.Waiting(v.seed.watched.Ref(), severalConfigurations, time.Time{})
 		}
 		gauge := func(metric string, on bool) {
 			value := 0.0

@@ -123,7 +123,7 @@ func BenchmarkAdmissionLatency(b *testing.B) {
 	}
 }
 
-// BenchmarkConversion lists Gadgets in the version in which they are stored, and in one that is two steps away.
+// BenchmarkConversion lists Gadgets in the version in which they are stored, and in another.
 func BenchmarkConversion(b *testing.B) {
 	const count = 100
 	testoperator.Use(b, testoperator.Hookset)
@@ -141,7 +141,7 @@ func BenchmarkConversion(b *testing.B) {
 	for i := range count {
 		cluster.Create(gadget("v1", i), "spec: {shape: {width: 1}}")
 	}
-	for _, version := range []string{"v1", "v1alpha1"} {
+	for _, version := range []string{"v1beta1", "v1"} {
 		var milliseconds []float64
 		runs := op.CountRuns("")
 		const lists = 11

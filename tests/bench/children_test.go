@@ -91,11 +91,11 @@ func newWebsites(b *testing.B, contender string) scale {
 	if contender != controller {
 		op := asInAPod(b, c).With("HOOKSET_RESYNC=@every 24h", "HOOKSET_RETRY=@every 24h")
 		op.AddUntapped(binary)
-		return scale{b, c, op}
+		return scale{b: b, cluster: c, op: op}
 	}
 	kubeconfig := programs.WriteFile(b, b.TempDir()+"/kubeconfig", c.ServiceAccountKubeconfig(testoperator.Name, testoperator.Name))
 	peer := programs.Build(b, "tests/bench/peers/websites")
-	return scale{b, c, testoperator.Command(b, func(string) *exec.Cmd { return exec.Command(peer, kubeconfig) })}
+	return scale{b: b, cluster: c, op: testoperator.Command(b, func(string) *exec.Cmd { return exec.Command(peer, kubeconfig) })}
 }
 
 func (s scale) measureWebsites() {

@@ -134,7 +134,7 @@ func startAtRest(b *testing.B, c *testcluster.Cluster) {
 	const rounds = 3
 	for turn := range 2 * rounds {
 		which := turn % 2
-		s := scale{b, c, testoperator.Shell(b, c, sets[which], slices.Concat(settings[which], strings.Fields(*tuning), []string{"HOOKSET_RESYNC=@every 24h"})...)}
+		s := scale{b: b, cluster: c, op: testoperator.Shell(b, c, sets[which], slices.Concat(settings[which], strings.Fields(*tuning), []string{"HOOKSET_RESYNC=@every 24h"})...)}
 		began := time.Now()
 		s.op.Start()
 		for _, name := range sets[which] {

@@ -2,6 +2,8 @@ package bench
 
 import (
 	"fmt"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -17,26 +19,38 @@ import (
 )
 
 // BenchmarkWriteLog is Scale's start under hookset-operator, in turns with a line for each write and at a level that has none.
+// The host's load moves those times by more than the lines do, so a CPU profile also gives the lines' own time.
 func BenchmarkWriteLog(b *testing.B) {
 	levels := []string{"info", "warn"}
-	seconds, cpuSeconds := map[string][]float64{}, map[string][]float64{}
-	for round := range 2**rounds + 1 {
+	seconds, shares := map[string][]float64{}, map[string][]float64{}
+	for round := range *rounds {
 		slices.Reverse(levels)
 		for _, level := range levels {
 			b.Run(fmt.Sprint(level, "/", round), func(b *testing.B) {
 				s := newScale(b, testoperator.Hookset)
+				s.profile = filepath.Join(b.TempDir(), "profile")
 				s.op.With("LOG_LEVEL=" + level)
-				seconds[level] = append(seconds[level], s.converge().Seconds())
-				cpuSeconds[level] = append(cpuSeconds[level], s.op.CPUTime().Seconds())
-				if lines := strings.Count(s.op.Log(), "made a write"); lines != len(fleet.Hooks)**fleetSize && level == "info" || lines > 0 && level != "info" {
+				took := s.converge().Seconds()
+				seconds[level] = append(seconds[level], took)
+				shares[level] = append(shares[level], 100*secondsIn(b, s.profile, "noteWrite$")/took)
+				if lines := strings.Count(s.op.Log(), "made a write"); level == "info" && lines != len(fleet.Hooks)*(*fleetSize) || level != "info" && lines > 0 {
 					b.Errorf("the log has %d lines for writes", lines)
 				}
 			})
 		}
 	}
 	for _, level := range levels {
-		fmt.Printf("%s: converges in %.2f s %.2f, with %.2f s of CPU\n", level, median(seconds[level]), slices.Sorted(slices.Values(seconds[level])), median(cpuSeconds[level]))
+		fmt.Printf("%s: converges in %.1f s %.1f; the lines' CPU time is %.1f%% %.1f of that\n", level, median(seconds[level]), seconds[level], median(shares[level]), shares[level])
 	}
+}
+
+// secondsIn returns the CPU time of the samples with a function on their stack.
+func secondsIn(b *testing.B, profile, function string) (seconds float64) {
+	printed := programs.Finish(b, exec.Command("go", "tool", "pprof", "-top", "-unit=s", "-nodefraction=0", "-focus=operator.*"+function, profile)).OK(b)
+	_, rest, _ := strings.Cut(printed, "accounting for ")
+	_, err := fmt.Sscanf(rest, "%f", &seconds)
+	must(b, err)
+	return seconds
 }
 
 // BenchmarkStatus times hookctl status while all Nodes wait for CSI.

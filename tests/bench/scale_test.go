@@ -79,13 +79,13 @@ func newScale(b *testing.B, contender string) scale {
 	_, kubeconfig := testoperator.Install(b, c, fleet.Hooks, "HOOKSET_RESYNC=@every 24h")
 	if contender == controller {
 		path, binary := programs.WriteFile(b, filepath.Join(b.TempDir(), "kubeconfig"), kubeconfig), programs.Build(b, "tests/bench/peers/controller")
-		return scale{b, c, testoperator.Command(b, func(string) *exec.Cmd { return exec.Command(binary, path) })}
+		return scale{b: b, cluster: c, op: testoperator.Command(b, func(string) *exec.Cmd { return exec.Command(binary, path) })}
 	}
 	op := asInAPod(b, c)
 	for _, name := range fleet.Hooks {
 		op.AddUntapped(programs.Hook(b, name))
 	}
-	return scale{b, c, op}
+	return scale{b, c, op, *profile}
 }
 
 // asInAPod prepares the benchmark's operator with the installed Deployment's settings.
@@ -127,7 +127,7 @@ func (s scale) countRuns() int {
 // BenchmarkIdle is what the retry schedule costs in a converged cluster.
 func BenchmarkIdle(b *testing.B) {
 	c := testcluster.Start(b)
-	s := scale{b, c, testoperator.Shell(b, c, fleet.Hooks, testoperator.DefaultRetry)}
+	s := scale{b: b, cluster: c, op: testoperator.Shell(b, c, fleet.Hooks, testoperator.DefaultRetry)}
 	s.converge()
 	const span = 2 * time.Minute
 	before, requests := s.op.CPUTime(), len(c.Requests())
@@ -140,6 +140,8 @@ type scale struct {
 	b       *testing.B
 	cluster *testcluster.Cluster
 	op      *testoperator.Operator
+	// profile is a file for hookset-operator's CPU profile, or "".
+	profile string
 }
 
 // converge returns the time from the start to the last write, as the audit log has it.
@@ -164,19 +166,19 @@ func (s scale) converge() time.Duration {
 }
 
 func (s scale) start() {
-	if *profile == "" || testoperator.Under(s.b) != testoperator.Hookset {
+	if s.profile == "" || testoperator.Under(s.b) != testoperator.Hookset {
 		s.op.Start()
 		return
 	}
 	port := testoperator.ReservePort(s.b)
 	s.op.With("HOOKSET_PPROF_PORT=" + port).Start()
-	s.op.AwaitLog(testoperator.Hookset)
-	programs.WriteFile(s.b, *profile, testoperator.Fetch("127.0.0.1:"+port, fmt.Sprint("/debug/pprof/profile?seconds=", 1+*fleetSize/400)))
+	testcluster.Eventually(s.b, "the profiler", func() bool { return testoperator.Fetch("127.0.0.1:"+port, "/debug/pprof/") != "" })
+	programs.WriteFile(s.b, s.profile, testoperator.Fetch("127.0.0.1:"+port, fmt.Sprint("/debug/pprof/profile?seconds=", 1+*fleetSize/300)))
 }
 
 // awaitQuiet follows only the audit log's size, since anything more would load the machine under test.
 func (s scale) awaitQuiet() {
-	for last := int64(-1); last != s.cluster.AuditSize(); time.Sleep(time.Duration(max(*fleetSize/500, 3)) * time.Second) {
+	for last := int64(-1); last != s.cluster.AuditSize(); time.Sleep(time.Duration(max(*fleetSize/1000, 3)) * time.Second) {
 		last = s.cluster.AuditSize()
 	}
 }

@@ -124,8 +124,8 @@ func TestChartValues(t *testing.T) {
 		expectAllIn(t, render("resources.limits.memory="+limit).OK(t), "\"GOMEMLIMIT\"\n            value: \""+want+`"`)
 	}
 	// A hook that the chart was written without has no rights, and so stays disabled.
-	expectAllIn(t, p.run(`hookctl chart --out third --image i --set HOOKSET_DISABLE=seed-sync "$@"; helm template a ./third --set settings.HOOKSET_DISABLE=set-provider-id`,
-		programs.Hook(t, seedSync), programs.Hook(t, setProviderID)), `value: "seed-sync,set-provider-id"`)
+	expectAllIn(t, p.run(`hookctl chart --out third --image i --set HOOKSET_DISABLE=seed-sync "$@"; helm template a ./third --set 'settings.HOOKSET_DISABLE=set-provider-id seed-sync'`,
+		programs.Hook(t, seedSync), programs.Hook(t, setProviderID)), `value: "seed-sync,set-provider-id seed-sync"`)
 	expectAllIn(t, p.run(`hookctl chart --out other --set SHELL_OPERATOR_LISTEN_PORT=9200; helm template a ./other`), "containerPort: 9200")
 	const address, host = `"SHELL_OPERATOR_LISTEN_ADDRESS"\s+value: "(.*)"`, `host: (.*)`
 	for set, want := range map[string]string{

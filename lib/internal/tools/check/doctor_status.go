@@ -1,9 +1,11 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -25,6 +27,7 @@ func (d Doctor) examineStatus(ctx context.Context) (map[string]checks, error) {
 	}
 	for _, deployment := range deployments {
 		in := newInstalled(deployment)
+		in.libraryHooks = cmp.Or(in.libraryHooks, strings.Join(d.Installation.Names(), ",")) // an operator of the user's own has no such list
 		in.pods, _ = install.PodsOf(ctx, d.Cluster, deployment)
 		d.describeSettings(ctx, in)
 		described := in.Hooks

@@ -45,6 +45,8 @@ type Installed struct {
 
 	deployment appsv1.Deployment
 	pods       []corev1.Pod
+	// libraryHooks lists those on lib/hook, as HOOKSET_ONLY does.
+	libraryHooks string
 	// hasSeenRuns is set if the Hooks are as the operator has them now.
 	hasSeenRuns bool
 	// knowsImage is set if the operator has named all hooks that it has loaded.
@@ -89,6 +91,7 @@ func newInstalled(deployment appsv1.Deployment) *Installed {
 		Namespace: deployment.Namespace, Name: deployment.Name, Operator: protocol.ShellOperator, Image: install.ContainerOf(deployment).Image,
 		Pods: []Pod{}, Hooks: []status.Hook{}, Findings: []Finding{}, deployment: deployment,
 	}
+	in.libraryHooks = in.variable(protocol.Only)
 	if install.RunsHooksetOperator(deployment) {
 		in.Operator = protocol.HooksetOperator
 	}
@@ -220,7 +223,7 @@ func (in *Installed) applySettings() {
 	for i := range in.Hooks {
 		h := &in.Hooks[i]
 		switch {
-		case only != "" && !protocol.ListsHook(only, h.Name, h.Name): // a script reads no setting
+		case !protocol.ListsHook(in.libraryHooks, h.Name, h.Name): // a script reads no setting
 		case protocol.ListsHook(in.variable(protocol.Disable), h.Name, h.Name):
 			h.Mode = protocol.ModeDisabled
 		case h.Mode == protocol.ModeOn && (isAllDry || protocol.ListsHook(dryRun, h.Name, h.Name)):

@@ -43,7 +43,7 @@ func (in *Installed) readStockLog(ctx context.Context, cluster *kube.Live) {
 	if len(in.pods) > 1 {
 		in.cannotSee("the hooks in all pods", "only the log of "+in.pods[at].Name+" is read")
 	}
-	log := stockLog{only: in.variable(protocol.Only), hooks: map[string]*loggedHook{}}
+	log := stockLog{only: in.libraryHooks, hooks: map[string]*loggedHook{}}
 	err := in.readLog(ctx, cluster, in.pods[at], stockLogLines, log.add)
 	switch {
 	case err != nil:
