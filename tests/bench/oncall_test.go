@@ -32,7 +32,7 @@ func BenchmarkWriteLog(b *testing.B) {
 				s.op.With("LOG_LEVEL=" + level)
 				took := s.converge().Seconds()
 				seconds[level] = append(seconds[level], took)
-				shares[level] = append(shares[level], 100*secondsIn(b, s.profile, "noteWrite$")/took)
+				shares[level] = append(shares[level], 100*secondsIn(b, s.profile, "(noteWrite|flush)$")/took)
 				if lines := strings.Count(s.op.Log(), "made a write"); level == "info" && lines != len(fleet.Hooks)*(*fleetSize) || level != "info" && lines > 0 {
 					b.Errorf("the log has %d lines for writes", lines)
 				}

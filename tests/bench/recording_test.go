@@ -56,7 +56,7 @@ func compareWithRecording(b *testing.B, context string) {
 	figures := map[string][]float64{}
 	for range rounds {
 		plain := measure(b, []string{context}, hook)
-		recorded := measure(b, []string{context, "HOOKSET_RECORD_DIR=" + dir}, hook)
+		recorded := measure(b, []string{context, "HOOKSET_RECORD_DIR=" + dir, "HOOKSET_RECORD_LIMIT=1Gi"}, hook)
 		for unit, figure := range map[string]float64{
 			"plain-CPU-s": plain.cpu.Seconds(), "times-CPU": recorded.cpu.Seconds() / plain.cpu.Seconds(),
 			"plain-MB": plain.megabytes, "times-MB": recorded.megabytes / plain.megabytes,

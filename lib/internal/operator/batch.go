@@ -110,6 +110,7 @@ func (b *batch) apply(specs []objectpatch.OperationSpec) error {
 	for i := range specs {
 		operations[i] = operation{OperationSpec: &specs[i], batch: b}
 	}
+	defer b.operator.writeLines.flush()
 	b.findDeletions(operations)
 	firstPatch := 0
 	for i := range operations {

@@ -15,7 +15,8 @@ import (
 
 // LogWritesTo must come before Start. The operator's own logger would round large integers, and parses each line again.
 func (o *Operator) LogWritesTo(out io.Writer) {
-	o.writeLog = slog.New(slog.NewJSONHandler(out, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+	o.writeLines = &lineBuffer{out: out}
+	o.writeLog = slog.New(slog.NewJSONHandler(o.writeLines, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
 		switch a.Key {
 		case slog.LevelKey:
 			return slog.String(a.Key, strings.ToLower(a.Value.String()))

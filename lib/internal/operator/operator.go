@@ -41,6 +41,7 @@ type Operator struct {
 	// descriptions are by the hooks' names.
 	descriptions map[string]description
 	// These are unset unless the operator is to log its writes, to publish its status, and to record scripts.
+	writeLines  *lineBuffer
 	writeLog    *slog.Logger
 	statusMap   k8stypes.NamespacedName
 	recordDir   string
